@@ -1,0 +1,143 @@
+use std::ops::Range;
+
+/// Rows for one table, packed into three vectors so that a batch of any size costs a few allocations.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Rows {
+    data: Vec<u8>,
+    rows: Vec<RowSpan>,
+    cells: Vec<CellSpan>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct RowSpan {
+    key: Range<u32>,
+    cells: Range<u32>,
+}
+
+/// Offsets of `family`, `:`, `qualifier` and `value`, which lie side by side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct CellSpan {
+    start: u32,
+    colon: u32,
+    value: u32,
+    end: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Row<'a> {
+    pub key: &'a [u8],
+    data: &'a [u8],
+    cells: &'a [CellSpan],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cell<'a> {
+    /// `family:qualifier`.
+    pub column: &'a [u8],
+    pub family: &'a [u8],
+    pub qualifier: &'a [u8],
+    pub value: &'a [u8],
+}
+
+impl Rows {
+    pub fn start_row(&mut self, key: &[u8]) {
+        let key = self.append(key);
+        let cell = self.cells.len() as u32;
+        self.rows.push(RowSpan { key, cells: cell..cell });
+    }
+
+    /// Adds a cell to the row last started.
+    #[inline]
+    pub fn push_cell(&mut self, family: &[u8], qualifier: &[u8], value: &[u8]) {
+        let family = self.append(family);
+        self.data.push(b':');
+        self.append(qualifier);
+        let value = self.append(value);
+        self.cells.push(CellSpan { start: family.start, colon: family.end, value: value.start, end: value.end });
+        self.rows.last_mut().expect("a row was started").cells.end += 1;
+    }
+
+    pub fn push_row(&mut self, row: Row<'_>) {
+        self.start_row(row.key);
+        row.cells().for_each(|cell| self.push_cell(cell.family, cell.qualifier, cell.value));
+    }
+
+    /// Keeps the first `len` rows.
+    pub fn truncate(&mut self, len: usize) {
+        if let Some(first_removed) = self.rows.get(len) {
+            self.data.truncate(first_removed.key.start as usize);
+            self.cells.truncate(first_removed.cells.start as usize);
+            self.rows.truncate(len);
+        }
+    }
+
+    /// A copy of the rows at `indices`, in that order.
+    pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Self {
+        let mut selected = Self::default();
+        indices.into_iter().for_each(|index| selected.push_row(self.get(index)));
+        selected
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Row<'_> {
+        let RowSpan { key, cells } = &self.rows[index];
+        Row {
+            key: &self.data[key.start as usize..key.end as usize],
+            data: &self.data,
+            cells: &self.cells[cells.start as usize..cells.end as usize],
+        }
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn cell_count(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Bytes that the rows take in memory.
+    pub fn size(&self) -> usize {
+        self.data.len() + size_of_val(&self.rows[..]) + size_of_val(&self.cells[..])
+    }
+
+    #[inline]
+    fn append(&mut self, bytes: &[u8]) -> Range<u32> {
+        let start = self.data.len() as u32;
+        self.data.extend_from_slice(bytes);
+        start..self.data.len() as u32
+    }
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn cells(self) -> impl DoubleEndedIterator<Item = Cell<'a>> + ExactSizeIterator {
+        self.cells.iter().map(move |span| {
+            let column = &self.data[span.start as usize..span.value as usize];
+            let colon = (span.colon - span.start) as usize;
+            let value = &self.data[span.value as usize..span.end as usize];
+            Cell { column, family: &column[..colon], qualifier: &column[colon + 1..], value }
+        })
+    }
+}
+
+/// Spells a backslash and bytes outside printable ASCII as `\xNN`, as HBase's shell does.
+pub fn printable(bytes: &[u8]) -> String {
+    const HEX: &[u8; 16] = b"0123456789ABCDEF";
+    let mut text = String::with_capacity(bytes.len());
+    for &byte in bytes {
+        match byte {
+            b' '..=b'~' if byte != b'\\' => text.push(byte.into()),
+            _ => text.extend([b'\\', b'x', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]].map(char::from)),
+        }
+    }
+    text
+}

@@ -1,0 +1,51 @@
+//! Interceptors change, drop or fail one event at a time.
+
+pub mod morphline;
+
+use crate::event::{Arena, Event};
+
+/// One link of a source's chain.
+pub trait Interceptor: Send + Sync {
+    /// Changes `event` in place. After a failure the pipeline undoes those changes, so the dead letter holds the
+    /// event as it arrived here.
+    fn intercept<'a>(&'a self, event: &mut Event<'a>, context: &Context<'a>) -> Result<(), Stop>;
+
+    /// Whether the time taken is small and proportional to the event's size. Only then may a small request run on a
+    /// thread that also serves other connections.
+    fn is_quick(&self) -> bool {
+        false
+    }
+}
+
+/// Why an event goes no further.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stop {
+    /// The configuration asks for it to be discarded.
+    Drop,
+    /// It becomes a dead letter. Letters are grouped by reason, so the reason should not quote the event.
+    Fail(String),
+}
+
+impl Stop {
+    pub fn fail(reason: impl ToString) -> Self {
+        Self::Fail(reason.to_string())
+    }
+}
+
+/// What the events of one request share.
+pub struct Context<'a> {
+    pub arena: &'a Arena,
+    /// When the request was accepted, in milliseconds since the epoch.
+    pub now: i64,
+}
+
+impl<'a> Context<'a> {
+    /// Copies `text` to where it lives as long as the event.
+    pub fn keep(&self, text: &str) -> &'a str {
+        self.arena.alloc_str(text)
+    }
+
+    pub fn keep_number(&self, number: i64) -> &'a str {
+        self.keep(itoa::Buffer::new().format(number))
+    }
+}

@@ -1,0 +1,1 @@
+//! Joda and `SimpleDateFormat` patterns.

@@ -1,0 +1,8 @@
+//! millrace takes events over HTTP, passes them through Flume's interceptors and writes them to HBase.
+
+pub mod config;
+pub mod event;
+pub mod hbase;
+pub mod interceptor;
+pub mod java;
+pub mod serializer;

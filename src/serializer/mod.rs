@@ -1,0 +1,44 @@
+//! Serializers turn an event into a row.
+
+use crate::event::{Arena, Event, Identity};
+use crate::hbase::{Counter, Rows};
+
+/// A pure function of event and identity: it reads no clock and no random numbers, so a retry writes the same cells.
+pub trait Serializer: Send + Sync {
+    /// Adds one row to `rows`. The caller removes it after an error, and checks it against HBase's limits.
+    fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal>;
+
+    /// The families that the configuration names. If HBase lacks one of these, events wait; any other missing family
+    /// is the fault of the event that chose it.
+    fn families(&self) -> Vec<String>;
+
+    /// The table, if the event chooses one in place of the sink's.
+    fn table<'a>(&self, _input: &Input<'a>) -> Result<Option<&'a str>, Refusal> {
+        Ok(None)
+    }
+
+    /// A counter in the sink's table that goes up by one for each event written.
+    fn counter(&self) -> Option<Counter> {
+        None
+    }
+
+    /// Whether row keys begin with a time, which sends every write to one region.
+    fn keys_begin_with_time(&self) -> bool {
+        false
+    }
+}
+
+pub struct Input<'a> {
+    pub event: &'a Event<'a>,
+    pub identity: Identity,
+    pub arena: &'a Arena,
+}
+
+/// Why an event yields no row. Dead letters are grouped by reason, so the reason should not quote the event.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refusal {
+    /// The serializer has no use for the event: a dead letter, or only counted under `onUnmapped: skip`.
+    Unmapped(String),
+    /// Always a dead letter.
+    Failed(String),
+}

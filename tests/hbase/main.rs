@@ -1,0 +1,1 @@
+//! Tests against a real HBase. Run them under `scripts/with-hbase`.
