@@ -1,9 +1,14 @@
 //! Rows, and the three ways to store them: the Thrift gateway, native RPC and the embedded store.
 
 mod client;
+mod connector;
+pub mod embedded;
 mod limits;
 mod rows;
+mod settings;
 
 pub use client::{Client, Counter, Error, Failure};
+pub use connector::Connector;
 pub use limits::{Limits, check_family, check_table_name};
 pub use rows::{Cell, Row, Rows, printable};
+pub use settings::{Options, Settings};

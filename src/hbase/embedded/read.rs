@@ -1,0 +1,87 @@
+//! Reads the store, whether or not a server has it open. These functions block.
+
+use std::io::ErrorKind;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use redb::{
+    DatabaseError, ReadOnlyDatabase, ReadTransaction, ReadableDatabase, ReadableTable, TableError, TableHandle,
+};
+
+use super::format::{self, Cells, Fault};
+use crate::hbase::Error;
+
+const WAIT_FOR_REPAIR: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StoredCell<'a> {
+    pub row: &'a [u8],
+    pub family: &'a [u8],
+    pub qualifier: &'a [u8],
+    pub timestamp: i64,
+    pub value: &'a [u8],
+}
+
+/// Visits the cells from `start_row` on, in HBase's order, as they were when the scan began.
+/// A table that was never written to is [`Error::MissingTable`].
+pub fn scan(
+    data_dir: &Path,
+    table: &str,
+    start_row: &[u8],
+    mut visitor: impl FnMut(StoredCell<'_>) -> ControlFlow<()>,
+) -> Result<(), Error> {
+    let scanned = read(data_dir, |transaction| {
+        let cells = match transaction.open_table(Cells::new(&format::table_name(table))) {
+            Err(TableError::TableDoesNotExist(_)) => return Err(Fault::Refused(Error::MissingTable)),
+            cells => cells?,
+        };
+        for entry in cells.range((start_row, &[][..], &[][..])..)? {
+            let (key, version) = entry?;
+            let ((row, family, qualifier), (timestamp, value)) = (key.value(), version.value());
+            if visitor(StoredCell { row, family, qualifier, timestamp, value }).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    });
+    scanned?.ok_or(Error::MissingTable)
+}
+
+/// The names of the tables, sorted.
+pub fn tables(data_dir: &Path) -> Result<Vec<String>, Error> {
+    let names = read(data_dir, |transaction| {
+        let tables = transaction.list_tables()?;
+        Ok(tables.filter_map(|table| table.name().strip_prefix(format::TABLE_PREFIX).map(Into::into)).collect())
+    });
+    names.map(Option::unwrap_or_default)
+}
+
+/// `None` if there is no store yet.
+fn read<T>(data_dir: &Path, work: impl FnOnce(&ReadTransaction) -> Result<T, Fault>) -> Result<Option<T>, Error> {
+    let path = format::path(data_dir);
+    if path.metadata().map_or_else(|error| error.kind() == ErrorKind::NotFound, |file| file.len() == 0) {
+        return Ok(None);
+    }
+    let result = open(&path).and_then(|database| {
+        let transaction = database.begin_read()?;
+        format::check_version(&transaction)?;
+        work(&transaction)
+    });
+    result.map(Some).map_err(|fault| fault.explain(&path))
+}
+
+fn open(path: &Path) -> Result<ReadOnlyDatabase, Fault> {
+    let deadline = Instant::now() + WAIT_FOR_REPAIR;
+    loop {
+        match format::builder().open_read_only(path) {
+            Err(DatabaseError::RepairAborted | DatabaseError::DatabaseAlreadyOpen) if Instant::now() < deadline => {}
+            result => return Ok(result?),
+        }
+        // The last writer crashed. Opening for writing repairs the file, unless another process is at it already.
+        match format::builder().open(path) {
+            Err(DatabaseError::DatabaseAlreadyOpen) => std::thread::sleep(Duration::from_millis(50)),
+            repaired => repaired?.close()?,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use redb::{Database, ReadableDatabase, ReadableTable, Table, WriteTransaction};
+
+use super::format::{self, Cells, Fault, Key, Version};
+use crate::config::Size;
+use crate::hbase::{Counter, Error, Rows};
+
+/// The writing side of the file. Every method blocks.
+pub struct Store {
+    data_dir: PathBuf,
+    database: Mutex<Option<Database>>,
+}
+
+impl Store {
+    pub fn new(data_dir: &Path) -> Self {
+        Self { data_dir: data_dir.into(), database: Mutex::default() }
+    }
+
+    pub(super) fn put(&self, table: &str, rows: &Rows, timestamp: i64) -> Result<(), Error> {
+        self.change(table, |cells| {
+            for row in rows.iter() {
+                for cell in row.cells() {
+                    // Nearly every write is the newest, so it is cheaper to undo the others than to look first.
+                    let key = (row.key, cell.family, cell.qualifier);
+                    let newer = cells.insert(key, (timestamp, cell.value))?.and_then(|replaced| {
+                        let (stamp, value) = replaced.value();
+                        (stamp > timestamp).then(|| (stamp, value.to_vec()))
+                    });
+                    if let Some((stamp, value)) = newer {
+                        cells.insert(key, (stamp, &value[..]))?;
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
+        self.change(table, |cells| {
+            let key = (&counter.row[..], &counter.family[..], &counter.qualifier[..]);
+            let old = cells.get(key)?.map(|old| (old.value().0, <[u8; 8]>::try_from(old.value().1)));
+            let (stamp, count) = old.unwrap_or((0, Ok([0; 8])));
+            let count =
+                count.map_err(|_| Fault::Refused(Error::Rejected("the counter's cell is not 8 bytes".into())))?;
+            let count = i64::from_be_bytes(count).wrapping_add(amount).to_be_bytes();
+            cells.insert(key, (stamp.max(jiff::Timestamp::now().as_millisecond()), &count[..]))?;
+            Ok(())
+        })
+    }
+
+    /// Measures blocks, since redb extends the file far ahead of what it writes.
+    pub(super) fn check_room(&self, max_bytes: Size) -> Result<(), Error> {
+        let path = format::path(&self.data_dir);
+        if path.metadata().is_ok_and(|file| file.blocks() * 512 >= max_bytes.0) {
+            return Err(Error::Configuration(format!(
+                "the embedded store is full at {max_bytes}: raise maxStoreBytes, write to a real HBase, \
+                 or stop millrace and remove {}",
+                path.display()
+            )));
+        }
+        Ok(())
+    }
+
+    fn change(
+        &self,
+        table: &str,
+        change: impl FnOnce(&mut Table<'_, Key, Version>) -> Result<(), Fault>,
+    ) -> Result<(), Error> {
+        let mut slot = self.database.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = slot.take().map_or_else(|| self.open(), Ok).and_then(|database| {
+            let result = commit(&database, |transaction| {
+                change(&mut transaction.open_table(Cells::new(&format::table_name(table)))?)
+            });
+            // After a failed write redb refuses all others until the file is opened again.
+            if !matches!(result, Err(Fault::Storage(_))) {
+                *slot = Some(database);
+            }
+            result
+        });
+        result.map_err(|fault| fault.explain(&format::path(&self.data_dir)))
+    }
+
+    fn open(&self) -> Result<Database, Fault> {
+        let path = format::path(&self.data_dir);
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.data_dir)?;
+        OpenOptions::new().create(true).append(true).mode(0o600).open(&path)?;
+        File::open(&self.data_dir)?.sync_all()?;
+        let database = format::builder().create(path)?;
+        format::check_version(&database.begin_read()?)?;
+        commit(&database, |transaction| {
+            transaction.open_table(format::VERSION_TABLE)?.insert((), format::VERSION)?;
+            Ok(())
+        })?;
+        Ok(database)
+    }
+}
+
+fn commit(database: &Database, change: impl FnOnce(&WriteTransaction) -> Result<(), Fault>) -> Result<(), Fault> {
+    let mut transaction = database.begin_write()?;
+    // Without this, the first use after a crash reads the whole file.
+    transaction.set_quick_repair(true);
+    change(&transaction)?;
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,111 @@
+use std::ops::ControlFlow;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::*;
+use crate::config::Size;
+use crate::hbase::{Client, Counter, Error, Rows, printable};
+
+fn writer(data_dir: &Path, max_bytes: Size) -> Writer {
+    Writer::new(Arc::new(Store::new(data_dir)), max_bytes, Duration::from_secs(60))
+}
+
+fn rows(cells: &[(&str, &str, &str)]) -> Arc<Rows> {
+    let mut rows = Rows::default();
+    for (key, family, value) in cells {
+        rows.start_row(key.as_bytes());
+        rows.push_cell(family.as_bytes(), b"q", value.as_bytes());
+    }
+    Arc::new(rows)
+}
+
+fn cells(data_dir: &Path, table: &str, start_row: &str) -> Result<Vec<String>, Error> {
+    let mut found = Vec::new();
+    scan(data_dir, table, start_row.as_bytes(), |cell| {
+        let [row, family, value] = [cell.row, cell.family, cell.value].map(printable);
+        found.push(format!("{row} {family} {} {value}", cell.timestamp));
+        ControlFlow::Continue(())
+    })?;
+    Ok(found)
+}
+
+#[tokio::test]
+async fn the_higher_timestamp_wins_and_an_equal_one_overwrites() {
+    let directory = tempfile::tempdir().unwrap();
+    let writer = writer(directory.path(), Size::mib(64));
+    assert_eq!(writer.put("t", rows(&[("a", "f", "first"), ("b", "f", "first"), ("c", "f", "first")]), 5).await, []);
+    for (key, timestamp) in [("a", 4), ("b", 5), ("c", 6)] {
+        assert_eq!(writer.put("default:t", rows(&[(key, "f", "second")]), timestamp).await, []);
+    }
+    assert_eq!(cells(directory.path(), "t", "").unwrap(), ["a f 5 first", "b f 5 second", "c f 6 second"]);
+}
+
+#[tokio::test]
+async fn a_scan_is_in_row_order_from_its_start_row_with_or_without_a_writer() {
+    let directory = tempfile::tempdir().unwrap();
+    let data_dir = directory.path().join("data");
+    assert_eq!(tables(&data_dir).unwrap(), [""; 0]);
+    assert_eq!(cells(&data_dir, "t", ""), Err(Error::MissingTable));
+
+    let writer = writer(&data_dir, Size::mib(64));
+    writer
+        .put("t", rows(&[("c", "f", "4"), ("b", "f-", "2"), ("ba", "f", "3"), ("b", "f", "1"), ("a", "f", "0")]), 1)
+        .await;
+    writer.put("ns:other", rows(&[("b", "f", "x")]), 1).await;
+    let expected = ["b f 1 1", "b f- 1 2", "ba f 1 3", "c f 1 4"];
+    assert_eq!(cells(&data_dir, "t", "b").unwrap(), expected);
+    drop(writer);
+    assert_eq!(cells(&data_dir, "t", "b").unwrap(), expected);
+    assert_eq!(cells(&data_dir, "absent", ""), Err(Error::MissingTable));
+    assert_eq!(tables(&data_dir).unwrap(), ["ns:other", "t"]);
+    assert_eq!(format::path(&data_dir).metadata().unwrap().permissions().mode() & 0o077, 0);
+}
+
+#[tokio::test]
+async fn a_file_that_was_never_closed_can_be_read_and_written() {
+    let [live, crashed] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let first = writer(live.path(), Size::mib(64));
+    first.put("t", rows(&[("a", "f", "kept")]), 1).await;
+    // A copy of an open file is what kill -9 leaves.
+    std::fs::copy(format::path(live.path()), format::path(crashed.path())).unwrap();
+    assert_eq!(cells(crashed.path(), "t", "").unwrap(), ["a f 1 kept"]);
+    assert_eq!(writer(crashed.path(), Size::mib(64)).put("t", rows(&[("b", "f", "new")]), 2).await, []);
+    assert_eq!(cells(crashed.path(), "t", "").unwrap(), ["a f 1 kept", "b f 2 new"]);
+}
+
+#[tokio::test]
+async fn counters_add_up_and_other_cells_are_not_counters() {
+    let directory = tempfile::tempdir().unwrap();
+    let writer = writer(directory.path(), Size::mib(64));
+    let counter = |row: &str| Counter { row: row.into(), family: "f".into(), qualifier: "q".into() };
+    writer.increment("t", &counter("n"), 60).await.unwrap();
+    writer.increment("t", &counter("n"), 5).await.unwrap();
+    assert!(cells(directory.path(), "t", "").unwrap()[0].ends_with(r" \x00\x00\x00\x00\x00\x00\x00A"));
+    writer.put("t", rows(&[("text", "f", "abc")]), 1).await;
+    assert!(matches!(writer.increment("t", &counter("text"), 1).await, Err(Error::Rejected(_))));
+}
+
+#[tokio::test]
+async fn a_full_store_says_what_to_change() {
+    let directory = tempfile::tempdir().unwrap();
+    let writer = writer(directory.path(), Size::mib(1));
+    assert_eq!(writer.put("t", rows(&[("a", "f", &"x".repeat(1 << 20))]), 1).await, []);
+    let failures = writer.put("t", rows(&[("b", "f", "x")]), 2).await;
+    assert!(matches!(&failures[0].error, Error::Configuration(text) if text.contains("maxStoreBytes")));
+    assert_eq!(cells(directory.path(), "t", "b").unwrap(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_newer_format_is_neither_read_nor_written() {
+    let directory = tempfile::tempdir().unwrap();
+    let database = format::builder().create(format::path(directory.path())).unwrap();
+    let transaction = database.begin_write().unwrap();
+    transaction.open_table(format::VERSION_TABLE).unwrap().insert((), format::VERSION + 1).unwrap();
+    transaction.commit().unwrap();
+    drop(database);
+    let failures = writer(directory.path(), Size::mib(64)).put("t", rows(&[("a", "f", "x")]), 1).await;
+    assert!(failures[0].error.to_string().contains("has format 2"));
+    assert_eq!(tables(directory.path()), Err(failures[0].error.clone()));
+}
