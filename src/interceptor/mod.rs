@@ -1,8 +1,25 @@
 //! Interceptors change, drop or fail one event at a time.
 
+pub mod local_host;
+mod millis;
 pub mod morphline;
+mod regex_extractor;
+mod regex_filter;
+mod registry;
+mod remove_header;
+mod search_replace;
+mod set_header;
+
+pub use regex_extractor::ExtractorSerializer;
+pub use registry::Registry;
+
+use uuid::Uuid;
+use uuid::fmt::Hyphenated;
 
 use crate::event::{Arena, Event};
+
+/// An interceptor that would grow a body past this size fails the event.
+pub const MAX_BODY_BYTES: usize = 64 << 20;
 
 /// One link of a source's chain.
 pub trait Interceptor: Send + Sync {
@@ -47,5 +64,13 @@ impl<'a> Context<'a> {
 
     pub fn keep_number(&self, number: i64) -> &'a str {
         self.keep(itoa::Buffer::new().format(number))
+    }
+
+    /// `prefix` and a new random UUID, in lower case.
+    pub fn keep_uuid(&self, prefix: &str) -> &'a str {
+        let mut text = bumpalo::collections::String::with_capacity_in(prefix.len() + Hyphenated::LENGTH, self.arena);
+        text.push_str(prefix);
+        text.push_str(Uuid::new_v4().hyphenated().encode_lower(&mut Uuid::encode_buffer()));
+        text.into_bump_str()
     }
 }
