@@ -1,11 +1,36 @@
 //! Serializers turn an event into a row.
 
+mod attr2hbase;
+mod family;
+mod fields;
+mod keys;
+mod regex;
+mod simple;
+mod spec;
+mod template;
+
+pub use family::SinkDefaults;
+pub use spec::Spec;
+
+use crate::config::Catalog;
 use crate::event::{Arena, Event, Identity};
 use crate::hbase::{Counter, Rows};
+
+/// The serializers that a sink can name.
+pub fn catalog() -> Catalog<Box<dyn Serializer>, SinkDefaults> {
+    let mut catalog = Catalog::new("serializer");
+    catalog.register(attr2hbase::NAMES, |options, section, _| attr2hbase::build(options, section));
+    catalog.register(simple::NAMES, simple::build);
+    catalog.register(regex::NAMES, regex::build);
+    catalog.register(template::NAMES, template::build);
+    catalog
+}
 
 /// A pure function of event and identity: it reads no clock and no random numbers, so a retry writes the same cells.
 pub trait Serializer: Send + Sync {
     /// Adds one row to `rows`. The caller removes it after an error, and checks it against HBase's limits.
+    /// Where the row has a column twice, the later cell counts. A serializer that only has a
+    /// [counter](Self::counter) adds no row.
     fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal>;
 
     /// The families that the configuration names. If HBase lacks one of these, events wait; any other missing family
@@ -41,4 +66,10 @@ pub enum Refusal {
     Unmapped(String),
     /// Always a dead letter.
     Failed(String),
+}
+
+impl Refusal {
+    fn nothing_to_write() -> Self {
+        Self::Unmapped("the event has nothing to write to any column".into())
+    }
 }
