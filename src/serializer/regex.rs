@@ -118,7 +118,7 @@ impl RegexSerializer {
         match self.key_group.map(&group) {
             Some(Some("")) => return Err(Refusal::Failed("the row key is empty".into())),
             Some(Some(key)) => rows.start_row(key.as_bytes()),
-            Some(None) => return Err(Refusal::Unmapped(format!("the group of {ROW_KEY} took no part in the match"))),
+            Some(None) => return Err(Refusal::Failed(format!("the group of {ROW_KEY} took no part in the match"))),
             None => rows.start_row(Generated::Millis.after("", input.identity, input.arena)),
         }
         let (family, cells_before) = (self.family.as_bytes(), rows.cell_count());
