@@ -1,0 +1,6 @@
+//! Checks millrace against results recorded from Apache Flume. See README.md.
+
+mod cases;
+mod chain;
+mod http;
+mod interceptors;
