@@ -65,7 +65,7 @@ impl<'z> Fields<'z> {
             None if [Field::Month, Field::Day, Field::DayOfYear, Field::Week].iter().any(|&it| self.has(it)) => {
                 self.nearest_date(time, now_millis)?
             }
-            None => self.date(if self.joda && self.has(Field::Weekday) { 2000 } else { 1970 })?,
+            None => self.date(1970)?,
         };
         let local = local_millis(date, time);
         Ok(local - i64::from(self.offset_at(local)?) * 1000)
@@ -157,7 +157,6 @@ impl<'z> Fields<'z> {
         }
         match (self.get(Field::WeekdayInMonth), weekday) {
             (None, None) => Some(first),
-            _ if self.joda => week::add_days(first, day - week::weekday(first)),
             (nth, _) => week::add_days(first, (day - week::weekday(first)).rem_euclid(7) + (nth.unwrap_or(1) - 1) * 7)
                 .filter(|date| date.first_of_month() == first),
         }

@@ -21,7 +21,7 @@ pub(super) fn write(layout: &Layout, millis: i64, zone: &Zone, out: &mut String)
                 out.push_str(layout.locale.names(field).of(value(field), long, standalone));
             }
             Item::ZoneName { long } => match zone.names {
-                Some(names) => out.push_str(names.name(info.dst().is_dst(), long)),
+                Some(names) => out.push_str(names.name(info.dst().is_dst(), long, layout.locale)),
                 None => {
                     out.push_str("GMT");
                     offset::write(seconds, 3, out);

@@ -1,8 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::pattern::Field;
+use super::spellings::Spellings;
 use super::week::WeekRule;
 
 /// The language of month and day names, and the way weeks are counted: `en_US`, `de`, `fr-FR`. The default is Java's
@@ -15,24 +16,15 @@ struct Entry {
     weeks: WeekRule,
     /// The lines of `locales.txt` that hold its names.
     block: &'static str,
-    names: std::sync::OnceLock<[Names; 4]>,
+    names: OnceLock<[Names; 4]>,
 }
 
 /// The names of one field's values.
 pub(super) struct Names {
     /// Short, long, short standing alone, long standing alone.
     written: [Vec<&'static str>; 4],
-    /// Longest first.
-    spellings: Vec<Spelling>,
+    pub spellings: Spellings<i32>,
     first_value: i32,
-}
-
-struct Spelling {
-    /// The first three bytes, folded by `key`, and which of those bits count: one comparison rejects most names.
-    key: u32,
-    mask: u32,
-    text: &'static str,
-    value: i32,
 }
 
 static LOCALES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
@@ -41,7 +33,7 @@ static LOCALES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         let mut parts = head.split(':');
         let id = parts.next()?;
         let weeks = WeekRule { first_day: parts.next()?.parse().ok()?, fewest_days: parts.next()?.parse().ok()? };
-        Some(Entry { id, weeks, block, names: Default::default() })
+        Some(Entry { id, weeks, block, names: OnceLock::new() })
     };
     blocks.flat_map(|(heads, block)| heads.split(' ').filter_map(move |head| entry(head, block))).collect()
 });
@@ -104,20 +96,9 @@ impl Locale {
         let written = lists(self);
         // Java's versions differ on "January" and "Sep" in English locales, so all of those read both.
         let common = [Self::english(), Self::root()].into_iter().filter(|_| self.is_english()).flat_map(lists);
-        let mut spellings = Vec::<Spelling>::new();
-        for (text, value) in
-            written.clone().into_iter().chain(common).flat_map(|list| list.into_iter().zip(first_value..))
-        {
-            // They also differ on the dot after an abbreviation.
-            for text in [text, text.trim_end_matches('.')] {
-                if spellings.iter().all(|known| known.text != text) {
-                    let ascii = text.bytes().take(3).take_while(u8::is_ascii).count();
-                    let mask = (1 << (8 * ascii)) - 1;
-                    spellings.push(Spelling { key: key(text.as_bytes()) & mask, mask, text, value });
-                }
-            }
-        }
-        spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.text.len()));
+        let names = written.clone().into_iter().chain(common).flat_map(|list| list.into_iter().zip(first_value..));
+        // They also differ on the dot after an abbreviation.
+        let spellings = Spellings::new(names.flat_map(|(name, value)| [(name, value), (name.trim_end_matches('.'), value)]));
         Names { written, spellings, first_value }
     }
 }
@@ -126,25 +107,6 @@ impl Names {
     pub fn of(&self, value: i32, long: bool, standalone: bool) -> &'static str {
         self.written[usize::from(long) + 2 * usize::from(standalone)][(value - self.first_value) as usize]
     }
-
-    /// The value and length of the longest name that `text` starts with, in any letter case.
-    pub fn read(&self, text: &[u8]) -> Option<(i32, usize)> {
-        let key = key(text);
-        let found = self.spellings.iter().find(|it| key & it.mask == it.key && starts_with(text, it.text))?;
-        Some((found.value, found.text.len()))
-    }
-}
-
-fn key(text: &[u8]) -> u32 {
-    text.iter().take(3).rev().fold(0, |key, byte| key << 8 | u32::from(byte | 0x20))
-}
-
-/// Whether `text` starts with `name`, in any letter case.
-pub(super) fn starts_with(text: &[u8], name: &str) -> bool {
-    let Some(start) = text.get(..name.len()) else { return false };
-    let same_letters =
-        |start: &str| start.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase));
-    start.eq_ignore_ascii_case(name.as_bytes()) || !name.is_ascii() && str::from_utf8(start).is_ok_and(same_letters)
 }
 
 impl Default for Locale {

@@ -10,6 +10,7 @@ mod locale;
 mod offset;
 mod pattern;
 mod scan;
+mod spellings;
 mod week;
 mod zone;
 mod zone_names;
@@ -31,9 +32,9 @@ pub const DEFAULT_INPUT_FORMATS: &[&str] = &[
     "yyyy-MM-dd",
     "yyyy-MM-dd HH:mm:ss",
     "EEE MMM d HH:mm:ss z yyyy",
-    "EEE, dd MMM yyyy HH:mm:ss zzz",
-    "EEEE, dd-MMM-yy HH:mm:ss zzz",
     "EEE MMM d HH:mm:ss yyyy",
+    "EEEE, dd-MMM-yy HH:mm:ss zzz",
+    "EEE, dd MMM yyyy HH:mm:ss zzz",
 ];
 
 /// A compiled date pattern. Instants are milliseconds since 1970-01-01T00:00:00Z.

@@ -4,7 +4,7 @@ use super::error::Cause;
 use super::fields::{self, Fields};
 use super::pattern::{Dialect, Field, Item, Number};
 use super::zone_names::{self, Named};
-use super::{Layout, Zone, locale, offset, zone};
+use super::{Layout, Zone, offset, spellings, zone};
 
 pub(super) fn read(layout: &Layout, text: &str, zone: &Zone, now_millis: i64) -> Result<i64, Cause> {
     let mut scanner = Scanner { text: text.as_bytes(), at: 0, joda: layout.dialect == Dialect::Joda, now_millis };
@@ -12,9 +12,9 @@ pub(super) fn read(layout: &Layout, text: &str, zone: &Zone, now_millis: i64) ->
     for item in &layout.items {
         match *item {
             Item::Literal(literal) => scanner.literal(literal)?,
-            Item::Number(number) => fields.set(number.field, scanner.number(number)?),
+            Item::Number(ref number) => fields.set(number.field, scanner.number(number)?),
             Item::Name { field, .. } => {
-                let found = layout.locale.names(field).read(scanner.rest());
+                let found = layout.locale.names(field).spellings.read(scanner.rest());
                 fields.set(field, scanner.take(found, name_of(field))?);
             }
             Item::Offset if scanner.joda => fields.offset = Some(scanner.joda_offset()?),
@@ -30,7 +30,7 @@ pub(super) fn read(layout: &Layout, text: &str, zone: &Zone, now_millis: i64) ->
             Item::ZoneName { .. } | Item::Offset => match scanner.general_offset() {
                 Some(seconds) => fields.offset = Some(seconds),
                 None => {
-                    let found = zone_names::read(scanner.rest(), zone);
+                    let found = zone_names::read(scanner.rest(), zone, layout.locale);
                     fields.zone = scanner.take(found, "a zone name or an offset such as +0100")?;
                 }
             },
@@ -78,57 +78,62 @@ impl<'t> Scanner<'t> {
     }
 
     fn literal(&mut self, expected: char) -> Result<(), Cause> {
-        if expected.is_ascii() && self.text.get(self.at) == Some(&(expected as u8)) {
+        if self.text.get(self.at).is_some_and(|&byte| byte.is_ascii() && char::from(byte) == expected) {
             self.at += 1;
             return Ok(());
         }
         let mut buffer = [0; 4];
         let literal = expected.encode_utf8(&mut buffer);
-        if self.rest().starts_with(literal.as_bytes()) || self.joda && locale::starts_with(self.rest(), literal) {
+        if self.rest().starts_with(literal.as_bytes()) || self.joda && spellings::starts_with(self.rest(), literal) {
             self.at += literal.len();
             return Ok(());
         }
         Err(Cause::Literal { expected, at: self.at })
     }
 
-    fn number(&mut self, number: Number) -> Result<i32, Cause> {
-        let is_year = matches!(number.field, Field::Year | Field::WeekYear);
-        let start = self.at;
-        let (mut limit, mut sign) = (number.limit, None);
-        if !self.text.get(start).is_some_and(u8::is_ascii_digit) {
-            match self.rest() {
-                // Syslog pads the day with a space.
-                [b' ', ..] if self.joda && number.field == Field::Day => (self.at, limit) = (start + 1, 1),
-                [byte @ (b'+' | b'-'), ..] if self.joda && is_year => (self.at, sign) = (start + 1, Some(*byte)),
-                _ if self.joda => {}
-                _ => {
-                    self.skip_blanks();
-                    limit = limit.saturating_sub(self.at - start);
-                }
-            }
-        }
-        let first = self.at;
-        let end = self.text.len().min(first.saturating_add(limit));
+    fn number(&mut self, number: &Number) -> Result<i32, Cause> {
+        let (limit, sign) = match self.text.get(self.at) {
+            Some(b'0'..=b'9') => (number.limit, None),
+            _ => self.lead_in(number),
+        };
         // Far beyond any field's range, and small enough to calculate with.
         const TOO_LARGE: i32 = 10_000_000;
-        let mut value = 0;
-        while let Some(digit @ b'0'..=b'9') = self.text[..end].get(self.at) {
+        let rest = self.rest();
+        let (mut value, mut length) = (0, 0);
+        while let Some(digit @ b'0'..=b'9') = rest.get(length).filter(|_| length < limit) {
             value = (value * 10 + i32::from(digit - b'0')).min(TOO_LARGE);
-            self.at += 1;
+            length += 1;
         }
-        let digits = &self.text[first..self.at];
-        let short_year = is_year && if self.joda { number.width == 2 } else { number.width <= 2 };
-        if digits.is_empty() || self.joda && short_year && number.abuts && digits.len() < 2 {
+        self.at += length;
+        if length == 0 {
             return Err(Cause::Expected { what: "a digit", at: self.at });
         }
-        Ok(match sign {
-            Some(b'-') => -value,
-            None if short_year && digits.len() == 2 => self.with_century(value)?,
-            _ if number.field == Field::Millisecond => {
-                digits.iter().zip([100, 10, 1]).map(|(digit, unit)| i32::from(digit - b'0') * unit).sum()
-            }
-            _ => value,
-        })
+        match number.field {
+            Field::Millisecond => Ok(rest[..length].iter().zip([100, 10, 1]).map(|(digit, unit)| i32::from(digit - b'0') * unit).sum()),
+            Field::Year | Field::WeekYear => match sign {
+                Some(b'-') => Ok(-value),
+                None if length == 2 && (number.width == 2 || number.width == 1 && !self.joda) => self.with_century(value),
+                _ => Ok(value),
+            },
+            _ => Ok(value),
+        }
+    }
+
+    /// Moves past what may stand before a number's digits. Gives the most digits that may follow, and the sign.
+    fn lead_in(&mut self, number: &Number) -> (usize, Option<u8>) {
+        let start = self.at;
+        if !self.joda {
+            self.skip_blanks();
+            return (number.limit.saturating_sub(self.at - start), None);
+        }
+        let (limit, sign) = match (self.rest(), number.field) {
+            // Syslog pads the day with a space.
+            ([b' ', ..], Field::Day) if !number.abuts => (1, None),
+            (&[sign @ (b'+' | b'-'), ..], Field::Year | Field::WeekYear) => (number.limit, Some(sign)),
+            _ => return (0, None),
+        };
+        self.at += 1;
+        (limit, sign)
     }
 
     fn with_century(&self, year: i32) -> Result<i32, Cause> {
@@ -153,7 +158,7 @@ impl<'t> Scanner<'t> {
     fn general_offset(&mut self) -> Option<i32> {
         self.skip_blanks();
         let (seconds, length) = offset::exact(self.rest(), 2).or_else(|| {
-            let after = locale::starts_with(self.rest(), "GMT").then(|| &self.rest()[3..])?;
+            let after = spellings::starts_with(self.rest(), "GMT").then(|| &self.rest()[3..])?;
             Some(offset::loose(after).map_or((0, 3), |(seconds, length)| (seconds, length + 3)))
         })?;
         self.at += length;

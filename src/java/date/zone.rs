@@ -77,8 +77,9 @@ impl Zone {
     }
 
     pub(super) fn from_tz_variable(value: Option<&str>) -> Result<Self, String> {
-        // Java's reading comes first: to it `GMT+1` is east of Greenwich, to POSIX west.
-        if let Some(zone) = value.and_then(|value| value.trim_start_matches(':').parse().ok()) {
+        // Java's reading comes first. To it `GMT+1` is east of Greenwich; `UTC+1` it leaves to POSIX, where that is west.
+        let for_java = value.map(|value| value.trim_start_matches(':')).filter(|id| !id.starts_with("UTC"));
+        if let Some(zone) = for_java.and_then(|id| id.strip_prefix("posix/").unwrap_or(id).parse().ok()) {
             return Ok(zone);
         }
         match (TimeZone::try_system_with_tz_env(value.map(str::as_bytes)), value) {

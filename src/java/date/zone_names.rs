@@ -1,19 +1,21 @@
 //! The English names of zones, such as `CEST` and `Pacific Standard Time`.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use jiff::tz::TimeZone;
 
-use super::locale::starts_with;
-use super::zone::{self, Zone};
+use super::spellings::{Spellings, starts_with};
+use super::{Locale, Zone, zone};
 
-/// The names that some zones share.
-#[derive(Debug)]
+/// The names that some zones share: a row of `zone_names.txt`.
 pub(super) struct ZoneNames {
-    /// Short and long for standard time, then for daylight time.
-    names: [&'static str; 4],
+    /// Each for standard time, then for daylight time.
+    short: [&'static str; 2],
+    long_in_root: [&'static str; 2],
+    long_in_english: [&'static str; 2],
     /// Separated by spaces.
     ids: &'static str,
+    first_zone: OnceLock<Option<&'static TimeZone>>,
 }
 
 /// The zone that a name in a date stands for.
@@ -26,51 +28,61 @@ pub(super) struct Named<'z> {
 
 static TABLE: LazyLock<Vec<ZoneNames>> = LazyLock::new(|| {
     let row = |line: &'static str| {
-        let mut cells = line.split('|');
-        Some(ZoneNames { names: [cells.next()?, cells.next()?, cells.next()?, cells.next()?], ids: cells.next()? })
+        let cells: [&str; 7] = line.split('|').collect::<Vec<_>>().try_into().ok()?;
+        let cell_or = |own: usize, root: usize| cells[if cells[own].is_empty() { root } else { own }];
+        Some(ZoneNames {
+            short: [cells[0], cells[2]],
+            long_in_root: [cells[1], cells[3]],
+            long_in_english: [cell_or(4, 1), cell_or(5, 3)],
+            ids: cells[6],
+            first_zone: OnceLock::new(),
+        })
     };
     include_str!("zone_names.txt").lines().filter(|line| !line.starts_with('#')).filter_map(row).collect()
 });
 
-/// The rows that have a name starting with each letter.
-static BY_INITIAL: LazyLock<[Vec<&ZoneNames>; 26]> = LazyLock::new(|| {
-    std::array::from_fn(|letter| {
-        let has_initial = |row: &&ZoneNames| row.names.iter().any(|name| initial(name.as_bytes()) == Some(letter));
-        TABLE.iter().filter(has_initial).collect()
-    })
-});
+/// A row, and whether the name is its daylight one, as in [`Named`].
+type Meaning = (&'static ZoneNames, Option<bool>);
 
-fn initial(text: &[u8]) -> Option<usize> {
-    text.first().filter(|byte| byte.is_ascii_alphabetic()).map(|byte| usize::from(byte.to_ascii_lowercase() - b'a'))
-}
+static IN_ROOT: LazyLock<Spellings<Meaning>> = LazyLock::new(|| Spellings::new(TABLE.iter().flat_map(ZoneNames::meanings)));
+
+/// Outside the root locale Java searches in another order, which gives `AST`, `IST` and `AMT` to these zones.
+static ELSEWHERE: LazyLock<Spellings<Meaning>> = LazyLock::new(|| {
+    let preferred = ["America/Halifax", "Asia/Jerusalem", "Asia/Yerevan"].into_iter().filter_map(of_zone);
+    Spellings::new(preferred.chain(TABLE.iter()).flat_map(ZoneNames::meanings))
+});
 
 pub(super) fn of_zone(id: &str) -> Option<&'static ZoneNames> {
     TABLE.iter().find(|row| row.ids.split(' ').any(|known| known == id))
 }
 
 impl ZoneNames {
-    pub fn name(&self, daylight: bool, long: bool) -> &'static str {
-        self.names[2 * usize::from(daylight) + usize::from(long)]
+    pub fn name(&self, daylight: bool, long: bool, locale: Locale) -> &'static str {
+        let names = match (long, locale.is_root()) {
+            (false, _) => self.short,
+            (true, true) => self.long_in_root,
+            (true, false) => self.long_in_english,
+        };
+        names[usize::from(daylight)]
     }
 
-    /// The length of the longest of these names that `text` starts with, and whether it means daylight time.
-    fn read(&self, text: &[u8]) -> Option<(usize, Option<bool>)> {
-        let index = (0..4).filter(|&it| starts_with(text, self.names[it])).max_by_key(|&it| self.names[it].len())?;
-        Some((self.names[index].len(), (self.names[index] != self.names[index ^ 2]).then_some(index >= 2)))
+    fn meanings(&'static self) -> impl Iterator<Item = (&'static str, Meaning)> {
+        [self.short, self.long_in_root, self.long_in_english].into_iter().flat_map(move |[standard, daylight]| {
+            let differ = standard != daylight;
+            [(standard, (self, differ.then_some(false))), (daylight, (self, differ.then_some(true)))]
+        })
     }
 }
 
 /// Reads a name as `SimpleDateFormat` does: where zones share it, `zone` is meant if it is one of them, else the first.
-pub(super) fn read<'z>(text: &[u8], zone: &'z Zone) -> Option<(Named<'z>, usize)> {
-    let ends_word = |&(length, _): &(usize, _)| !text.get(length).is_some_and(u8::is_ascii_alphabetic);
-    if let Some((length, daylight)) = zone.names.and_then(|names| names.read(text)).filter(ends_word) {
+pub(super) fn read<'z>(text: &[u8], zone: &'z Zone, locale: Locale) -> Option<(Named<'z>, usize)> {
+    let ((row, daylight), length) = if locale.is_root() { &IN_ROOT } else { &ELSEWHERE }.read(text)?;
+    let is_that_name = |&(name, _): &(&str, _)| name.len() == length && starts_with(text, name);
+    if let Some((_, (_, daylight))) = zone.names.and_then(|own| own.meanings().find(is_that_name)) {
         return Some((Named { rules: &zone.rules, daylight }, length));
     }
-    BY_INITIAL[initial(text)?].iter().find_map(|row| {
-        let (length, daylight) = row.read(text).filter(ends_word)?;
-        let rules = row.ids.split(' ').find_map(|id| zone::rules(id.as_bytes()))?;
-        Some((Named { rules, daylight }, length))
-    })
+    let rules = (*row.first_zone.get_or_init(|| row.ids.split(' ').find_map(|id| zone::rules(id.as_bytes()))))?;
+    Some((Named { rules, daylight }, length))
 }
 
 /// Reads one of the few names that Joda knows.
