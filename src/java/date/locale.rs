@@ -98,7 +98,8 @@ impl Locale {
         let common = [Self::english(), Self::root()].into_iter().filter(|_| self.is_english()).flat_map(lists);
         let names = written.clone().into_iter().chain(common).flat_map(|list| list.into_iter().zip(first_value..));
         // They also differ on the dot after an abbreviation.
-        let spellings = Spellings::new(names.flat_map(|(name, value)| [(name, value), (name.trim_end_matches('.'), value)]));
+        let spellings =
+            Spellings::new(names.flat_map(|(name, value)| [(name, value), (name.trim_end_matches('.'), value)]));
         Names { written, spellings, first_value }
     }
 }

@@ -109,10 +109,14 @@ impl<'t> Scanner<'t> {
             return Err(Cause::Expected { what: "a digit", at: self.at });
         }
         match number.field {
-            Field::Millisecond => Ok(rest[..length].iter().zip([100, 10, 1]).map(|(digit, unit)| i32::from(digit - b'0') * unit).sum()),
+            Field::Millisecond => {
+                Ok(rest[..length].iter().zip([100, 10, 1]).map(|(digit, unit)| i32::from(digit - b'0') * unit).sum())
+            }
             Field::Year | Field::WeekYear => match sign {
                 Some(b'-') => Ok(-value),
-                None if length == 2 && (number.width == 2 || number.width == 1 && !self.joda) => self.with_century(value),
+                None if length == 2 && (number.width == 2 || number.width == 1 && !self.joda) => {
+                    self.with_century(value)
+                }
                 _ => Ok(value),
             },
             _ => Ok(value),

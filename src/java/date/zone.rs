@@ -103,7 +103,8 @@ impl Zone {
     fn from_offset(text: &str) -> Option<Self> {
         let text = text.to_ascii_uppercase();
         let text = ["GMT", "UTC", "UT"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(&text);
-        let (seconds, _) = offset::loose(text.as_bytes()).filter(|&(_, length)| length == text.len())?;
+        let (seconds, _) =
+            offset::loose(text.as_bytes()).filter(|&(seconds, length)| length == text.len() && seconds % 60 == 0)?;
         let mut name = String::from("GMT");
         offset::write(seconds, 3, &mut name);
         Some(Self::new(&name, TimeZone::fixed(Offset::from_seconds(seconds).ok()?)))
@@ -146,3 +147,37 @@ impl fmt::Debug for Zone {
 }
 
 crate::config::text_option!(Zone, "A time zone, such as UTC, Europe/Paris or GMT+01:00.");
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+
+    #[test]
+    fn the_tz_variable_means_what_it_means_to_java() {
+        let july = Timestamp::from_second(1_657_886_400).unwrap();
+        for (value, hours) in [
+            ("Europe/Oslo", 2),
+            (":Asia/Tokyo", 9),
+            ("posix/Asia/Tokyo", 9),
+            ("/nowhere/zoneinfo/Asia/Tokyo", 9),
+            ("PST", -7),
+            ("GMT+1", 1),
+            ("UTC+3", -3),
+            ("UTC", 0),
+            ("", 0),
+            ("CST-8", 8),
+            ("CET-1CEST,M3.5.0,M10.5.0/3", 2),
+        ] {
+            let zone = Zone::from_tz_variable(Some(value)).unwrap();
+            assert_eq!(zone.rules.to_offset(july).seconds(), hours * 3600, "{value}");
+        }
+    }
+
+    #[test]
+    fn a_misspelt_tz_variable_is_refused_rather_than_taken_for_utc() {
+        let error = Zone::from_tz_variable(Some("Europe/Olso")).unwrap_err();
+        assert!(error.contains("TZ") && error.contains("did you mean Europe/Oslo?"), "{error}");
+    }
+}

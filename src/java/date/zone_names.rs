@@ -44,13 +44,8 @@ static TABLE: LazyLock<Vec<ZoneNames>> = LazyLock::new(|| {
 /// A row, and whether the name is its daylight one, as in [`Named`].
 type Meaning = (&'static ZoneNames, Option<bool>);
 
-static IN_ROOT: LazyLock<Spellings<Meaning>> = LazyLock::new(|| Spellings::new(TABLE.iter().flat_map(ZoneNames::meanings)));
-
-/// Outside the root locale Java searches in another order, which gives `AST`, `IST` and `AMT` to these zones.
-static ELSEWHERE: LazyLock<Spellings<Meaning>> = LazyLock::new(|| {
-    let preferred = ["America/Halifax", "Asia/Jerusalem", "Asia/Yerevan"].into_iter().filter_map(of_zone);
-    Spellings::new(preferred.chain(TABLE.iter()).flat_map(ZoneNames::meanings))
-});
+static SPELLINGS: LazyLock<Spellings<Meaning>> =
+    LazyLock::new(|| Spellings::new(TABLE.iter().flat_map(ZoneNames::meanings)));
 
 pub(super) fn of_zone(id: &str) -> Option<&'static ZoneNames> {
     TABLE.iter().find(|row| row.ids.split(' ').any(|known| known == id))
@@ -76,13 +71,32 @@ impl ZoneNames {
 
 /// Reads a name as `SimpleDateFormat` does: where zones share it, `zone` is meant if it is one of them, else the first.
 pub(super) fn read<'z>(text: &[u8], zone: &'z Zone, locale: Locale) -> Option<(Named<'z>, usize)> {
-    let ((row, daylight), length) = if locale.is_root() { &IN_ROOT } else { &ELSEWHERE }.read(text)?;
+    let ((row, daylight), length) = SPELLINGS.read(text)?;
     let is_that_name = |&(name, _): &(&str, _)| name.len() == length && starts_with(text, name);
     if let Some((_, (_, daylight))) = zone.names.and_then(|own| own.meanings().find(is_that_name)) {
         return Some((Named { rules: &zone.rules, daylight }, length));
     }
+    if let Some((id, daylight)) = regional(&text[..length], locale) {
+        return Some((Named { rules: zone::rules(id.as_bytes())?, daylight: Some(daylight) }, length));
+    }
     let rules = (*row.first_zone.get_or_init(|| row.ids.split(' ').find_map(|id| zone::rules(id.as_bytes()))))?;
     Some((Named { rules, daylight }, length))
+}
+
+/// The shared names that Java, outside the root locale, gives to another zone than the table's first.
+fn regional(name: &[u8], locale: Locale) -> Option<(&'static str, bool)> {
+    let name = <[u8; 3]>::try_from(name).ok()?.map(|letter| letter.to_ascii_uppercase());
+    let british = locale.name().starts_with("en_") && !matches!(locale.name(), "en_US" | "en_CA");
+    match (&name, locale.name()) {
+        (b"ADT", _) => Some(("America/Halifax", true)),
+        (_, "root") | (b"IST", "en_IN" | "es_MX") => None,
+        (b"IST", "en_IE") => Some(("Europe/Dublin", true)),
+        (b"IST", _) => Some(("Asia/Jerusalem", false)),
+        (b"CST", id) if british || id == "fr_CA" => Some(("Asia/Shanghai", false)),
+        (b"AST", _) if !british => Some(("America/Halifax", false)),
+        (b"AMT", _) => Some(("Asia/Yerevan", false)),
+        _ => None,
+    }
 }
 
 /// Reads one of the few names that Joda knows.
@@ -103,4 +117,17 @@ pub(super) fn read_joda(text: &[u8]) -> Option<(Named<'static>, usize)> {
         _ => return None,
     };
     Some((Named { rules: zone::rules(id.as_bytes())?, daylight: Some(daylight) }, length))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_is_loaded_and_has_a_zone_in_the_database() {
+        assert_eq!(TABLE.len(), include_str!("zone_names.txt").lines().filter(|line| !line.starts_with('#')).count());
+        for row in TABLE.iter() {
+            assert!(row.ids.split(' ').any(|id| zone::rules(id.as_bytes()).is_some()), "{}", row.ids);
+        }
+    }
 }
