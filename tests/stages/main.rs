@@ -1,0 +1,11 @@
+//! Interceptors and serializers, built from YAML as a configuration builds them. What Flume can answer for is in
+//! `tests/conformance`.
+
+mod attr2hbase;
+mod flume_serializers;
+mod interceptors;
+mod load;
+mod manual;
+mod plug_ins;
+mod spec;
+mod template;
