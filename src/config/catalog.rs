@@ -1,7 +1,7 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
-use super::{Section, nearest};
+use super::{Node, Section, nearest};
 
 /// The types that a `type:` key can name. Each builds a `T` from its own options and a context `C`.
 pub struct Catalog<T, C> {
@@ -48,7 +48,11 @@ impl<T, C> Catalog<T, C> {
     pub fn build(&self, section: &Section<'_>, default: Option<&str>, context: &C) -> Option<(&'static str, T)> {
         let names = || self.types.iter().map(|known| known.names[0]);
         let all = || names().collect::<Vec<_>>().join(", ");
-        let type_key = section.get("type");
+        // A bare name is short for a mapping with only a `type`.
+        let (type_key, section) = match section.node() {
+            Node::Text(_) => (section.clone(), &section.emptied()),
+            _ => (section.get("type"), section),
+        };
         let Some(name) = type_key.node().as_text().or(default.filter(|_| type_key.is_absent())) else {
             return section.fail(format!("expected a mapping whose `type` is one of {}", all()));
         };

@@ -75,6 +75,10 @@ impl<'a> Section<'a> {
         Self { shared_keys: [&self.shared_keys, keys].concat(), ..self.clone() }
     }
 
+    pub(super) fn emptied(&self) -> Self {
+        Self { node: &Node::Null, ..self.clone() }
+    }
+
     /// Reads typed options. Text converts to numbers and booleans, a single value to a list of one, and keys and
     /// choices match in any letter case. A bad option that has a default is reported and then takes it.
     pub fn read<T: DeserializeOwned>(&self) -> Option<T> {

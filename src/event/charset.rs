@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, mem};
+use encoding_rs::{DecoderResult, Encoding, UTF_16BE, UTF_16LE, mem};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Charset {
@@ -60,26 +60,31 @@ impl Charset {
     }
 
     pub fn decode(self, bytes: &[u8]) -> Result<Cow<'_, str>, InvalidText> {
-        let (text, damaged) = self.decode_reporting_damage(bytes);
+        let mut damaged = false;
+        let text = self.decode_with(bytes, |_, _| damaged = true);
         if damaged { Err(InvalidText(self)) } else { Ok(text) }
     }
 
     /// Reads invalid bytes as U+FFFD.
     pub fn decode_lossy(self, bytes: &[u8]) -> Cow<'_, str> {
-        self.decode_reporting_damage(bytes).0
+        self.decode_with(bytes, |_, text| text.push(char::REPLACEMENT_CHARACTER))
     }
 
-    fn decode_reporting_damage(self, bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    /// Calls `on_invalid` with each invalid sequence and the text so far.
+    pub fn decode_with(self, bytes: &[u8], on_invalid: impl FnMut(&[u8], &mut String)) -> Cow<'_, str> {
         let (charset, bytes) = self.resolve_byte_order(bytes);
+        let utf32 = char::from_u32;
         match charset {
-            Self::Utf8 => encoding_rs::UTF_8.decode_without_bom_handling(bytes),
-            Self::Utf16 | Self::Utf16Be => UTF_16BE.decode_without_bom_handling(bytes),
-            Self::Utf16Le => UTF_16LE.decode_without_bom_handling(bytes),
-            Self::Utf32 | Self::Utf32Be => decode_units(bytes, |unit| char::from_u32(u32::from_be_bytes(unit))),
-            Self::Utf32Le => decode_units(bytes, |unit| char::from_u32(u32::from_le_bytes(unit))),
-            Self::Ascii if !bytes.is_ascii() => decode_units(bytes, |[byte]| byte.is_ascii().then_some(byte.into())),
-            Self::Latin1 | Self::Ascii => (mem::decode_latin1(bytes), false),
-            Self::Legacy(encoding) => encoding.decode_without_bom_handling(bytes),
+            Self::Utf8 => decode_stream(encoding_rs::UTF_8, bytes, on_invalid),
+            Self::Utf16 | Self::Utf16Be => decode_stream(UTF_16BE, bytes, on_invalid),
+            Self::Utf16Le => decode_stream(UTF_16LE, bytes, on_invalid),
+            Self::Utf32 | Self::Utf32Be => decode_units(bytes, |unit| utf32(u32::from_be_bytes(unit)), on_invalid),
+            Self::Utf32Le => decode_units(bytes, |unit| utf32(u32::from_le_bytes(unit)), on_invalid),
+            Self::Ascii if !bytes.is_ascii() => {
+                decode_units(bytes, |[byte]| byte.is_ascii().then_some(byte.into()), on_invalid)
+            }
+            Self::Latin1 | Self::Ascii => mem::decode_latin1(bytes),
+            Self::Legacy(encoding) => decode_stream(encoding, bytes, on_invalid),
         }
     }
 
@@ -104,13 +109,45 @@ impl Charset {
     }
 }
 
-fn decode_units<const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> Option<char>) -> (Cow<'static, str>, bool) {
-    let (units, rest) = bytes.as_chunks::<N>();
-    let mut damaged = false;
-    let characters = units.iter().map(|unit| read(*unit)).chain((!rest.is_empty()).then_some(None));
-    let text =
-        characters.inspect(|c| damaged |= c.is_none()).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
-    (text, damaged)
+fn decode_stream<'a>(
+    encoding: &'static Encoding,
+    bytes: &'a [u8],
+    mut on_invalid: impl FnMut(&[u8], &mut String),
+) -> Cow<'a, str> {
+    if let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(bytes) {
+        return text;
+    }
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let (mut text, mut read) = (String::new(), 0);
+    let mut room = "\0".repeat(4096);
+    loop {
+        let (result, more, written) = decoder.decode_to_str_without_replacement(&bytes[read..], &mut room, true);
+        text.push_str(&room[..written]);
+        read += more;
+        match result {
+            DecoderResult::InputEmpty => return text.into(),
+            DecoderResult::OutputFull => {}
+            DecoderResult::Malformed(length, overread) => {
+                let end = read - usize::from(overread);
+                on_invalid(&bytes[end - usize::from(length)..end], &mut text);
+            }
+        }
+    }
+}
+
+fn decode_units<const N: usize>(
+    bytes: &[u8],
+    read: impl Fn([u8; N]) -> Option<char>,
+    mut on_invalid: impl FnMut(&[u8], &mut String),
+) -> Cow<'static, str> {
+    let mut text = String::with_capacity(bytes.len() / N);
+    for unit in bytes.chunks(N) {
+        match unit.try_into().ok().and_then(&read) {
+            Some(character) => text.push(character),
+            None => on_invalid(unit, &mut text),
+        }
+    }
+    text.into()
 }
 
 fn encode_utf16(mark: &[u8], text: &str, order: impl Fn(u16) -> [u8; 2]) -> Cow<'static, [u8]> {

@@ -3,11 +3,13 @@
 
 mod body;
 mod charset;
+mod fault;
 mod headers;
 mod identity;
 
 pub use body::Body;
 pub use charset::{Charset, InvalidText, UnknownCharset};
+pub use fault::{Fault, Stage};
 pub use headers::Headers;
 pub use identity::{Identity, now_millis};
 

@@ -1,0 +1,147 @@
+//! Flume's JSON handler: `[{"headers": {…}, "body": "…"}]`.
+
+use foldhash::HashSet;
+
+use super::scanner::{Fault, Scanner};
+use super::{Error, Position};
+use crate::event::{Arena, Event, Headers};
+
+/// Room for what interceptors usually add, so that the list rarely has to grow.
+const USUAL_HEADERS: usize = 12;
+/// Above this many headers, a hash set finds repeated names faster than the list does.
+const FEW_HEADERS: usize = 24;
+
+/// Reads the event after `offset`, which is number `index`, and moves `offset` past it.
+pub(super) fn next_event<'a>(
+    text: &'a str,
+    offset: &mut usize,
+    index: usize,
+    arena: &'a Arena,
+) -> Result<Option<Event<'a>>, Error> {
+    let mut scanner = Scanner { text, offset: *offset, arena };
+    let event = match find_event(&mut scanner, index) {
+        Ok(true) => Some(event(&mut scanner).map_err(|fault| malformed(&scanner, fault, Some(index)))?),
+        Ok(false) => None,
+        Err(fault) => return Err(malformed(&scanner, fault, None)),
+    };
+    *offset = scanner.offset;
+    Ok(event)
+}
+
+/// Moves to the next event, or past the end of the array.
+fn find_event(scanner: &mut Scanner<'_>, index: usize) -> Result<bool, Fault> {
+    if index == 0 {
+        open_array(scanner)?;
+    }
+    if (index == 0 || scanner.has_more(b']')?) && !scanner.take(b']')? {
+        return Ok(true);
+    }
+    scanner.offset = scanner.text.len() - scanner.rest().trim_ascii_start().len();
+    if scanner.rest().is_empty() { Ok(false) } else { Err("text follows the array; send one array a request".into()) }
+}
+
+fn open_array(scanner: &mut Scanner<'_>) -> Result<(), Fault> {
+    const GUARD_AGAINST_EXECUTION: &str = ")]}'\n";
+    scanner.peek().map_err(|_| "the request is empty; send an array of events")?;
+    if scanner.rest().starts_with(GUARD_AGAINST_EXECUTION) {
+        scanner.offset += GUARD_AGAINST_EXECUTION.len();
+    }
+    match scanner.peek()? {
+        b'[' => scanner.offset += 1,
+        b'{' => return Err("expected an array of events; put the object in [ and ]".into()),
+        _ => return Err(r#"expected an array of events, such as [{"headers": {}, "body": "text"}]"#.into()),
+    }
+    Ok(())
+}
+
+fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, Fault> {
+    if scanner.peek()? != b'{' {
+        return Err("an event must be an object".into());
+    }
+    let mut event = Event { headers: Headers::with_capacity(USUAL_HEADERS), ..Event::default() };
+    let mut extra = Vec::new();
+    scanner.members(|scanner, key| {
+        match key {
+            "body" => event.body = scanner.scalar("`body`")?.unwrap_or_default().into(),
+            "headers" => read_headers(scanner, &mut event.headers)?,
+            _ if extra.len() == Headers::LIMIT => return Err(too_many_headers()),
+            _ => extra.push((key, extra_value(scanner)?)),
+        }
+        Ok(())
+    })?;
+    if !extra.is_empty() {
+        add_extra_keys(&mut event.headers, extra)?;
+    }
+    Ok(event)
+}
+
+fn read_headers<'a>(scanner: &mut Scanner<'a>, headers: &mut Headers<'a>) -> Result<(), Fault> {
+    headers.clear();
+    let mut names: Option<HashSet<&str>> = None;
+    let mut header = |scanner: &mut Scanner<'a>, name: &'a str| {
+        let is_repeated = match headers.len() {
+            ..FEW_HEADERS => headers.contains(name),
+            Headers::LIMIT.. => return Err(too_many_headers()),
+            _ => names.get_or_insert_with(|| headers.iter().map(|(name, _)| name).collect()).contains(name),
+        };
+        if is_repeated {
+            return Err(format!("the header {name:?} is repeated").into());
+        }
+        if let Some(value) = scanner.scalar("a header's value")? {
+            headers.push(name, value);
+            names.iter_mut().for_each(|names| _ = names.insert(name));
+        }
+        Ok(())
+    };
+    match scanner.peek()? {
+        b'{' => scanner.members(header),
+        b'[' => scanner.items(|scanner| {
+            const NOT_A_PAIR: Fault = Fault::Borrowed("a header in an array must be [name, value]");
+            let name = if scanner.take(b'[')? { scanner.scalar("a header's name")? } else { None };
+            let (Some(name), Ok(true)) = (name, scanner.has_more(b']')) else { return Err(NOT_A_PAIR) };
+            header(scanner, name)?;
+            if scanner.take(b']')? { Ok(()) } else { Err(NOT_A_PAIR) }
+        }),
+        _ => {
+            let start = scanner.offset;
+            scanner.scalar("`headers`")?.map_or(Ok(()), |_| {
+                scanner.offset = start;
+                Err("`headers` must be an object".into())
+            })
+        }
+    }
+}
+
+fn extra_value<'a>(scanner: &mut Scanner<'a>) -> Result<Option<&'a str>, Fault> {
+    if !matches!(scanner.peek()?, b'{' | b'[') {
+        return scanner.scalar("a value");
+    }
+    let mut json = String::new();
+    scanner.copy_value(&mut json, 0)?;
+    Ok(Some(scanner.arena.alloc_str(&json)))
+}
+
+/// An event's other keys become headers. `headers` wins a clash, and of repeated keys the last.
+fn add_extra_keys<'a>(headers: &mut Headers<'a>, extra: Vec<(&'a str, Option<&'a str>)>) -> Result<(), Fault> {
+    let mut taken: HashSet<&str> = headers.iter().map(|(name, _)| name).collect();
+    let winners: Vec<_> = extra.into_iter().rev().filter(|(key, _)| taken.insert(key)).collect();
+    for (key, value) in winners.into_iter().rev() {
+        value.into_iter().for_each(|value| headers.push(key, value));
+    }
+    if headers.len() > Headers::LIMIT { Err(too_many_headers()) } else { Ok(()) }
+}
+
+fn too_many_headers() -> Fault {
+    format!("an event may have at most {} headers", Headers::LIMIT).into()
+}
+
+#[cold]
+fn malformed(scanner: &Scanner<'_>, fault: Fault, event: Option<usize>) -> Error {
+    let before = &scanner.text[..scanner.offset];
+    let position = Position {
+        line: 1 + before.matches('\n').count(),
+        column: 1 + before.chars().rev().take_while(|character| *character != '\n').count(),
+        offset: before.chars().count(),
+    };
+    Error::Malformed { cause: fault.into_owned(), position: Some(position), event }
+}

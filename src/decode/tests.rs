@@ -1,0 +1,109 @@
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::*;
+
+fn decode(handler: &Handler, request: Request<'_>) -> Result<Value, Error> {
+    let (input, arena) = (handler.open(request)?, Arena::new());
+    let (mut events, mut all) = (input.events(), Vec::new());
+    while let Some(Decoded { event, fault }) = events.next(&arena)? {
+        all.push(if fault.is_some() { json!({"dead": event}) } else { json!(event) });
+    }
+    Ok(all.into())
+}
+
+fn json(body: impl AsRef<[u8]>) -> Result<Value, Error> {
+    decode(&Handler::Json, Request { body: body.as_ref(), ..Request::default() })
+}
+
+#[test]
+fn a_fault_has_its_line_column_and_event() {
+    let Err(Error::Malformed { cause, position, event }) = json("[{\"body\": \"é\"},\r\n {\"body\": [1]}]") else {
+        panic!()
+    };
+    assert_eq!(cause, "`body` must be text, not an array");
+    assert_eq!((position, event), (Some(Position { line: 2, column: 11, offset: 27 }), Some(1)));
+}
+
+#[test]
+fn invalid_bytes_cost_only_their_event_and_are_kept() {
+    let events =
+        json(b"[{\"body\":\"a\"},{\"headers\":{\"k\":\"\xE9\"},\"body\":\"b\xFF\"},{\"body\":\"c\"}]").unwrap();
+    assert_eq!(events[1], json!({"dead": {"headers": {"k": "\\xE9"}, "body_base64": "Yv8="}}));
+    assert_eq!((&events[0]["body"], &events[2]["body"]), (&json!("a"), &json!("c")));
+}
+
+#[test]
+fn a_lone_surrogate_in_utf16_is_kept_in_the_order_it_came() {
+    let units = "\u{FEFF}[{body:'a".encode_utf16().chain([0xD800]).chain("'}]".encode_utf16());
+    let body: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();
+    let events =
+        decode(&Handler::Json, Request { body: &body, content_type: Some("x/y; charset=utf-16"), query: None });
+    assert_eq!(events.unwrap()[0]["dead"]["body_base64"], "YQAA2A==");
+}
+
+#[test]
+fn extra_keys_become_headers_as_compact_json() {
+    let events = json("[{a: 1, a: 2, b: { 'c' : [1.50, x, TRUE, null, {}] }, d: null, k: lost, headers: {k: won}}]");
+    assert_eq!(events.unwrap()[0]["headers"], json!({"k": "won", "a": "2", "b": r#"{"c":[1.50,"x",true,null,{}]}"#}));
+}
+
+#[test]
+fn nesting_headers_and_events_have_limits() {
+    let headers = |count: usize| (0..count).map(|n| format!("h{n}:v")).collect::<Vec<_>>().join(",");
+    assert!(json(format!("[{{headers:{{{}}}}}]", headers(Headers::LIMIT))).is_ok());
+    for (request, cause) in [
+        (format!("[{{deep:{}", "[".repeat(100_000)), "deeper than 128"),
+        (format!("[{{headers:{{{}}}}}]", headers(Headers::LIMIT + 1)), "at most 1000 headers"),
+        (format!("[{{headers:{{{},h30:again}}}}]", headers(100)), "repeated"),
+    ] {
+        assert!(json(request).unwrap_err().to_string().contains(cause), "{cause}");
+    }
+    let body = "a\n".repeat(MAX_EVENTS + 1);
+    let (input, arena) =
+        (Handler::Lines.open(Request { body: body.as_bytes(), ..Request::default() }).unwrap(), Arena::new());
+    let mut events = input.events();
+    assert!((0..MAX_EVENTS).all(|_| events.next(&arena).is_ok()));
+    assert!(matches!(events.next(&arena), Err(Error::TooLarge(_))));
+}
+
+#[test]
+fn lines_ignore_a_byte_order_mark_line_ends_and_blank_lines() {
+    let events = decode(
+        &Handler::Lines,
+        Request { body: "\u{FEFF}one\r\n\r\n \n {\"two\":2}".as_bytes(), ..Request::default() },
+    );
+    assert_eq!(events.unwrap(), json!([{"headers": {}, "body": "one"}, {"headers": {}, "body": " {\"two\":2}"}]));
+}
+
+#[test]
+fn a_blob_is_one_event_with_the_first_value_of_each_parameter() {
+    let request = Request { body: b"\xFF", content_type: Some("image/png"), query: Some("a=1&a=2&b=th%C3%A9+x") };
+    let blob =
+        |options| Handler::Blob(blob::Options::with_content_type(serde_json::from_value(options).unwrap(), true));
+    let headers = json!({"Content-Type": "image/png", "a": "1", "b": "thé x"});
+    assert_eq!(decode(&blob(json!({})), request).unwrap(), json!([{"headers": headers, "body_base64": "/w=="}]));
+    let missing = decode(&blob(json!({"mandatoryParameters": ["a, c"]})), request).unwrap_err();
+    assert_eq!(missing.to_string(), "the query parameter \"c\" is required");
+    assert!(matches!(decode(&blob(json!({"maxBlobLength": "0"})), request), Err(Error::TooLarge(_))));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn strict_json_reads_as_serde_wrote_it(events in vec((btree_map("(?s).{0,3}", "(?s).{0,5}", 0..4), "(?s).{0,20}"), 0..4), pretty: bool) {
+        let events: Value = events.into_iter().map(|(headers, body)| json!({"headers": headers, "body": body})).collect();
+        prop_assert_eq!(json(if pretty { format!("{events:#}") } else { events.to_string() }).unwrap(), events);
+    }
+
+    #[test]
+    fn any_text_gives_events_or_a_position_inside_it(text in r#"\[?(\{|\}|\[|\]|,|;|:|=>|"|'|\\u?|d83c|é|/\*|\*/|#|\n|body|headers|null){0,30}"#) {
+        if let Err(error) = json(&text) {
+            let inside = matches!(error, Error::Malformed { position: Some(at), .. } if at.offset <= text.chars().count());
+            prop_assert!(inside);
+        }
+    }
+}
