@@ -7,3 +7,4 @@ pub mod hbase;
 pub mod interceptor;
 pub mod java;
 pub mod serializer;
+pub mod spool;

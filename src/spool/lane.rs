@@ -1,0 +1,131 @@
+//! A lane is one reader's way through the spool: each sink has one, and one carries dead letters to their store.
+
+use std::io;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use tokio::sync::Notify;
+
+use super::cursor::{Cursor, Plan, Progress};
+use super::frame::LaneId;
+
+/// The lane of events that are dead letters on arrival.
+pub const LETTER_LANE: LaneId = 0;
+
+pub struct Lane {
+    pub id: LaneId,
+    /// Signalled when events have been added.
+    pub arrivals: Notify,
+    pub(super) name: Mutex<String>,
+    /// Whether a sink of the configuration in force reads this lane.
+    pub(super) is_open: AtomicBool,
+    /// The most events that may be pending.
+    pub(super) capacity: AtomicU64,
+    pub(super) tail: AtomicU64,
+    done: AtomicU64,
+    /// `done`, as far as it is on disk.
+    saved: AtomicU64,
+    state: Mutex<(Cursor, Progress)>,
+}
+
+impl Lane {
+    pub(super) fn new(id: LaneId, name: &str, cursor: Cursor, progress: Progress) -> Self {
+        Self {
+            id,
+            arrivals: Notify::new(),
+            name: Mutex::new(name.to_owned()),
+            is_open: AtomicBool::new(id == LETTER_LANE),
+            capacity: AtomicU64::new(u64::MAX),
+            tail: progress.tail.into(),
+            done: progress.done.into(),
+            saved: progress.done.into(),
+            state: Mutex::new((cursor, progress)),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.name.lock().unwrap().clone()
+    }
+
+    /// How many events have been durably added, ever.
+    pub fn tail(&self) -> u64 {
+        self.tail.load(Ordering::Acquire)
+    }
+
+    /// How many of them are finished with.
+    pub fn done(&self) -> u64 {
+        self.done.load(Ordering::Acquire)
+    }
+
+    pub fn pending(&self) -> u64 {
+        let done = self.done();
+        self.tail().saturating_sub(done)
+    }
+
+    /// The batches that were begun and not finished, which must be written again exactly as planned.
+    pub fn plans(&self) -> Vec<Plan> {
+        self.state.lock().unwrap().1.plans.iter().copied().collect()
+    }
+
+    /// Records a batch that ends at `end`, with a timestamp of at least `accepted_at` and above every earlier one. It
+    /// may be sent only after a successful [`Spool::save`](super::Spool::save).
+    pub fn plan(&self, end: u64, accepted_at: i64) -> Plan {
+        let progress = &mut self.state.lock().unwrap().1;
+        let plan = Plan { end, timestamp: accepted_at.max(progress.last_timestamp + 1) };
+        progress.last_timestamp = plan.timestamp;
+        progress.plans.push_back(plan);
+        plan
+    }
+
+    pub(super) fn saved(&self) -> u64 {
+        self.saved.load(Ordering::Acquire)
+    }
+
+    pub(super) fn finish_until(&self, end: u64) {
+        self.state.lock().unwrap().1.finish_until(end);
+        self.done.fetch_max(end, Ordering::AcqRel);
+    }
+
+    pub(super) fn save(&self) -> io::Result<()> {
+        let (cursor, progress) = &mut *self.state.lock().unwrap();
+        progress.tail = self.tail();
+        cursor.save(progress)?;
+        self.saved.store(progress.done, Ordering::Release);
+        Ok(())
+    }
+}
+
+/// A cursor's file name says whose it is, so that even a destroyed cursor finds its events.
+pub(super) fn cursor_name(sink: &str, id: LaneId) -> String {
+    format!("{sink}.{id:08x}.cursor")
+}
+
+pub(super) fn parse_cursor_name(file: &str) -> Option<(&str, LaneId)> {
+    let (sink, id) = file.strip_suffix(".cursor")?.rsplit_once('.')?;
+    Some((sink, LaneId::from_str_radix(id, 16).ok()?))
+}
+
+/// A position in each of several lanes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Positions(Vec<(LaneId, u64)>);
+
+impl Positions {
+    pub fn get(&self, lane: LaneId) -> u64 {
+        self.iter().find_map(|(other, position)| (other == lane).then_some(position)).unwrap_or(0)
+    }
+
+    pub fn raise(&mut self, lane: LaneId, position: u64) {
+        match self.0.iter_mut().find(|(other, _)| *other == lane) {
+            Some((_, known)) => *known = position.max(*known),
+            None => self.0.push((lane, position)),
+        }
+    }
+
+    pub fn raise_all(&mut self, positions: impl IntoIterator<Item = (LaneId, u64)>) {
+        positions.into_iter().for_each(|(lane, position)| self.raise(lane, position));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (LaneId, u64)> {
+        self.0.iter().copied()
+    }
+}

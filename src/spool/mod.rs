@@ -1,0 +1,253 @@
+//! The spool: intercepted events on disk, until every sink that they are routed to has finished with them.
+//!
+//! Requests are appended as frames to one series of segments. Each sink reads them along its own [`Lane`], and a
+//! segment is removed when no lane needs it. All calls here block; only [`Committer`] has a thread. docs/storage.md
+//! describes the files.
+
+mod append;
+mod assign;
+mod commit;
+mod cursor;
+pub mod disk;
+mod frame;
+mod keys;
+mod lane;
+mod letter;
+mod letters;
+mod quarantine;
+mod read;
+pub mod record;
+mod scan;
+mod segments;
+mod wire;
+
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use arc_swap::ArcSwap;
+use tokio::sync::watch;
+
+use append::Writer;
+pub use append::{Entry, Receipt, Refusal, Share};
+pub use assign::{AssignError, LaneRequest};
+pub use commit::Committer;
+use cursor::{Cursor, Progress};
+pub use cursor::{MAX_PLANS, Plan};
+use disk::Disk;
+pub use frame::LaneId;
+use keys::{KEY_FILES, Keys};
+pub use lane::{LETTER_LANE, Lane};
+pub use letter::{Bundle, Letter};
+pub use letters::Disposal;
+use letters::Letters;
+use quarantine::Quarantine;
+pub use read::{Reader, Spooled};
+use segments::{SEGMENTS, Segment};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// For events and dead letters together.
+    pub max_bytes: u64,
+    pub when_letters_full: WhenFull,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum WhenFull {
+    /// Requests with an event that would become a dead letter get 503.
+    #[default]
+    Refuse,
+    /// The oldest dead letters are discarded.
+    DropOldest,
+}
+
+impl Limits {
+    pub fn letter_bytes(self) -> u64 {
+        self.max_bytes / 2
+    }
+
+    /// Room comes free a file at a time, so files are a small part of the whole.
+    fn segment_bytes(self) -> u64 {
+        (self.max_bytes / 16).min(8 << 20)
+    }
+
+    pub fn letter_file_bytes(self) -> u64 {
+        (self.max_bytes / 32).min(1 << 20)
+    }
+}
+
+/// Locks are taken in the order of the fields.
+pub struct Spool {
+    letters: Mutex<Letters>,
+    writer: Mutex<Writer>,
+    segments: Mutex<Vec<Segment>>,
+    lanes: ArcSwap<Vec<Arc<Lane>>>,
+    limits: ArcSwap<Limits>,
+    disk: Arc<dyn Disk>,
+    quarantine: Quarantine,
+    room: watch::Sender<()>,
+    /// A lane's progress is in the letters' store and not yet in its cursor.
+    unsaved_mark: AtomicBool,
+    segment_bytes: AtomicU64,
+    letter_bytes: AtomicU64,
+    promised_letter_bytes: AtomicU64,
+    letter_count: AtomicU64,
+    dropped_letters: AtomicU64,
+}
+
+impl Spool {
+    /// Recovers from whatever a crash or a damaged disk left. Fails on files from a newer version.
+    pub fn open(disk: Arc<dyn Disk>, limits: Limits) -> io::Result<Arc<Self>> {
+        disk.sync()?;
+        let names = disk.list()?;
+        let quarantine = Quarantine::new(&names);
+        let mut keys = Keys::load(&*disk, &names)?;
+        let segments = segments::recover(&*disk, &names, &mut keys, &quarantine)?;
+        let (letters, marks) = Letters::recover(&*disk, &names, &keys)?;
+
+        let mut tails = segments.last().map(|newest| newest.ends.clone()).unwrap_or_default();
+        tails.raise_all(marks.iter());
+        let mut lanes = Vec::new();
+        for (name, (sink, id)) in names.iter().filter_map(|name| Some((name, lane::parse_cursor_name(name)?))) {
+            let (cursor, progress) = Cursor::open(&*disk, name)?;
+            let mut progress = progress.unwrap_or_else(|| {
+                quarantine.count_damaged_cursor(name);
+                Progress { done: oldest_position(&segments, id).unwrap_or(tails.get(id)), ..Progress::default() }
+            });
+            progress.finish_until(marks.get(id));
+            tails.raise(id, progress.tail);
+            progress.tail = tails.get(id);
+            let lane = Lane::new(id, sink, cursor, progress);
+            lane.save()?;
+            lanes.push(Arc::new(lane));
+        }
+
+        let last_number = [SEGMENTS, KEY_FILES].into_iter().flat_map(|series| series.numbers(&names)).max();
+        let spool = Self {
+            segment_bytes: segments.iter().map(|segment| segment.bytes).sum::<u64>().into(),
+            letters: Mutex::new(letters),
+            writer: Mutex::new(Writer::new(last_number.unwrap_or(0) + 1, tails, keys)),
+            segments: Mutex::new(segments),
+            lanes: ArcSwap::from_pointee(lanes),
+            limits: ArcSwap::from_pointee(limits),
+            disk,
+            quarantine,
+            room: watch::Sender::new(()),
+            unsaved_mark: false.into(),
+            letter_bytes: 0.into(),
+            promised_letter_bytes: 0.into(),
+            letter_count: 0.into(),
+            dropped_letters: 0.into(),
+        };
+        spool.publish(&spool.letters.lock().unwrap());
+        if spool.lane(LETTER_LANE).is_none() {
+            spool.create_lane(&mut spool.writer.lock().unwrap(), "dead-letters", Some(LETTER_LANE))?;
+        }
+        Ok(Arc::new(spool))
+    }
+
+    pub fn limits(&self) -> Limits {
+        **self.limits.load()
+    }
+
+    pub fn set_limits(&self, limits: Limits) {
+        self.limits.store(Arc::new(limits));
+        self.room.send_replace(());
+    }
+
+    pub fn lane(&self, id: LaneId) -> Option<Arc<Lane>> {
+        self.lanes.load().iter().find(|lane| lane.id == id).cloned()
+    }
+
+    /// Events that some lane has yet to finish.
+    pub fn pending(&self) -> u64 {
+        self.lanes.load().iter().map(|lane| lane.pending()).sum()
+    }
+
+    /// What counts against [`Limits::max_bytes`].
+    pub fn bytes(&self) -> u64 {
+        self.segment_bytes.load(Ordering::Relaxed) + self.letter_bytes.load(Ordering::Relaxed)
+    }
+
+    /// The room that dead letters take, and that those known to be coming will take.
+    pub fn expected_letter_bytes(&self) -> u64 {
+        self.letter_bytes.load(Ordering::Relaxed) + self.promised_letter_bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn letter_count(&self) -> u64 {
+        self.letter_count.load(Ordering::Relaxed)
+    }
+
+    /// Letters that [`WhenFull::DropOldest`] has discarded in this run.
+    pub fn dropped_letters(&self) -> u64 {
+        self.dropped_letters.load(Ordering::Relaxed)
+    }
+
+    /// Damaged places found in this run.
+    pub fn damage_count(&self) -> u64 {
+        self.quarantine.count()
+    }
+
+    /// Changes whenever an entry that was refused for want of room might now be taken.
+    pub fn room(&self) -> watch::Receiver<()> {
+        self.room.subscribe()
+    }
+
+    /// Notes that `lane` has finished its events before `end`. The next [`Spool::save`] makes that durable.
+    pub fn finish(&self, lane: &Lane, end: u64) {
+        lane.finish_until(end);
+    }
+
+    /// Makes the lane's plans and progress durable, and removes the segments that this frees.
+    pub fn save(&self, lane: &Lane) -> io::Result<()> {
+        lane.save()?;
+        self.remove_delivered_segments();
+        self.room.send_replace(());
+        Ok(())
+    }
+
+    pub fn save_all(&self) -> io::Result<()> {
+        self.lanes.load().iter().try_for_each(|lane| self.save(lane))
+    }
+
+    /// A lane with no cursor needs all its events: it may be about to get one.
+    fn is_needed(&self, segment: &Segment) -> bool {
+        let lanes = self.lanes.load();
+        segment.holds_any(|id| lanes.iter().find(|lane| lane.id == id).map_or(0, |lane| lane.saved()))
+    }
+
+    fn remove_delivered_segments(&self) {
+        let mut segments = self.segments.lock().unwrap();
+        let delivered: Vec<_> =
+            segments.extract_if(.., |segment| segment.is_closed && !self.is_needed(segment)).collect();
+        drop(segments);
+        for segment in delivered {
+            match self.disk.remove(&SEGMENTS.name(segment.number)) {
+                Ok(()) => _ = self.segment_bytes.fetch_sub(segment.bytes, Ordering::Relaxed),
+                Err(error) => tracing::error!(%error, "cannot remove a delivered segment; a restart will try again"),
+            }
+        }
+    }
+
+    /// The number and size of the first segment with an event of `lane` at or after `position`, and the lane's
+    /// position at its end.
+    fn segment_holding(&self, lane: LaneId, position: u64) -> Option<(u64, u64, u64)> {
+        let segments = self.segments.lock().unwrap();
+        let segment =
+            segments.iter().find(|segment| segment.ends.get(lane) > position.max(segment.starts.get(lane)))?;
+        Some((segment.number, segment.bytes, segment.ends.get(lane)))
+    }
+
+    fn has_segment(&self, number: u64) -> bool {
+        self.segments.lock().unwrap().iter().any(|segment| segment.number == number)
+    }
+
+    fn oldest_position(&self, lane: LaneId) -> Option<u64> {
+        oldest_position(&self.segments.lock().unwrap(), lane)
+    }
+}
+
+fn oldest_position(segments: &[Segment], lane: LaneId) -> Option<u64> {
+    segments.first().map(|oldest| oldest.starts.get(lane))
+}

@@ -1,0 +1,109 @@
+//! One event inside a frame. Its texts lie side by side, so that reading checks their UTF-8 in one pass.
+
+use super::wire::{Unpacker, put_varint};
+use crate::event::{Body, Event, Fault, Headers, Stage};
+
+/// Bit `n` sends an event along the `n`th lane of its frame.
+pub type Route = u64;
+
+const RAW_BODY: u8 = 1;
+const STAGE_SHIFT: u8 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Record<'a> {
+    /// The event's place in its request.
+    pub index: u64,
+    pub event: Event<'a>,
+    pub fault: Option<Fault<'a>>,
+}
+
+pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, fault: Option<Fault<'_>>) {
+    let (stage, fault_texts) = fault.map_or((0, None), |Fault { stage, reason }| match stage {
+        Stage::Decode { source } => (1, Some([source, "", reason])),
+        Stage::Interceptor { source, name } => (2, Some([source, name, reason])),
+        Stage::Selector { source } => (3, Some([source, "", reason])),
+        Stage::Serializer { sink } => (4, Some([sink, "", reason])),
+        Stage::HBase { sink } => (5, Some([sink, "", reason])),
+    });
+    let (flags, body_text, raw_body) = match event.body {
+        Body::Text(text) => (0, text, &[][..]),
+        Body::Bytes(bytes, charset) => (RAW_BODY, charset.name(), bytes),
+    };
+    let texts = || {
+        let headers = event.headers.iter().flat_map(<[&str; 2]>::from);
+        fault_texts.into_iter().flatten().chain([body_text]).chain(headers)
+    };
+
+    let start = out.len();
+    out.extend([0; 4]);
+    put_varint(out, route);
+    put_varint(out, index);
+    out.push(flags | stage << STAGE_SHIFT);
+    put_varint(out, event.headers.len() as u64);
+    put_varint(out, texts().map(str::len).sum::<usize>() as u64);
+    texts().for_each(|text| out.extend_from_slice(text.as_bytes()));
+    texts().for_each(|text| put_varint(out, text.len() as u64));
+    out.extend_from_slice(raw_body);
+    let length = (out.len() - start - 4) as u32;
+    out[start..start + 4].copy_from_slice(&length.to_le_bytes());
+}
+
+/// A record whose event has not been read yet.
+#[derive(Clone, Copy)]
+pub struct Packed<'a> {
+    pub route: Route,
+    contents: &'a [u8],
+}
+
+impl<'a> Packed<'a> {
+    /// Takes the first record from `bytes`.
+    #[inline]
+    pub fn take(bytes: &mut &'a [u8]) -> Option<Self> {
+        let mut input = Unpacker(bytes);
+        let length = input.u32()?;
+        let mut record = Unpacker(input.bytes(length as usize)?);
+        *bytes = input.0;
+        Some(Self { route: record.varint()?, contents: record.0 })
+    }
+
+    pub fn unpack(self) -> Option<Record<'a>> {
+        let mut input = Unpacker(self.contents);
+        let (index, [flags], header_count, text_length) =
+            (input.varint()?, input.array()?, input.varint()?, input.varint()?);
+        let mut texts = str::from_utf8(input.bytes(text_length as usize)?).ok()?;
+        let mut next_text = || {
+            let (text, rest) = texts.split_at_checked(input.varint()? as usize)?;
+            texts = rest;
+            Some(text)
+        };
+
+        let fault = match flags >> STAGE_SHIFT {
+            0 => None,
+            stage => {
+                let (owner, name, reason) = (next_text()?, next_text()?, next_text()?);
+                let stage = match stage {
+                    1 => Stage::Decode { source: owner },
+                    2 => Stage::Interceptor { source: owner, name },
+                    3 => Stage::Selector { source: owner },
+                    4 => Stage::Serializer { sink: owner },
+                    5 => Stage::HBase { sink: owner },
+                    _ => return None,
+                };
+                Some(Fault { stage, reason })
+            }
+        };
+        let body_text = next_text()?;
+        let mut headers = Headers::with_capacity((header_count as usize).min(Headers::LIMIT));
+        for _ in 0..header_count {
+            headers.push(next_text()?, next_text()?);
+        }
+        let body =
+            if flags & RAW_BODY == 0 { Body::Text(body_text) } else { Body::Bytes(input.0, body_text.parse().ok()?) };
+        Some(Record { index, event: Event { headers, body }, fault })
+    }
+}
+
+/// The records that [`encode`] wrote to `bytes`.
+pub fn records(mut bytes: &[u8]) -> impl Iterator<Item = Packed<'_>> {
+    std::iter::from_fn(move || Packed::take(&mut bytes))
+}

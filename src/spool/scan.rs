@@ -1,0 +1,119 @@
+//! Reads a file's frames in order, and finds the next good one after damage.
+
+use std::io;
+use std::ops::Range;
+
+use super::disk::File;
+use super::frame::{Header, MAGIC, PREAMBLE_BYTES};
+
+const READ_AHEAD: usize = 128 << 10;
+
+pub(super) struct Scan {
+    file: Box<dyn File>,
+    /// Nothing past this is read. It can be raised as the file grows.
+    pub end: u64,
+    /// Where the next frame should be.
+    pub offset: u64,
+    /// The frame last found.
+    pub header: Header,
+    payload: Range<u64>,
+    /// The first `filled` bytes of `buffer` are the file's from `buffered_from` on.
+    buffer: Vec<u8>,
+    buffered_from: u64,
+    filled: usize,
+    /// Stretches of the file that were passed over. The caller takes them from here.
+    pub damage: Vec<Range<u64>>,
+}
+
+impl Scan {
+    pub fn new(file: Box<dyn File>) -> io::Result<Self> {
+        let (end, header) = (file.size()?, Header::default());
+        let (buffer, damage) = Default::default();
+        Ok(Self { file, end, offset: 0, header, payload: 0..0, buffer, buffered_from: 0, filled: 0, damage })
+    }
+
+    pub fn file(&self) -> &dyn File {
+        &*self.file
+    }
+
+    /// Moves to the next frame that has a good header and is not cut short.
+    pub fn next_frame(&mut self) -> io::Result<bool> {
+        let expected = self.offset;
+        let mut candidate = expected;
+        let found = loop {
+            if candidate >= self.end {
+                break false;
+            }
+            if self.read_header(candidate, READ_AHEAD)? {
+                break self.payload.end <= self.end;
+            }
+            let window = self.load(candidate + 1, 4096, READ_AHEAD)?;
+            candidate = match memchr::memchr(MAGIC[0], window) {
+                Some(distance) => candidate + 1 + distance as u64,
+                None if window.is_empty() => self.end,
+                None => candidate + 1 + window.len() as u64,
+            };
+        };
+        let skipped = expected..if found { candidate } else { self.end };
+        self.offset = if found { self.payload.end } else { self.end.max(expected) };
+        self.damage.extend(Some(skipped).filter(|skipped| !skipped.is_empty()));
+        Ok(found)
+    }
+
+    /// Moves to the frame at exactly `offset`, and says whether it is whole.
+    pub fn frame_at(&mut self, offset: u64) -> io::Result<bool> {
+        Ok(self.read_header(offset, 0)? && self.check_payload(0)?)
+    }
+
+    /// Loads the payload of the frame last found, and says whether it is undamaged.
+    pub fn load_payload(&mut self) -> io::Result<bool> {
+        let is_good = self.check_payload(READ_AHEAD)?;
+        self.damage.extend((!is_good).then(|| self.payload.clone()));
+        Ok(is_good)
+    }
+
+    /// The payload that was just loaded.
+    #[inline]
+    pub fn payload(&self) -> &[u8] {
+        &self.buffer[(self.payload.start - self.buffered_from) as usize..][..self.header.payload_bytes as usize]
+    }
+
+    fn check_payload(&mut self, read_ahead: usize) -> io::Result<bool> {
+        let (length, checksum) = (self.header.payload_bytes as usize, self.header.payload_checksum);
+        let payload = self.load(self.payload.start, length, read_ahead)?;
+        Ok(payload.len() == length && crc32fast::hash(payload) == checksum)
+    }
+
+    fn read_header(&mut self, offset: u64, read_ahead: usize) -> io::Result<bool> {
+        let Some(size) = Header::announced_size(self.load(offset, PREAMBLE_BYTES, read_ahead)?) else {
+            return Ok(false);
+        };
+        let mut header = std::mem::take(&mut self.header);
+        let is_good = header.decode(self.load(offset, size, read_ahead)?, offset)?;
+        let start = offset + size as u64;
+        (self.payload, self.header) = (start..start + u64::from(header.payload_bytes), header);
+        Ok(is_good)
+    }
+
+    /// Up to `length` bytes from `offset`; fewer only at the end.
+    pub fn load(&mut self, offset: u64, length: usize, read_ahead: usize) -> io::Result<&[u8]> {
+        let available = usize::try_from(self.end.saturating_sub(offset)).unwrap_or(usize::MAX);
+        let length = length.min(available);
+        if offset < self.buffered_from || offset + length as u64 > self.buffered_from + self.filled as u64 {
+            let wanted = length.max(read_ahead).min(available);
+            // Also lets go of the room that a large frame took.
+            if self.buffer.len() < wanted || self.buffer.len() > wanted.max(READ_AHEAD) * 4 {
+                self.buffer = vec![0; wanted];
+            }
+            (self.buffered_from, self.filled) = (offset, 0);
+            while self.filled < wanted {
+                match self.file.read_at(&mut self.buffer[self.filled..wanted], offset + self.filled as u64)? {
+                    0 => break,
+                    count => self.filled += count,
+                }
+            }
+        }
+        let buffered = &self.buffer[(offset - self.buffered_from) as usize..self.filled];
+        Ok(&buffered[..length.min(buffered.len())])
+    }
+}

@@ -1,0 +1,95 @@
+//! Which segments there are, and which events each holds.
+
+use std::io;
+
+use super::disk::{Disk, Series};
+use super::frame::{Header, LaneId};
+use super::keys::Keys;
+use super::lane::Positions;
+use super::quarantine::Quarantine;
+use super::scan::Scan;
+
+pub(super) const SEGMENTS: Series = Series("events");
+
+/// A segment opens with an empty frame that marks every lane's position, so start-up reads only that of all but the
+/// newest.
+#[derive(Debug, Clone)]
+pub(super) struct Segment {
+    pub number: u64,
+    /// How much of the file is durable.
+    pub bytes: u64,
+    pub starts: Positions,
+    pub ends: Positions,
+    /// The newest segment stays until its keys are saved.
+    pub is_closed: bool,
+}
+
+impl Segment {
+    /// Whether it holds an event at or after the position that `position_of` gives for that event's lane.
+    pub fn holds_any(&self, position_of: impl Fn(LaneId) -> u64) -> bool {
+        self.ends.iter().any(|(lane, end)| end > self.starts.get(lane).max(position_of(lane)))
+    }
+}
+
+pub(super) fn recover(
+    disk: &dyn Disk,
+    names: &[String],
+    keys: &mut Keys,
+    quarantine: &Quarantine,
+) -> io::Result<Vec<Segment>> {
+    let open = |number| Scan::new(disk.open(&SEGMENTS.name(number))?);
+    let mut headed = Vec::new();
+    for number in SEGMENTS.numbers(names) {
+        let mut scan = open(number)?;
+        let marks = scan.frame_at(0)?.then(|| ends_of(&scan.header).collect::<Vec<_>>());
+        headed.push((number, scan.end, marks));
+    }
+
+    let mut segments = Vec::new();
+    let mut position = Positions::default();
+    for (index, (number, bytes, marks)) in headed.iter().enumerate() {
+        position.raise_all(marks.iter().flatten().copied());
+        let mut segment = Segment {
+            number: *number,
+            bytes: *bytes,
+            starts: position.clone(),
+            ends: Positions::default(),
+            is_closed: true,
+        };
+        match headed.get(index + 1) {
+            Some((_, _, Some(next_marks))) => position.raise_all(next_marks.iter().copied()),
+            next => {
+                let mut scan = open(*number)?;
+                let whole_until = read_through(&mut scan, *number, &mut position, keys)?;
+                quarantine.set_aside(disk, &SEGMENTS.name(*number), &mut scan)?;
+                if next.is_none() {
+                    // After `kill -9` its last frames may be only in the page cache.
+                    scan.file().truncate(whole_until)?;
+                    scan.file().sync()?;
+                    (segment.bytes, segment.is_closed) = (whole_until, false);
+                }
+            }
+        }
+        segments.push(Segment { ends: position.clone(), ..segment });
+    }
+    Ok(segments)
+}
+
+/// Returns where the last whole frame ends.
+fn read_through(scan: &mut Scan, number: u64, position: &mut Positions, keys: &mut Keys) -> io::Result<u64> {
+    let mut whole_until = 0;
+    while scan.next_frame()? {
+        // A damaged frame keeps its place, so that its events are counted as lost. Its key is not kept: the client
+        // may be about to send it again.
+        position.raise_all(ends_of(&scan.header));
+        if scan.load_payload()? {
+            keys.insert(scan.header.key, scan.header.identity.accepted_at, number);
+        }
+        whole_until = scan.offset;
+    }
+    Ok(whole_until)
+}
+
+pub(super) fn ends_of(header: &Header) -> impl Iterator<Item = (LaneId, u64)> {
+    header.stretches.iter().map(|stretch| (stretch.lane, stretch.end()))
+}
