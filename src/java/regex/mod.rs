@@ -1,12 +1,28 @@
-//! Java's regular expressions.
+//! Java's regular expressions, as in JDK 17.
+//!
+//! `syntax` reads a pattern into a tree. `automaton` runs that on `regex-automata` and `backtrack` on a matcher of our
+//! own; `search` chooses between them.
 
+mod anchor;
+mod automaton;
+mod backtrack;
+mod captures;
 mod error;
 mod replacement;
+mod search;
+mod syntax;
+mod unicode;
 
-use std::ops::Range;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
+use automaton::{Automata, Purpose};
+use backtrack::Program;
+pub use captures::Captures;
 pub use error::{ReplaceError, StepLimit, SyntaxError};
 pub use replacement::Replacement;
+use search::{Searcher, Want};
+use syntax::Pattern;
 
 /// The flags of `Pattern.compile`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -22,30 +38,20 @@ pub struct Flags {
 }
 
 /// A compiled pattern. Clones are cheap.
-#[derive(Debug, Clone)]
-pub struct Regex {
-    pattern: String,
-    anywhere: fancy_regex::Regex,
-    whole: fancy_regex::Regex,
-    names: Vec<(usize, String)>,
+#[derive(Clone)]
+pub struct Regex(Arc<Compiled>);
+
+struct Compiled {
+    source: String,
+    pattern: Pattern,
+    program: Program,
+    anywhere: Automata,
+    whole: OnceLock<Automata>,
 }
 
-/// One match and its groups.
-#[derive(Debug, Clone)]
-pub struct Captures<'t> {
-    text: &'t str,
-    groups: Vec<Option<Range<usize>>>,
-}
-
-impl<'t> Captures<'t> {
-    /// The text of a group, if it took part. Group 0 is the whole match.
-    pub fn get(&self, group: usize) -> Option<&'t str> {
-        self.groups.get(group)?.clone().map(|range| &self.text[range])
-    }
-
-    /// Where the whole match is, in bytes.
-    pub fn range(&self) -> Range<usize> {
-        self.groups[0].clone().unwrap_or_default()
+impl Compiled {
+    fn whole(&self) -> &Automata {
+        self.whole.get_or_init(|| Automata::new(&self.pattern, true))
     }
 }
 
@@ -55,49 +61,25 @@ impl Regex {
     }
 
     pub fn with_flags(pattern: &str, flags: Flags) -> Result<Self, SyntaxError> {
-        let mut source = String::new();
-        for (set, flag) in [(flags.case_insensitive, "(?i)"), (flags.dot_all, "(?s)"), (flags.multiline, "(?m)")] {
-            source.push_str(if set { flag } else { "" });
-        }
-        let mut free_names = Vec::new();
-        let mut rest = pattern;
-        while flags.free_names
-            && let Some((before, after)) = rest.split_once("(?<")
-        {
-            source.extend([before, "(?<"]);
-            rest = after;
-            if let Some((name, after)) = after.split_once('>').filter(|_| !after.starts_with(['=', '!'])) {
-                source.push_str(&format!("g{}>", free_names.len()));
-                free_names.push(name);
-                rest = after;
-            }
-        }
-        source.push_str(rest);
-        let compile = |source: &str| fancy_regex::Regex::new(source).map_err(|e| SyntaxError::new(e.to_string(), 0));
-        let anywhere = compile(&source)?;
-        let names = anywhere.capture_names().enumerate().filter_map(|(group, name)| Some((group, name?)));
-        let names = names.enumerate().map(|(n, (group, name))| (group, (*free_names.get(n).unwrap_or(&name)).into()));
-        Ok(Self {
-            pattern: pattern.into(),
-            names: names.collect(),
-            whole: compile(&format!(r"\A(?:{source})\z"))?,
-            anywhere,
-        })
+        let source = pattern.into();
+        let pattern = syntax::parse(pattern, flags)?;
+        let (program, anywhere) = (Program::new(&pattern), Automata::new(&pattern, false));
+        Ok(Self(Arc::new(Compiled { source, pattern, program, anywhere, whole: OnceLock::new() })))
     }
 
     /// The pattern as it was written.
     pub fn as_str(&self) -> &str {
-        &self.pattern
+        &self.0.source
     }
 
     /// The number of capturing groups, without group 0.
     pub fn group_count(&self) -> usize {
-        self.anywhere.captures_len() - 1
+        self.0.pattern.group_count
     }
 
     /// The number and name of each named group, in order.
     pub fn group_names(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.names.iter().map(|(group, name)| (*group, name.as_str()))
+        self.0.pattern.names.iter().map(|(group, name)| (*group, name.as_str()))
     }
 
     /// The number of the first group with this name.
@@ -105,53 +87,44 @@ impl Regex {
         self.group_names().find(|(_, other)| *other == name).map(|(group, _)| group)
     }
 
-    /// Whether a search takes linear time and so never ends in [`StepLimit`].
+    /// Whether the search for one match takes linear time on any text, and so never ends in [`StepLimit`].
     pub fn is_linear(&self) -> bool {
-        regex::Regex::new(self.anywhere.as_str()).is_ok()
+        self.0.anywhere.fit.is_exact() && self.0.anywhere.get(&self.0.pattern, Purpose::Bounds).is_some()
     }
 
     /// Whether the pattern occurs in `text`: Java's `find()`.
     pub fn is_match(&self, text: &str) -> Result<bool, StepLimit> {
-        Ok(self.captures(text)?.is_some())
+        Searcher::new(&self.0, text, false, Want::Bounds).exists()
     }
 
     /// The first match.
     pub fn captures<'t>(&self, text: &'t str) -> Result<Option<Captures<'t>>, StepLimit> {
-        search(&self.anywhere, text, 0)
+        self.captures_iter(text).next().transpose()
     }
 
     /// Whether the pattern matches all of `text`: Java's `matches()`.
     pub fn is_whole_match(&self, text: &str) -> Result<bool, StepLimit> {
-        Ok(self.whole_captures(text)?.is_some())
+        Searcher::new(&self.0, text, true, Want::Bounds).exists()
     }
 
     /// The groups of a match of all of `text`.
     pub fn whole_captures<'t>(&self, text: &'t str) -> Result<Option<Captures<'t>>, StepLimit> {
-        search(&self.whole, text, 0)
+        Searcher::new(&self.0, text, true, Want::Groups).next().transpose()
     }
 
     /// Every match, as repeated calls of `find()` give them. It ends after an error.
     pub fn captures_iter<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Captures<'t>, StepLimit>> {
-        let mut next = Some(0);
-        std::iter::from_fn(move || {
-            let found = search(&self.anywhere, text, next.take()?).transpose()?;
-            next = found.as_ref().ok().map(Captures::range).and_then(|range| match range.is_empty() {
-                true => text[range.end..].chars().next().map(|skipped| range.end + skipped.len_utf8()),
-                false => Some(range.end),
-            });
-            Some(found)
-        })
+        Searcher::new(&self.0, text, false, Want::Groups)
     }
 
     /// Java's `split`: at most `limit` pieces if that is positive, and no empty ones at the end if it is 0.
     pub fn split<'t>(&self, text: &'t str, limit: i32) -> Result<Vec<&'t str>, StepLimit> {
         let mut pieces = Vec::new();
         let mut start = 0;
-        let mut matches = self.captures_iter(text);
-        while usize::try_from(limit) != Ok(pieces.len() + 1)
-            && let Some(found) = matches.next()
-        {
-            let separator = found?.range();
+        let mut searcher = Searcher::new(&self.0, text, false, Want::Bounds);
+        let mut found = searcher.blank();
+        while usize::try_from(limit) != Ok(pieces.len() + 1) && searcher.advance(&mut found)? {
+            let separator = found.range();
             if separator.end > 0 {
                 pieces.push(&text[start..separator.start]);
                 start = separator.end;
@@ -171,7 +144,7 @@ impl Regex {
         output: &mut String,
         limit: usize,
     ) -> Result<bool, ReplaceError> {
-        self.replace(text, with, usize::MAX, output, limit)
+        self.replace(text, with, true, output, limit)
     }
 
     /// Like [`Self::replace_all`], for the first match alone.
@@ -182,14 +155,14 @@ impl Regex {
         output: &mut String,
         limit: usize,
     ) -> Result<bool, ReplaceError> {
-        self.replace(text, with, 1, output, limit)
+        self.replace(text, with, false, output, limit)
     }
 
     fn replace(
         &self,
         text: &str,
         with: &Replacement,
-        count: usize,
+        all: bool,
         output: &mut String,
         limit: usize,
     ) -> Result<bool, ReplaceError> {
@@ -200,8 +173,10 @@ impl Regex {
             Ok::<_, ReplaceError>(())
         };
         let mut copied = None;
-        for found in self.captures_iter(text).take(count) {
-            let found = found?;
+        let mut searcher =
+            Searcher::new(&self.0, text, false, if with.has_groups() { Want::Groups } else { Want::Bounds });
+        let mut found = searcher.blank();
+        while (all || copied.is_none()) && searcher.advance(&mut found)? {
             append(&text[copied.unwrap_or(0)..found.range().start])?;
             with.pieces(&found).try_for_each(&mut append)?;
             copied = Some(found.range().end);
@@ -210,9 +185,10 @@ impl Regex {
     }
 }
 
-fn search<'t>(regex: &fancy_regex::Regex, text: &'t str, from: usize) -> Result<Option<Captures<'t>>, StepLimit> {
-    let found = regex.captures_from_pos(text, from).map_err(|_| StepLimit)?;
-    Ok(found.map(|found| Captures { text, groups: found.iter().map(|group| group.map(|g| g.range())).collect() }))
+impl fmt::Debug for Regex {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Regex").field(&self.as_str()).finish()
+    }
 }
 
 impl std::str::FromStr for Regex {

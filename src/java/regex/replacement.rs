@@ -40,6 +40,11 @@ impl Replacement {
         Ok(Self { parts })
     }
 
+    /// Whether it refers to a group other than the whole match.
+    pub(super) fn has_groups(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Group(1..)))
+    }
+
     /// The pieces that stand for one match, in order.
     pub(super) fn pieces<'a>(&'a self, captures: &'a Captures<'_>) -> impl Iterator<Item = &'a str> {
         self.parts.iter().map(|part| match part {
