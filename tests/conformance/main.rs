@@ -4,3 +4,4 @@ mod cases;
 mod chain;
 mod http;
 mod interceptors;
+mod serializers;
