@@ -28,7 +28,7 @@ pub struct Failure {
 
 /// Every message is safe to log: it holds no row key, qualifier or value. A table or family can come from an event,
 /// so their names are kept apart for the caller to judge.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Error {
     /// The same call may well succeed later.
     #[error("{0}")]

@@ -3,7 +3,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::settings::Route;
-use super::{Client, Settings, embedded};
+use super::{Client, Settings, embedded, rpc, thrift};
 
 /// Makes clients. It lives as long as the process, so that sinks and reloads share one embedded store.
 #[derive(Clone)]
@@ -17,12 +17,13 @@ impl Connector {
     }
 
     /// Opens neither a connection nor the store: the client's first call does.
-    pub fn client(&self, settings: &Settings, _write_to_wal: bool) -> io::Result<Arc<dyn Client>> {
+    pub fn client(&self, settings: &Settings, write_to_wal: bool) -> io::Result<Arc<dyn Client>> {
         match &settings.route {
             Route::Embedded { max_bytes } => {
                 Ok(Arc::new(embedded::Writer::new(self.store.clone(), *max_bytes, settings.timeout)))
             }
-            Route::Thrift(_) | Route::Native(_) => Err(io::ErrorKind::Unsupported.into()),
+            Route::Thrift(gateways) => Ok(Arc::new(thrift::Writer::new(gateways, settings, write_to_wal))),
+            Route::Native(cluster) => Ok(Arc::new(rpc::Writer::new(cluster, settings, write_to_wal))),
         }
     }
 }

@@ -1,11 +1,17 @@
 //! Rows, and the three ways to store them: the Thrift gateway, native RPC and the embedded store.
 
+mod attempt;
 mod client;
 mod connector;
 pub mod embedded;
+mod exception;
+mod kerberos;
 mod limits;
 mod rows;
+mod rpc;
 mod settings;
+mod thrift;
+mod wire;
 
 pub use client::{Client, Counter, Error, Failure};
 pub use connector::Connector;

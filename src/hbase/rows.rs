@@ -118,6 +118,12 @@ impl Rows {
 }
 
 impl<'a> Row<'a> {
+    /// The length of all the cells' columns and values.
+    #[inline]
+    pub fn cell_bytes(self) -> usize {
+        self.cells.first().zip(self.cells.last()).map_or(0, |(first, last)| (last.end - first.start) as usize)
+    }
+
     #[inline]
     pub fn cells(self) -> impl DoubleEndedIterator<Item = Cell<'a>> + ExactSizeIterator {
         self.cells.iter().map(move |span| {

@@ -76,7 +76,8 @@ pub(super) struct Kerberos {
     pub keytab: Option<PathBuf>,
     pub server_principal: String,
     pub master_principal: String,
-    pub protection: Protection,
+    /// Those to accept, the preferred one first.
+    pub protections: Vec<Protection>,
     pub allow_simple_fallback: bool,
 }
 
@@ -92,6 +93,7 @@ impl Settings {
         let user = options.user.take().or_else(|| variable("HADOOP_USER_NAME")).or_else(|| variable("USER"));
         let native = |registry| Route::Native(Cluster { registry, user: user.unwrap_or_else(|| "millrace".into()) });
 
+        let mut protections = None;
         let route = match way {
             "thrift" => {
                 let max_frame = size_within(section, "maxFrameBytes", options.max_frame_bytes).unwrap_or(2 << 20);
@@ -118,6 +120,7 @@ impl Settings {
                 let site = file.check(Site::parse(&file.read_file(options.site?)?, section.environment()))?;
                 file.check(site.refuse_tls())?;
                 options.kerberos = file.check(site.kerberos(options.kerberos))?;
+                protections = file.check(site.protections())?;
                 max_cell_bytes = max_cell_bytes.or(file.check(site.max_cell_bytes())?);
                 native(file.check(site.registry())?)
             }
@@ -131,7 +134,7 @@ impl Settings {
         Some(Self {
             route,
             timeout,
-            kerberos: options.kerberos.map(|options| Kerberos::new(&section.get("kerberos"), options)),
+            kerberos: options.kerberos.map(|options| Kerberos::new(&section.get("kerberos"), options, protections)),
             limits: max_cell_bytes.map_or_else(Limits::default, |max_cell_bytes| Limits { max_cell_bytes }),
         })
     }
@@ -186,14 +189,19 @@ impl Registry {
 }
 
 impl Kerberos {
-    fn new(section: &Section<'_>, options: KerberosOptions) -> Self {
+    fn new(section: &Section<'_>, options: KerberosOptions, from_site: Option<Vec<Protection>>) -> Self {
+        let all = [Protection::Authentication, Protection::Integrity, Protection::Privacy].into_iter();
+        let protections = match options.protection {
+            Some(least) => all.filter(|protection| *protection >= least).collect(),
+            None => from_site.unwrap_or_else(|| all.rev().collect()),
+        };
         let server_principal = options.server_principal.unwrap_or_else(|| "hbase/_HOST".into());
         Self {
             principal: options.principal,
             keytab: options.keytab.map(|path| section.environment().resolve(&path)),
             master_principal: options.master_principal.unwrap_or_else(|| server_principal.clone()),
             server_principal,
-            protection: options.protection.unwrap_or_default(),
+            protections,
             allow_simple_fallback: options.allow_simple_fallback.unwrap_or(false),
         }
     }

@@ -54,7 +54,7 @@ pub struct KerberosOptions {
     pub server_principal: Option<String>,
     /// The masters' principal, for `bootstrap`. Default: `serverPrincipal`.
     pub master_principal: Option<String>,
-    /// The least protection to accept; the strongest that the server offers is used. Default: authentication.
+    /// The protection to use, or a stronger one if the server insists. Default: the strongest that the server offers.
     pub protection: Option<Protection>,
     /// Goes on without Kerberos when a server asks for that. Default: false.
     pub allow_simple_fallback: Option<bool>,
@@ -69,11 +69,10 @@ pub enum Protocol {
     Compact,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Protection {
     /// Both sides prove who they are.
-    #[default]
     #[serde(alias = "auth")]
     Authentication,
     /// Messages are signed as well.

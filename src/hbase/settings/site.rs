@@ -79,7 +79,7 @@ impl<'a> Site<'a> {
             keytab,
             server_principal: own.server_principal.or(self.get("hbase.regionserver.kerberos.principal")?),
             master_principal: own.master_principal.or(self.get("hbase.master.kerberos.principal")?),
-            protection: own.protection.or(self.least_protection()?),
+            protection: own.protection,
             allow_simple_fallback: own.allow_simple_fallback.or(Some(falls_back)),
         }))
     }
@@ -101,7 +101,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    fn least_protection(&self) -> Result<Option<Protection>, String> {
+    pub fn protections(&self) -> Result<Option<Vec<Protection>>, String> {
         let Some(list) = self.get("hbase.rpc.protection")? else { return Ok(None) };
         let levels = list.split(',').map(|level| match &level.trim().to_ascii_lowercase()[..] {
             "authentication" => Ok(Protection::Authentication),
@@ -109,7 +109,7 @@ impl<'a> Site<'a> {
             "privacy" => Ok(Protection::Privacy),
             _ => Err(format!("hbase.rpc.protection has {level:?}; expected authentication, integrity or privacy")),
         });
-        Ok(levels.collect::<Result<Vec<_>, _>>()?.into_iter().min())
+        levels.collect::<Result<_, _>>().map(Some)
     }
 
     fn port(&self, keys: &[&str], default: u16) -> Result<u16, String> {

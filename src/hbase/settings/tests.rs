@@ -79,7 +79,7 @@ fn a_site_file_gives_the_quorum_and_kerberos_and_the_sink_overrides_it() {
         keytab: Some("/own.keytab".into()),
         server_principal: "rs/_HOST@R".into(),
         master_principal: "rs/_HOST@R".into(),
-        protection: Protection::Integrity,
+        protections: vec![Protection::Privacy, Protection::Integrity],
         allow_simple_fallback: false,
     };
     assert_eq!(settings.kerberos, Some(expected));

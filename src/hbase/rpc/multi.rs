@@ -1,0 +1,138 @@
+//! The request that writes rows to several regions of one server, and what its reply says about each row.
+
+use prost::Message;
+
+use super::cells;
+use super::fault::Fault;
+use super::frame::Request;
+use super::locator::Group;
+use super::messages::{Action, MultiRequest, MultiResponse, Mutation, RegionAction, RegionSpecifier};
+use crate::hbase::{Error, Row, Rows};
+
+/// What a call does, whichever regions it goes to.
+#[derive(Clone, Copy)]
+pub struct Write<'a> {
+    pub table: &'a str,
+    pub rows: &'a Rows,
+    pub timestamp: i64,
+    pub kind: i32,
+    pub durability: i32,
+}
+
+pub struct Multi<'a> {
+    pub write: Write<'a>,
+    pub groups: &'a [Group],
+}
+
+impl<'a> Multi<'a> {
+    fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+        self.groups.iter().flat_map(|group| &group.rows).map(|&index| self.write.rows.get(index))
+    }
+}
+
+impl Request for Multi<'_> {
+    fn method(&self) -> &'static str {
+        "Multi"
+    }
+
+    fn message(&self) -> impl Message {
+        let Write { rows, kind, durability, .. } = self.write;
+        let action = |(position, &index): (usize, &usize)| {
+            let associated_cell_count = rows.get(index).cells().len() as i32;
+            Action { index: position as u32, mutation: Some(Mutation { kind, durability, associated_cell_count }) }
+        };
+        let region_action = |group: &Group| RegionAction {
+            region: RegionSpecifier::named(group.region.location.name.clone()),
+            actions: group.rows.iter().enumerate().map(action).collect(),
+        };
+        MultiRequest { region_actions: self.groups.iter().map(region_action).collect() }
+    }
+
+    fn cell_bytes(&self) -> usize {
+        self.rows().map(cells::encoded_len).sum()
+    }
+
+    fn write_cells(&self, block: &mut Vec<u8>) {
+        self.rows().for_each(|row| cells::encode(row, self.write.timestamp, block));
+    }
+}
+
+/// The rows of each group that the reply does not confirm, with their faults.
+pub fn failures(groups: &[Group], reply: Result<MultiResponse, Fault>) -> Vec<Vec<(Vec<usize>, Fault)>> {
+    let results = match reply {
+        Ok(reply) if reply.region_results.len() == groups.len() => reply.region_results,
+        other => {
+            let fault = other.err().unwrap_or_else(Fault::malformed);
+            return groups.iter().map(|group| vec![(group.rows.clone(), fault.clone())]).collect();
+        }
+    };
+    let of_group = groups.iter().zip(results).map(|(group, result)| {
+        if let Some(exception) = &result.exception {
+            return vec![(group.rows.clone(), exception.into())];
+        }
+        let mut failures: Vec<(Vec<usize>, Fault)> = Vec::new();
+        let mut is_answered = vec![false; group.rows.len()];
+        let mut last_exception = None;
+        for action in &result.actions {
+            let position = action.index as usize;
+            if is_answered.get(position) != Some(&false) || (action.result.is_none() && action.exception.is_none()) {
+                continue;
+            }
+            is_answered[position] = true;
+            let Some(exception) = action.exception.as_deref() else { continue };
+            // When many rows fail, they mostly fail alike.
+            match failures.last_mut() {
+                Some((rows, _)) if last_exception == Some(exception) => rows.push(group.rows[position]),
+                _ => failures.push((vec![group.rows[position]], exception.into())),
+            }
+            last_exception = Some(exception);
+        }
+        let omitted = group.rows.iter().zip(is_answered).filter(|(_, is_answered)| !is_answered);
+        let omitted: Vec<_> = omitted.map(|(index, _)| *index).collect();
+        if !omitted.is_empty() {
+            failures.push((omitted, Error::Transient("HBase's reply leaves rows out".into()).into()));
+        }
+        failures
+    });
+    of_group.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::messages::{ActionResult, Exception, RegionActionResult};
+    use super::super::region::{Location, Region};
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_row_counts_as_stored_only_if_the_reply_says_so(
+            answers in prop::collection::vec((0..8u32, any::<bool>(), any::<bool>()), 0..12),
+            regions in 0..3usize,
+        ) {
+            let location = Location { name: "t".into(), start: vec![], end: vec![], server: None };
+            let groups = [Group { region: Arc::new(Region::new(location)), rows: (10..16).collect() }];
+            let action = |&(index, has_result, fails): &(u32, bool, bool)| ActionResult {
+                index,
+                result: has_result.then_some(()),
+                exception: fails.then(Box::<Exception>::default),
+            };
+            let result = RegionActionResult { actions: answers.iter().map(action).collect(), exception: None };
+            let reply = MultiResponse { region_results: vec![result; regions] };
+
+            let mut failed: Vec<_> = failures(&groups, Ok(reply)).concat().into_iter().flat_map(|(rows, _)| rows).collect();
+            failed.sort_unstable();
+            let is_stored = |row: &usize| {
+                let first = answers.iter().find(|(index, has_result, fails)| *index as usize + 10 == *row && (*has_result || *fails));
+                regions == 1 && first.is_some_and(|(_, _, fails)| !fails)
+            };
+            prop_assert_eq!(failed, (10..16).filter(|row| !is_stored(row)).collect::<Vec<_>>());
+        }
+    }
+}
