@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::{
-    ExtractorSerializer, Interceptor, millis, regex_extractor, regex_filter, remove_header, search_replace, set_header,
+    ExtractorSerializer, Interceptor, millis, morphline, regex_extractor, regex_filter, remove_header, search_replace,
+    set_header,
 };
 use crate::config::Catalog;
 
@@ -58,6 +59,7 @@ impl Default for Registry {
         regex_filter::register(&mut registry);
         regex_extractor::register(&mut registry);
         millis::register(&mut registry);
+        morphline::register(&mut registry);
         registry
     }
 }

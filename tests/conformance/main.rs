@@ -4,4 +4,5 @@ mod cases;
 mod chain;
 mod http;
 mod interceptors;
+mod morphlines;
 mod serializers;
