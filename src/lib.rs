@@ -1,10 +1,17 @@
 //! millrace takes events over HTTP, passes them through Flume's interceptors and writes them to HBase.
+//!
+//! The library exists for plug-ins: register an [`interceptor::Interceptor`] in an [`interceptor::Registry`], and
+//! hand that to [`cli::main`]. docs/architecture.md explains the modules.
 
 pub mod config;
 pub mod decode;
+pub mod delivery;
 pub mod event;
 pub mod hbase;
 pub mod interceptor;
 pub mod java;
+pub mod metrics;
+pub mod pipeline;
 pub mod serializer;
 pub mod spool;
+pub mod telemetry;

@@ -1,6 +1,7 @@
 //! Reading configuration: a tree of values that knows its lines, and typed options read from it with every problem
 //! collected on the way.
 
+mod address;
 mod catalog;
 mod deserialize;
 mod node;
@@ -10,6 +11,7 @@ mod section;
 mod units;
 mod yaml;
 
+pub use address::Address;
 pub use catalog::{Catalog, Type};
 pub use node::{Node, Path, Step};
 pub use problem::{Place, Problem, Report, Severity, nearest};

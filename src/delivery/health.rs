@@ -1,0 +1,61 @@
+//! What is known about a sink's HBase, for the log, `status` and the choice between taking a request and a 503.
+
+use std::time::{Duration, Instant};
+
+use crate::event::now_millis;
+
+/// Retries hide a shorter fault from clients.
+const BRIEF_FAULT: Duration = Duration::from_secs(1);
+const REPEAT_IN_LOG_AFTER: Duration = Duration::from_secs(60);
+const PAUSE_IN_LOG: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trouble {
+    pub message: String,
+    /// Milliseconds since the epoch.
+    pub at: i64,
+    /// False once writes succeed again.
+    pub is_ongoing: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Health {
+    pub last_trouble: Option<Trouble>,
+    /// When the oldest unfinished batch was first sent.
+    pub oldest_flight: Option<Instant>,
+    logged: Option<(String, Instant)>,
+}
+
+impl Health {
+    pub fn note_fault(&mut self, sink: &str, message: String, needs_operator: bool) {
+        let is_news = self.logged.as_ref().is_none_or(|(logged, at)| {
+            at.elapsed() > if *logged == message { REPEAT_IN_LOG_AFTER } else { PAUSE_IN_LOG }
+        });
+        if is_news {
+            if needs_operator {
+                tracing::error!(sink, cause = message, "HBase cannot take writes until this is corrected; events wait");
+            } else {
+                tracing::warn!(sink, cause = message, "HBase is not taking writes; events wait");
+            }
+            self.logged = Some((message.clone(), Instant::now()));
+        }
+        self.last_trouble = Some(Trouble { message, at: now_millis(), is_ongoing: true });
+    }
+
+    pub fn note_success(&mut self, sink: &str) {
+        self.last_trouble.iter_mut().for_each(|trouble| trouble.is_ongoing = false);
+        if self.logged.take().is_some() {
+            tracing::info!(sink, "HBase is taking writes again");
+        }
+    }
+
+    /// Why a write that began now would probably not be confirmed within `timeout`.
+    pub fn why_away(&self, timeout: Duration) -> Option<String> {
+        let waited = self.oldest_flight.map(|sent| sent.elapsed());
+        match self.last_trouble.as_ref().filter(|trouble| trouble.is_ongoing) {
+            Some(trouble) if waited.is_none_or(|waited| waited > BRIEF_FAULT) => Some(trouble.message.clone()),
+            _ => waited.filter(|waited| *waited > timeout).map(|_| "an earlier write is still unanswered".into()),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Moves events from the spool to HBase, or to the dead letters.
+//!
+//! Each sink has a [`Worker`]. It cuts its lane into batches, makes each one's range and timestamp durable, and keeps
+//! several in flight. Batches end in any order and are retired in order, so the lane's progress is a single number.
+
+mod batch;
+mod health;
+mod last_write;
+mod letters;
+mod outlet;
+mod retry;
+mod worker;
+mod write;
+
+pub use health::Trouble;
+pub use letters::move_dead_letters;
+pub use outlet::{Outlet, Waiter};
+pub use worker::Worker;

@@ -1,0 +1,275 @@
+//! Decides when a sink's next batch starts, and retires finished ones in order.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio::task::{JoinHandle, JoinSet, spawn_blocking};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::batch::{Batch, Outcome, Until};
+use super::letters::store_for_sink;
+use super::outlet::Outlet;
+use super::retry::{Pace, note_disk_failure, pause_after};
+use super::write::{Crew, Progress};
+use crate::spool::{MAX_PLANS, Plan, Reader, Spool};
+
+/// Batches in flight, not counting those that have stalled.
+const ACTIVE_BATCHES: usize = 4;
+const STALLED_AFTER: Duration = Duration::from_secs(1);
+/// Stalled batches keep their unwritten rows, up to this or to what the active ones may hold.
+const HELD_BYTES: usize = 12 << 20;
+/// With this many batches unfinished, new ones wait longer to fill, so that the cursor's plans last.
+const MANY_BATCHES: usize = MAX_PLANS / 10;
+/// Each batch's timestamp is above the last, so starting them any faster would push timestamps into the future.
+const START_INTERVAL: Duration = Duration::from_millis(1);
+/// An idle worker saves its progress and closes its segment after this.
+const IDLE_AFTER: Duration = Duration::from_millis(200);
+
+pub struct Worker {
+    stop: CancellationToken,
+    task: JoinHandle<()>,
+}
+
+impl Worker {
+    pub fn start(spool: Arc<Spool>, outlet: Arc<Outlet>) -> Self {
+        let stop = CancellationToken::new();
+        Self { task: tokio::spawn(State::new(spool, outlet).run(stop.clone())), stop }
+    }
+
+    /// Abandons the batches in flight. Their plans stay, and the lane's next worker sends them again.
+    pub async fn stop(self) {
+        self.stop.cancel();
+        self.task.await.expect("a sink's worker does not panic");
+    }
+}
+
+struct Flight {
+    plan: Plan,
+    started: Instant,
+    first_accepted_at: Option<i64>,
+    progress: Arc<Progress>,
+    outcome: Option<Outcome>,
+}
+
+struct State {
+    spool: Arc<Spool>,
+    crew: Arc<Crew>,
+    /// Where the next batch begins.
+    position: u64,
+    /// Absent while idle and after a failed read.
+    reader: Option<Reader>,
+    letter_reader: Option<Reader>,
+    /// Planned earlier and not yet in flight.
+    plans: VecDeque<Plan>,
+    flights: VecDeque<Flight>,
+    writes: JoinSet<(u64, Outcome)>,
+    last_start: Instant,
+    /// Since when events have been waiting for a batch.
+    filling_since: Option<Instant>,
+    /// The last batch ended at a limit, so the next need not wait to fill.
+    is_behind: bool,
+    /// When to save progress and close files, if nothing happens first.
+    rest_at: Option<Instant>,
+}
+
+impl State {
+    fn new(spool: Arc<Spool>, outlet: Arc<Outlet>) -> Self {
+        let target = outlet.target.load_full();
+        Self {
+            spool,
+            position: outlet.lane.done(),
+            reader: None,
+            letter_reader: None,
+            plans: outlet.lane.plans().into(),
+            flights: VecDeque::new(),
+            writes: JoinSet::new(),
+            last_start: Instant::now(),
+            filling_since: None,
+            is_behind: true,
+            rest_at: None,
+            crew: Arc::new(Crew { families: target.sink().serializer.families(), outlet, target, pace: Pace::new() }),
+        }
+    }
+
+    async fn run(mut self, stop: CancellationToken) {
+        let outlet = self.crew.outlet.clone();
+        let mut probe = JoinSet::new();
+        probe.spawn(probe_until_ready(self.crew.clone()));
+        let mut disk_failures = 0;
+        while !stop.is_cancelled() {
+            // Steps are never cancelled halfway: the next worker must find the lane as this one left it.
+            let wake_at = match self.step().await {
+                Ok(wake_at) => wake_at,
+                Err(error) => {
+                    stop.run_until_cancelled(note_disk_failure(&error, &mut disk_failures)).await;
+                    continue;
+                }
+            };
+            disk_failures = 0;
+            // While a batch fills, waking for every arrival would cost more than the batch.
+            tokio::select! {
+                Some(ended) = self.writes.join_next() => self.note_end(ended.expect("a write does not panic")),
+                () = outlet.lane.arrivals.notified(), if self.filling_since.is_none() => {}
+                () = outlet.nudge.notified() => {}
+                () = tokio::time::sleep_until(wake_at.unwrap_or_else(Instant::now)), if wake_at.is_some() => {}
+                () = stop.cancelled() => {}
+            }
+        }
+        probe.shutdown().await;
+        self.writes.shutdown().await;
+    }
+
+    /// Does what is due, and says when more will be.
+    async fn step(&mut self) -> io::Result<Option<Instant>> {
+        while let Some(ended) = self.writes.try_join_next() {
+            self.note_end(ended.expect("a write does not panic"));
+        }
+        self.retire().await?;
+        let now = Instant::now();
+        if self.next_start(now).is_some_and(|start| start <= now) {
+            self.start_batch().await?;
+        } else if self.rest_at.is_some_and(|rest_at| rest_at <= now) {
+            (self.reader, self.letter_reader) = (None, None);
+            let (spool, lane) = (self.spool.clone(), self.crew.outlet.lane.clone());
+            blocking(move || spool.save(&lane)).await?;
+            self.rest_at = None;
+        }
+        self.publish();
+        Ok(self.next_start(Instant::now()).into_iter().chain(self.rest_at).min())
+    }
+
+    /// `None` if there is nothing to send, or if only the end of a batch can make room.
+    fn next_start(&mut self, now: Instant) -> Option<Instant> {
+        let (outlet, sink) = (&self.crew.outlet, self.crew.target.sink());
+        if outlet.lane.tail() == self.position {
+            return None;
+        }
+        let filling_since = *self.filling_since.get_or_insert(now);
+        let unfinished = || self.flights.iter().filter(|flight| flight.outcome.is_none());
+        let held: usize = unfinished().map(|flight| flight.progress.bytes_held.load(Ordering::Relaxed)).sum();
+        if self.flights.len() >= MAX_PLANS || held >= HELD_BYTES.max(ACTIVE_BATCHES * sink.batch_bytes) {
+            return None;
+        }
+        let active = unfinished().rev().filter(|flight| !flight.progress.is_partly_stored.load(Ordering::Relaxed));
+        let has_room_at = active.map(|flight| flight.started + STALLED_AFTER).nth(ACTIVE_BATCHES - 1);
+        let delay = match self.flights.len() {
+            _ if self.is_behind || !self.plans.is_empty() => Duration::ZERO,
+            MANY_BATCHES.. => STALLED_AFTER,
+            _ if outlet.is_hurried() => Duration::ZERO,
+            _ => sink.batch_delay,
+        };
+        [filling_since + delay, self.last_start + START_INTERVAL].into_iter().chain(has_room_at).max()
+    }
+
+    async fn start_batch(&mut self) -> io::Result<()> {
+        self.last_start = Instant::now();
+        let (spool, crew, planned) = (self.spool.clone(), self.crew.clone(), self.plans.front().copied());
+        let lane = &self.crew.outlet.lane;
+        let tail = lane.tail();
+        let mut reader = self.reader.take().unwrap_or_else(|| Reader::new(spool.clone(), lane.id, self.position));
+        let (reader, batch, plan, saved) = blocking(move || {
+            let lane = &crew.outlet.lane;
+            let batch = Batch::read(
+                &mut reader,
+                crew.target.sink(),
+                planned.map_or(Until::Full(tail), |plan| Until::Exactly(plan.end)),
+            )?;
+            let plan = planned.unwrap_or_else(|| lane.plan(reader.position(), batch.last_accepted_at));
+            let saved = spool.save(lane);
+            Ok((reader, batch, plan, saved))
+        })
+        .await?;
+        if planned.is_none() {
+            // Even a failed save may have reached the disk, so the plan stands.
+            self.plans.push_back(plan);
+        }
+        saved?;
+
+        self.plans.pop_front();
+        (self.reader, self.position) = (Some(reader), plan.end);
+        (self.is_behind, self.filling_since) = (plan.end < tail, None);
+        self.rest_at = Some(self.last_start + IDLE_AFTER);
+        let progress = Arc::new(Progress { bytes_held: batch.bytes.into(), ..Progress::default() });
+        let (started, first_accepted_at) = (Instant::now(), batch.first_accepted_at);
+        self.flights.push_back(Flight { plan, started, first_accepted_at, progress: progress.clone(), outcome: None });
+        let crew = self.crew.clone();
+        self.writes.spawn(async move { (plan.end, crew.write(batch, plan.timestamp, &progress).await) });
+        Ok(())
+    }
+
+    fn note_end(&mut self, (end, mut outcome): (u64, Outcome)) {
+        outcome.dead.sort_unstable_by_key(|dead| dead.sequence);
+        let has_written = outcome.written > 0;
+        let index = self.flights.partition_point(|flight| flight.plan.end < end);
+        self.flights[index].outcome = Some(outcome);
+        let is_failing =
+            |flight: &Flight| flight.outcome.is_none() && flight.progress.has_failed.load(Ordering::Relaxed);
+        if (has_written || self.flights[index].progress.has_failed.load(Ordering::Relaxed))
+            && !self.flights.iter().any(is_failing)
+        {
+            self.crew.outlet.health.lock().unwrap().note_success(&self.crew.target.sink().name);
+        }
+    }
+
+    async fn retire(&mut self) -> io::Result<()> {
+        let (outlet, metrics) = (&self.crew.outlet, &self.crew.target.metrics);
+        while let Some(Flight { plan: Plan { end, .. }, outcome: Some(outcome), .. }) = self.flights.front_mut() {
+            let (end, dead_count) = (*end, outcome.dead.len() as u64);
+            if dead_count > 0 {
+                let (spool, outlet, dead) = (self.spool.clone(), outlet.clone(), outcome.dead.clone());
+                let mut reader =
+                    self.letter_reader.take().unwrap_or_else(|| Reader::new(spool.clone(), outlet.lane.id, 0));
+                self.letter_reader = Some(
+                    blocking(move || store_for_sink(&spool, &outlet, &mut reader, &dead, end).map(|()| reader)).await?,
+                );
+            }
+            if outcome.lost > 0 {
+                tracing::error!(sink = outlet.lane.name(), events = outcome.lost, "events were lost to a damaged disk");
+                outlet.note_loss();
+            }
+            metrics.written.inc_by(outcome.written);
+            metrics.skipped.inc_by(outcome.skipped);
+            metrics.lost.inc_by(outcome.lost);
+            metrics.dead_lettered.inc_by(dead_count);
+            self.spool.finish(&outlet.lane, end);
+            outlet.done.send_replace(end);
+            self.flights.pop_front();
+            self.rest_at = Some(Instant::now() + IDLE_AFTER);
+            self.letter_reader.iter_mut().for_each(Reader::close_if_removed);
+        }
+        Ok(())
+    }
+
+    fn publish(&self) {
+        let (outlet, oldest) = (&self.crew.outlet, self.flights.front());
+        outlet
+            .oldest_accepted_at
+            .store(oldest.and_then(|flight| flight.first_accepted_at).unwrap_or(0), Ordering::Relaxed);
+        outlet.health.lock().unwrap().oldest_flight = oldest.map(|flight| flight.started.into_std());
+    }
+}
+
+async fn blocking<T: Send + 'static>(step: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    spawn_blocking(step).await.expect("work on the spool does not panic")
+}
+
+/// Finds a wrong address or a missing table before the first event does. Once there are writes, they tell.
+async fn probe_until_ready(crew: Arc<Crew>) {
+    let (sink, lane) = (crew.target.sink(), &crew.outlet.lane);
+    let start = lane.done();
+    for failures in 1.. {
+        if lane.tail() > start {
+            return;
+        }
+        match crew.target.client.check(&sink.table, &crew.families).await {
+            _ if lane.tail() > start => return,
+            Ok(()) => return crew.outlet.health.lock().unwrap().note_success(&sink.name),
+            Err(error) => _ = crew.note_fault(&sink.table, &error),
+        }
+        tokio::time::sleep(pause_after(failures)).await;
+    }
+}

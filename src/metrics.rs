@@ -1,0 +1,258 @@
+//! Every Prometheus metric. Labels come from the configuration, never from events. Stages hold handles with their
+//! labels resolved, and update them once a batch.
+
+use prometheus::core::Collector;
+use prometheus::{
+    GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
+    TextEncoder,
+};
+
+const LATENCY_BUCKETS: &[f64] =
+    &[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0];
+const INTERCEPTOR_BUCKETS: &[f64] = &[0.000_001, 0.000_01, 0.000_1, 0.001, 0.01, 0.1, 1.0];
+const ROW_BUCKETS: &[f64] = &[1.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 2048.0, 4096.0];
+
+pub struct Metrics {
+    registry: Registry,
+    requests: IntCounterVec,
+    request_duration: HistogramVec,
+    received_events: IntCounterVec,
+    received_bytes: IntCounterVec,
+    source_events: IntCounterVec,
+    interceptor_events: IntCounterVec,
+    interceptor_duration: HistogramVec,
+    sink_events: IntCounterVec,
+    hbase_requests: IntCounterVec,
+    hbase_request_duration: HistogramVec,
+    hbase_batch_rows: HistogramVec,
+    pub spool_bytes: IntGauge,
+    pub spool_limit_bytes: IntGauge,
+    pub spool_sync_duration: Histogram,
+    pub spool_damage: IntCounter,
+    pub dead_letters: IntGauge,
+    pub dead_letters_dropped: IntCounter,
+    pub sink_pending_events: IntGaugeVec,
+    pub sink_oldest_pending: GaugeVec,
+    pub config_reloads: IntCounterVec,
+    pub config_last_reload_successful: IntGauge,
+    pub config_info: IntGaugeVec,
+}
+
+pub struct SourceMetrics {
+    name: String,
+    requests: IntCounterVec,
+    successes: IntCounter,
+    pub request_duration: Histogram,
+    pub received_events: IntCounter,
+    pub received_bytes: IntCounter,
+    pub accepted: IntCounter,
+    pub filtered: IntCounter,
+    pub skipped: IntCounter,
+    pub dead_lettered: IntCounter,
+    pub interceptors: Vec<InterceptorMetrics>,
+}
+
+pub struct InterceptorMetrics {
+    pub passed: IntCounter,
+    pub dropped: IntCounter,
+    pub failed: IntCounter,
+    pub duration: Histogram,
+}
+
+#[derive(Clone)]
+pub struct SinkMetrics {
+    pub queued: IntCounter,
+    pub written: IntCounter,
+    pub skipped: IntCounter,
+    pub dead_lettered: IntCounter,
+    pub lost: IntCounter,
+    pub successes: IntCounter,
+    pub failures: IntCounter,
+    pub request_duration: Histogram,
+    pub batch_rows: Histogram,
+}
+
+struct Builder(Registry);
+
+impl Builder {
+    fn add<C: Collector + Clone + 'static>(&self, collector: prometheus::Result<C>) -> C {
+        let collector = collector.expect("the metric is well formed");
+        self.0.register(Box::new(collector.clone())).expect("the metric's name is its own");
+        collector
+    }
+
+    fn counters(&self, name: &str, labels: &[&str], help: &str) -> IntCounterVec {
+        self.add(IntCounterVec::new(options(name, help), labels))
+    }
+
+    fn histograms(&self, name: &str, labels: &[&str], buckets: &[f64], help: &str) -> HistogramVec {
+        self.add(HistogramVec::new(HistogramOpts::from(options(name, help)).buckets(buckets.to_vec()), labels))
+    }
+
+    fn gauges(&self, name: &str, labels: &[&str], help: &str) -> IntGaugeVec {
+        self.add(IntGaugeVec::new(options(name, help), labels))
+    }
+
+    fn counter(&self, name: &str, help: &str) -> IntCounter {
+        self.add(IntCounter::with_opts(options(name, help)))
+    }
+
+    fn gauge(&self, name: &str, help: &str) -> IntGauge {
+        self.add(IntGauge::with_opts(options(name, help)))
+    }
+}
+
+fn options(name: &str, help: &str) -> Opts {
+    Opts::new(name, help).namespace("millrace")
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let new = Builder(Registry::new());
+        #[cfg(target_os = "linux")]
+        new.0.register(Box::new(prometheus::process_collector::ProcessCollector::for_self())).expect("it is the first");
+        new.gauges("build_info", &["version"], "Always 1.").with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
+        let (source, sink) = (&["source"], &["sink"]);
+        let metrics = Self {
+            requests: new.counters("requests_total", &["source", "code"], "Ingest requests, by HTTP status."),
+            request_duration: new.histograms(
+                "request_duration_seconds",
+                source,
+                LATENCY_BUCKETS,
+                "Time from a request's head to its answer.",
+            ),
+            received_events: new.counters("received_events_total", source, "Events in requests that were taken."),
+            received_bytes: new.counters(
+                "received_bytes_total",
+                source,
+                "Bytes of requests that were taken, after decompression.",
+            ),
+            source_events: new.counters(
+                "source_events_total",
+                &["source", "outcome"],
+                "Received events that were accepted for a sink, filtered, skipped or dead_lettered.",
+            ),
+            interceptor_events: new.counters(
+                "interceptor_events_total",
+                &["source", "interceptor", "outcome"],
+                "Events that an interceptor passed, dropped or failed.",
+            ),
+            interceptor_duration: new.histograms(
+                "interceptor_duration_seconds",
+                &["source", "interceptor"],
+                INTERCEPTOR_BUCKETS,
+                "Time that an interceptor spends on a request.",
+            ),
+            spool_bytes: new.gauge("spool_bytes", "Disk taken by events and dead letters."),
+            spool_limit_bytes: new.gauge("spool_limit_bytes", "The most disk that they may take."),
+            spool_sync_duration: new
+                .histograms(
+                    "spool_sync_duration_seconds",
+                    &[],
+                    LATENCY_BUCKETS,
+                    "Time to write and fsync a group of requests.",
+                )
+                .with_label_values::<&str>(&[]),
+            spool_damage: new.counter("spool_damage_total", "Damaged or unfinished places found in the spool's files."),
+            dead_letters: new.gauge("dead_letters", "Dead letters in the store."),
+            dead_letters_dropped: new
+                .counter("dead_letters_dropped_total", "Dead letters discarded under whenFull: dropOldest."),
+            sink_events: new.counters(
+                "sink_events_total",
+                &["sink", "outcome"],
+                "Events queued for a sink, and then written, skipped, dead_lettered or lost.",
+            ),
+            sink_pending_events: new.gauges(
+                "sink_pending_events",
+                sink,
+                "Events in the spool that a sink has yet to finish.",
+            ),
+            sink_oldest_pending: new
+                .add(GaugeVec::new(options("sink_oldest_pending_seconds", "Age of the oldest of them, or 0."), sink)),
+            hbase_requests: new.counters(
+                "hbase_requests_total",
+                &["sink", "outcome"],
+                "Writes to HBase that were a success or a failure.",
+            ),
+            hbase_request_duration: new.histograms(
+                "hbase_request_duration_seconds",
+                sink,
+                LATENCY_BUCKETS,
+                "Time that a write to HBase takes.",
+            ),
+            hbase_batch_rows: new.histograms("hbase_batch_rows", sink, ROW_BUCKETS, "Rows in a batch."),
+            config_reloads: new.counters(
+                "config_reloads_total",
+                &["outcome"],
+                "Reloads that were a success or a failure.",
+            ),
+            config_last_reload_successful: new
+                .gauge("config_last_reload_successful", "1 if the newest configuration is the one in force."),
+            config_info: new.gauges("config_info", &["hash"], "Always 1, with the hash of the configuration in force."),
+            registry: new.0,
+        };
+        for outcome in ["success", "failure"] {
+            metrics.config_reloads.with_label_values(&[outcome]);
+        }
+        metrics.config_last_reload_successful.set(1);
+        metrics
+    }
+}
+
+impl Metrics {
+    pub fn source<'a>(&self, name: &str, interceptors: impl Iterator<Item = &'a str>) -> SourceMetrics {
+        let events = |outcome| self.source_events.with_label_values(&[name, outcome]);
+        let interceptor = |interceptor| {
+            let events = |outcome| self.interceptor_events.with_label_values(&[name, interceptor, outcome]);
+            let duration = self.interceptor_duration.with_label_values(&[name, interceptor]);
+            InterceptorMetrics {
+                passed: events("passed"),
+                dropped: events("dropped"),
+                failed: events("failed"),
+                duration,
+            }
+        };
+        SourceMetrics {
+            name: name.to_owned(),
+            requests: self.requests.clone(),
+            successes: self.requests.with_label_values(&[name, "200"]),
+            request_duration: self.request_duration.with_label_values(&[name]),
+            received_events: self.received_events.with_label_values(&[name]),
+            received_bytes: self.received_bytes.with_label_values(&[name]),
+            accepted: events("accepted"),
+            filtered: events("filtered"),
+            skipped: events("skipped"),
+            dead_lettered: events("dead_lettered"),
+            interceptors: interceptors.map(interceptor).collect(),
+        }
+    }
+
+    pub fn sink(&self, name: &str) -> SinkMetrics {
+        let events = |outcome| self.sink_events.with_label_values(&[name, outcome]);
+        SinkMetrics {
+            queued: events("queued"),
+            written: events("written"),
+            skipped: events("skipped"),
+            dead_lettered: events("dead_lettered"),
+            lost: events("lost"),
+            successes: self.hbase_requests.with_label_values(&[name, "success"]),
+            failures: self.hbase_requests.with_label_values(&[name, "failure"]),
+            request_duration: self.hbase_request_duration.with_label_values(&[name]),
+            batch_rows: self.hbase_batch_rows.with_label_values(&[name]),
+        }
+    }
+
+    /// Prometheus' text format.
+    pub fn render(&self) -> String {
+        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("the metrics are well formed")
+    }
+}
+
+impl SourceMetrics {
+    pub fn requests(&self, status: u16) -> IntCounter {
+        match status {
+            200 => self.successes.clone(),
+            _ => self.requests.with_label_values(&[&self.name, &status.to_string()]),
+        }
+    }
+}
