@@ -3,15 +3,25 @@
 //! The library exists for plug-ins: register an [`interceptor::Interceptor`] in an [`interceptor::Registry`], and
 //! hand that to [`cli::main`]. docs/architecture.md explains the modules.
 
+pub mod admin;
+pub mod app;
+pub mod cli;
 pub mod config;
 pub mod decode;
 pub mod delivery;
 pub mod event;
+pub mod flume;
 pub mod hbase;
+pub mod ingest;
+pub mod instance;
 pub mod interceptor;
 pub mod java;
+pub mod listener;
+pub mod load;
 pub mod metrics;
 pub mod pipeline;
+pub mod probes;
+pub mod reload;
 pub mod serializer;
 pub mod spool;
 pub mod telemetry;

@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    millrace::cli::main(millrace::interceptor::Registry::default())
+}

@@ -194,7 +194,6 @@ impl Default for Metrics {
         for outcome in ["success", "failure"] {
             metrics.config_reloads.with_label_values(&[outcome]);
         }
-        metrics.config_last_reload_successful.set(1);
         metrics
     }
 }

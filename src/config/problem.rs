@@ -38,6 +38,12 @@ impl Problem {
 }
 
 impl Report {
+    /// Adds `other`'s problems, and puts them all in the order of their lines.
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+        self.0.sort_by(|a, b| (&a.place.file, a.place.line).cmp(&(&b.place.file, b.place.line)));
+    }
+
     pub fn has_errors(&self) -> bool {
         self.0.iter().any(|problem| problem.severity == Severity::Error)
     }

@@ -79,9 +79,9 @@ impl<'a> Reader<'a> {
 
     /// The problems, in the order of their lines.
     pub fn finish(self) -> Report {
-        let mut problems = self.problems.into_inner();
-        problems.sort_by_key(|problem| (problem.place.file.clone(), problem.place.line));
-        Report(problems)
+        let mut report = Report::default();
+        report.merge(Report(self.problems.into_inner()));
+        report
     }
 
     pub(super) fn report(&self, severity: Severity, path: &Path, message: String) {

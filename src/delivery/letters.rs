@@ -49,14 +49,7 @@ pub async fn move_dead_letters(spool: Arc<Spool>, stop: CancellationToken) {
     let (mut kept_reader, mut failures) = (None, 0);
     while !stop.is_cancelled() {
         if lane.pending() == 0 && failures == 0 {
-            if stop
-                .run_until_cancelled(tokio::time::timeout(Duration::from_secs(1), lane.arrivals.notified()))
-                .await
-                .is_some_and(|arrival| arrival.is_err())
-            {
-                kept_reader = None;
-                stop.run_until_cancelled(lane.arrivals.notified()).await;
-            }
+            stop.run_until_cancelled(lane.arrivals.notified()).await;
             continue;
         }
         let mut reader = kept_reader.take().unwrap_or_else(|| Reader::new(spool.clone(), lane.id, lane.done()));
@@ -104,7 +97,7 @@ fn store(
             spool.finish_with_letters(lane, reached, &bundle)?;
         }
         if reached == end {
-            reader.close_if_removed();
+            reader.close();
             return Ok(());
         }
     }

@@ -44,7 +44,7 @@ impl Pace {
     }
 }
 
-/// Repeats a step on the spool until the disk allows it.
+/// Logs and pauses before a step on the spool is repeated.
 pub(super) async fn note_disk_failure(error: &std::io::Error, failures: &mut u32) {
     *failures += 1;
     if failures.is_power_of_two() {

@@ -60,7 +60,7 @@ struct State {
     crew: Arc<Crew>,
     /// Where the next batch begins.
     position: u64,
-    /// Absent while idle and after a failed read.
+    /// Absent at first and after a failed read.
     reader: Option<Reader>,
     letter_reader: Option<Reader>,
     /// Planned earlier and not yet in flight.
@@ -133,7 +133,7 @@ impl State {
         if self.next_start(now).is_some_and(|start| start <= now) {
             self.start_batch().await?;
         } else if self.rest_at.is_some_and(|rest_at| rest_at <= now) {
-            (self.reader, self.letter_reader) = (None, None);
+            self.reader.iter_mut().for_each(Reader::close);
             let (spool, lane) = (self.spool.clone(), self.crew.outlet.lane.clone());
             blocking(move || spool.save(&lane)).await?;
             self.rest_at = None;
@@ -238,8 +238,9 @@ impl State {
             self.spool.finish(&outlet.lane, end);
             outlet.done.send_replace(end);
             self.flights.pop_front();
-            self.rest_at = Some(Instant::now() + IDLE_AFTER);
-            self.letter_reader.iter_mut().for_each(Reader::close_if_removed);
+            // Room comes free only with a save, and requests may be waiting for it.
+            let is_tight = self.spool.bytes() > self.spool.limits().max_bytes / 2 && self.flights.is_empty();
+            self.rest_at = Some(Instant::now() + if is_tight { Duration::ZERO } else { IDLE_AFTER });
         }
         Ok(())
     }
@@ -260,15 +261,15 @@ async fn blocking<T: Send + 'static>(step: impl FnOnce() -> io::Result<T> + Send
 /// Finds a wrong address or a missing table before the first event does. Once there are writes, they tell.
 async fn probe_until_ready(crew: Arc<Crew>) {
     let (sink, lane) = (crew.target.sink(), &crew.outlet.lane);
-    let start = lane.done();
-    for failures in 1.. {
-        if lane.tail() > start {
-            return;
-        }
-        match crew.target.client.check(&sink.table, &crew.families).await {
-            _ if lane.tail() > start => return,
-            Ok(()) => return crew.outlet.health.lock().unwrap().note_success(&sink.name),
-            Err(error) => _ = crew.note_fault(&sink.table, &error),
+    let successes = crew.target.metrics.successes.get();
+    let has_written = || crew.target.metrics.successes.get() > successes;
+    for failures in (1..).take_while(|_| !has_written()) {
+        if lane.pending() == 0 {
+            match crew.target.client.check(&sink.table, &crew.families).await {
+                _ if lane.pending() > 0 || has_written() => {}
+                Ok(()) => return crew.outlet.health.lock().unwrap().note_success(&sink.name),
+                Err(error) => _ = crew.note_fault(&sink.table, &error),
+            }
         }
         tokio::time::sleep(pause_after(failures)).await;
     }

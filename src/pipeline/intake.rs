@@ -8,6 +8,7 @@ use crate::config::{OnUnmapped, Size};
 use crate::decode::{self, Decoded, Request};
 use crate::event::{Arena, Event, Fault, Stage};
 use crate::interceptor::{Context, Stop};
+use crate::spool::Letter;
 use crate::spool::record::{self, Route};
 
 /// Events pass each stage in groups that stay in the processor's cache, so a large request costs no more per event.
@@ -15,6 +16,8 @@ const GROUP_EVENTS: usize = 128;
 const GROUP_BYTES: usize = 128 << 10;
 /// Interceptors may grow a request to this, or to four times its limit if that is more.
 const MIN_GROWTH_LIMIT: Size = Size::mib(64);
+/// A regex has a step limit for each event, and this bounds their sum.
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// An event on its way through a source.
 pub struct Item<'a> {
@@ -44,6 +47,8 @@ pub struct Intake {
     pub per_bit: Vec<u32>,
     /// The sinks that some event needs; the others are optional.
     pub required: Route,
+    /// The room that the dead letters among the records will take.
+    pub letter_bytes: u64,
     pub counts: Counts,
     pub rejected: Vec<Rejection>,
     /// One for each interceptor.
@@ -110,6 +115,7 @@ impl Intake {
         record::encode(&mut self.records, 1 << bit, index, event, Some(fault));
         self.per_bit[bit] += 1;
         self.counts.dead_lettered += 1;
+        self.letter_bytes += Letter::room_for(event, fault.reason);
         self.rejected.push(Rejection::new(index, fault));
     }
 }
@@ -182,6 +188,11 @@ impl Source {
             let finished = Instant::now();
             tally.time += finished - std::mem::replace(&mut started, finished);
             observer(stage, items);
+        }
+        if intake.tallies.iter().map(|tally| tally.time).sum::<Duration>() > TIME_LIMIT {
+            let cause =
+                format!("the interceptors need more than {TIME_LIMIT:?} for the request; send fewer events at a time");
+            return Err(decode::Error::TooLarge(cause));
         }
         for item in items {
             self.route(item, intake);

@@ -168,6 +168,16 @@ impl Tables {
         &mut self.tables[place]
     }
 
+    /// Removes the rows, and keeps their room.
+    pub fn clear(&mut self) {
+        self.tables.truncate(1);
+        self.places.clear();
+        for TableRows { rows, tags, .. } in &mut self.tables {
+            rows.truncate(0);
+            tags.clear();
+        }
+    }
+
     /// The tables that have rows.
     pub fn finish(mut self) -> Vec<TableRows> {
         self.tables.retain(|table| !table.rows.is_empty());

@@ -239,10 +239,6 @@ impl Spool {
         Some((segment.number, segment.bytes, segment.ends.get(lane)))
     }
 
-    fn has_segment(&self, number: u64) -> bool {
-        self.segments.lock().unwrap().iter().any(|segment| segment.number == number)
-    }
-
     fn oldest_position(&self, lane: LaneId) -> Option<u64> {
         oldest_position(&self.segments.lock().unwrap(), lane)
     }

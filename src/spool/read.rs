@@ -25,6 +25,8 @@ pub struct Reader {
     position: u64,
     segment: Option<(u64, Scan)>,
     frame: Option<Frame>,
+    /// The segment and offset at which the reader was closed.
+    bookmark: Option<(u64, u64)>,
 }
 
 /// The unread part of the frame that the scan has loaded.
@@ -37,7 +39,7 @@ struct Frame {
 
 impl Reader {
     pub fn new(spool: Arc<Spool>, lane: LaneId, position: u64) -> Self {
-        Self { spool, lane, position, segment: None, frame: None }
+        Self { spool, lane, position, segment: None, frame: None, bookmark: None }
     }
 
     /// The number of the next event.
@@ -117,7 +119,9 @@ impl Reader {
                 _ => {
                     let scan = if_found(self.spool.disk.open(&SEGMENTS.name(number)))?.map(Scan::new).transpose()?;
                     self.segment = scan.map(|scan| (number, scan));
-                    self.segment.iter_mut().for_each(|(_, scan)| scan.end = bytes);
+                    let offset =
+                        self.bookmark.take().filter(|(closed, _)| *closed == number).map_or(0, |(_, offset)| offset);
+                    self.segment.iter_mut().for_each(|(_, scan)| (scan.offset, scan.end) = (offset, bytes));
                     self.segment.is_some()
                 }
             };
@@ -129,15 +133,10 @@ impl Reader {
         }
     }
 
-    /// Lets go of the segment, whose room is not freed while it is open. Reading on costs a search through it.
+    /// Lets go of the segment, whose room is not freed while it is open. The next read opens it again.
     pub fn close(&mut self) {
-        (self.segment, self.frame) = (None, None);
-    }
-
-    /// Closes the segment if the spool has removed it.
-    pub fn close_if_removed(&mut self) {
-        if self.segment.as_ref().is_some_and(|(number, _)| !self.spool.has_segment(*number)) {
-            self.close();
+        if let Some((number, scan)) = self.segment.take() {
+            self.bookmark = Some((number, if self.frame.take().is_some() { scan.frame_offset() } else { scan.offset }));
         }
     }
 }

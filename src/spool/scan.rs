@@ -72,6 +72,11 @@ impl Scan {
         Ok(is_good)
     }
 
+    /// Where the frame last found begins.
+    pub fn frame_offset(&self) -> u64 {
+        self.payload.start - Header::size(self.header.stretches.len()) as u64
+    }
+
     /// The payload that was just loaded.
     #[inline]
     pub fn payload(&self) -> &[u8] {

@@ -1,0 +1,109 @@
+//! Wires a server together, and takes it down in order.
+
+mod overrides;
+mod stop;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use hyper_util::service::TowerToHyperService;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Report, Severity};
+use crate::decode::Handler;
+use crate::instance::Instance;
+use crate::interceptor::Registry;
+use crate::listener::{Listener, operator_connections};
+use crate::load::{Origin, load_from_host};
+use crate::pipeline::Source;
+use crate::{admin, ingest, probes};
+pub use overrides::{DEFAULT_DATA_DIR, Layout, Overrides};
+
+/// Serves until SIGTERM or SIGINT.
+pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow::Result<()> {
+    let runtime = runtime()?;
+    let result = runtime.block_on(serve(origin, overrides, Arc::new(registry)));
+    // A call to HBase that hangs must not outlast the grace period.
+    runtime.shutdown_background();
+    result
+}
+
+/// Sized to the CPUs that the process may use, which in a pod is its limit.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("millrace").build()
+}
+
+async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {
+    let mut signals = stop::Signals::listen()?;
+    let loaded = load_from_host(origin, &registry)?;
+    log_report(&loaded.report);
+    let (pipeline, layout) = (loaded.pipeline.clone(), overrides.layout(&loaded.pipeline)?);
+    let instance = Instance::open(&layout.data_dir, loaded, registry).await?;
+
+    let (mut listeners, closing) = (JoinSet::new(), CancellationToken::new());
+    let mut first_address = None;
+    for (source, address) in layout.sources {
+        let listener = Listener::bind(&address, &format!("the source {source}")).await?;
+        tracing::info!(source, address = %listener.address, "taking events");
+        first_address.get_or_insert(listener.address);
+        listeners.spawn(ingest::serve(listener, instance.clone(), source, closing.clone()));
+    }
+    let operator_ports = [
+        ("metrics", layout.metrics, probes::router(instance.clone())),
+        ("the console", layout.admin, admin::router(instance.clone())),
+    ];
+    for (purpose, address, router) in operator_ports {
+        let listener = Listener::bind(&address, purpose).await?;
+        tracing::info!(address = %listener.address, "serving {purpose}");
+        listeners.spawn(listener.serve(
+            TowerToHyperService::new(router),
+            operator_connections(),
+            || None,
+            closing.clone(),
+        ));
+    }
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        configuration = origin.name(),
+        data_dir = %layout.data_dir.display(),
+        pending = instance.spool.pending(),
+        "ready"
+    );
+    if let Some(sink) = pipeline.sinks.iter().find(|sink| sink.hbase.is_embedded()) {
+        first_address.iter().for_each(|address| suggest_a_request(&pipeline.sources[0], *address));
+        let data_dir = if layout.data_dir == *DEFAULT_DATA_DIR {
+            String::new()
+        } else {
+            format!(" --data-dir {:?}", layout.data_dir)
+        };
+        tracing::info!(
+            "the embedded store is for trying things out; read it with: millrace scan {}{data_dir}",
+            sink.table
+        );
+    }
+    drop(pipeline);
+
+    signals.next().await;
+    stop::wind_down(&instance, &mut signals, closing, listeners).await
+}
+
+fn suggest_a_request(source: &Source, mut address: SocketAddr) {
+    if address.ip().is_unspecified() {
+        address.set_ip([127, 0, 0, 1].into());
+    }
+    let scheme = if source.options.tls.is_some() { "https" } else { "http" };
+    let body =
+        if source.handler == Handler::Json { r#"[{"headers": {"app": "demo"}, "body": "hello"}]"# } else { "hello" };
+    tracing::info!("try: curl {scheme}://{address} -d '{body}'");
+}
+
+pub fn log_report(report: &Report) {
+    for problem in &report.0 {
+        match problem.severity {
+            Severity::Error => tracing::error!("{problem}"),
+            Severity::Warning => tracing::warn!("{problem}"),
+            Severity::Notice => tracing::info!("{problem}"),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+use std::process::ExitCode;
+
+use crate::app::{self, Overrides};
+use crate::interceptor::Registry;
+use crate::load::Origin;
+
+pub const EXAMPLES: &str = "Examples:
+  millrace                                  Keep every event in the embedded store
+  millrace -c millrace.yaml                 Serve a configuration
+  millrace run -c millrace.yaml --listen 0.0.0.0 --data-dir /var/lib/millrace";
+
+/// Serve (the default command)
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    #[command(flatten)]
+    pub origin: Origin,
+    #[command(flatten)]
+    pub overrides: Overrides,
+}
+
+impl Run {
+    pub fn run(self, registry: Registry) -> anyhow::Result<ExitCode> {
+        app::run(&self.origin, &self.overrides, registry).map(|()| ExitCode::SUCCESS)
+    }
+}

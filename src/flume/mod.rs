@@ -1,0 +1,1 @@
+//! Reads a Flume properties file as a configuration.

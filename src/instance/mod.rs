@@ -1,0 +1,216 @@
+//! A running millrace: its spool, its sinks' workers and the configuration in force. The listeners and the reloader
+//! share one.
+
+mod access;
+mod snapshot;
+mod taps;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Context;
+use arc_swap::ArcSwapOption;
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::delivery::{Outlet, Worker, move_dead_letters};
+use crate::event::now_millis;
+use crate::hbase::Connector;
+use crate::interceptor::Registry;
+use crate::load::Loaded;
+use crate::metrics::Metrics;
+use crate::spool::disk::{Directory, Disk};
+use crate::spool::{Committer, LaneId, LaneRequest, Spool};
+pub use access::Access;
+pub use snapshot::{RunningSink, RunningSource, Snapshot};
+pub use taps::{Tap, Taps};
+
+pub struct Instance {
+    pub data_dir: PathBuf,
+    pub registry: Arc<Registry>,
+    pub metrics: Metrics,
+    pub spool: Arc<Spool>,
+    pub committer: Committer,
+    pub taps: Taps,
+    /// Ingest requests under way.
+    pub requests: TaskTracker,
+    /// Milliseconds since the epoch.
+    pub started_at: i64,
+    /// Why the newest configuration is not the one in force.
+    pub reload_failure: Mutex<Option<String>>,
+    phase: AtomicU8,
+    snapshot: ArcSwapOption<Snapshot>,
+    connector: Connector,
+    /// Locked throughout a change of configuration.
+    workers: tokio::sync::Mutex<Vec<(LaneId, Worker)>>,
+    letter_mover: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
+    scraping: Mutex<()>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Ready,
+    /// Not ready, and still taking requests while load balancers catch up.
+    Leaving,
+    /// Refusing requests, and draining.
+    Stopping,
+}
+
+impl Instance {
+    /// Recovers the spool in `data_dir` and starts delivering.
+    pub async fn open(data_dir: &Path, loaded: Loaded, registry: Arc<Registry>) -> anyhow::Result<Arc<Self>> {
+        let disk = Directory::lock(&data_dir.join("spool"))
+            .with_context(|| format!("cannot use the data directory {data_dir:?}"))?;
+        Self::open_on(Arc::new(disk), data_dir, loaded, registry).await
+    }
+
+    /// Like [`Instance::open`], with the spool on `disk`.
+    pub async fn open_on(
+        disk: Arc<dyn Disk>,
+        data_dir: &Path,
+        loaded: Loaded,
+        registry: Arc<Registry>,
+    ) -> anyhow::Result<Arc<Self>> {
+        let spool = Spool::open(disk, loaded.pipeline.spool_limits())
+            .with_context(|| format!("cannot open the spool in {data_dir:?}"))?;
+        let metrics = Metrics::default();
+        let sync_duration = metrics.spool_sync_duration.clone();
+        let instance = Arc::new(Self {
+            data_dir: data_dir.to_owned(),
+            registry,
+            metrics,
+            committer: Committer::start(spool.clone(), move |time| sync_duration.observe(time.as_secs_f64()))?,
+            spool: spool.clone(),
+            taps: Taps::default(),
+            requests: TaskTracker::new(),
+            started_at: now_millis(),
+            reload_failure: Mutex::default(),
+            phase: AtomicU8::new(Phase::Ready as u8),
+            snapshot: ArcSwapOption::empty(),
+            connector: Connector::new(data_dir),
+            workers: Default::default(),
+            letter_mover: Mutex::default(),
+            scraping: Mutex::default(),
+        });
+        instance.apply(loaded).await?;
+        let stop = CancellationToken::new();
+        *instance.letter_mover.lock().unwrap() = Some((stop.clone(), tokio::spawn(move_dead_letters(spool, stop))));
+        Ok(instance)
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full().expect("an open instance has a configuration")
+    }
+
+    pub fn phase(&self) -> Phase {
+        [Phase::Ready, Phase::Leaving, Phase::Stopping][usize::from(self.phase.load(Ordering::SeqCst))]
+    }
+
+    pub fn set_phase(&self, phase: Phase) {
+        self.phase.store(phase as u8, Ordering::SeqCst);
+    }
+
+    /// Puts a configuration in force, or changes nothing. Unchanged sinks keep their workers and connections.
+    /// Listeners are not touched. The future must be run to its end.
+    pub async fn apply(&self, loaded: Loaded) -> anyhow::Result<()> {
+        let mut workers = self.workers.lock().await;
+        let (pipeline, previous) = (loaded.pipeline.clone(), self.snapshot.load_full());
+        let accesses = pipeline.sources.iter().map(Access::load).collect::<anyhow::Result<Vec<_>>>()?;
+        let clients = pipeline.sinks.iter().map(|sink| {
+            self.connector.client(&sink.hbase, sink.write_to_wal).with_context(|| format!("sinks.{}.hbase", sink.name))
+        });
+        let clients = clients.collect::<anyhow::Result<Vec<_>>>()?;
+        let (spool, assigned) = (self.spool.clone(), pipeline.clone());
+        let assign = move || {
+            let requests = assigned.sinks.iter().map(|sink| LaneRequest {
+                sink: &sink.name,
+                renamed_from: sink.renamed_from.as_deref(),
+                capacity: sink.capacity,
+            });
+            spool.assign(&requests.collect::<Vec<_>>())
+        };
+        let lanes = spawn_blocking(assign).await??;
+
+        self.spool.set_limits(pipeline.spool_limits());
+        let (mut sinks, mut unchanged) = (Vec::new(), Vec::new());
+        for (index, ((sink, lane), client)) in pipeline.sinks.iter().zip(lanes).zip(clients).enumerate() {
+            let metrics = self.metrics.sink(&sink.name);
+            let mut earlier =
+                previous.iter().flat_map(|previous| previous.pipeline().sinks.iter().zip(&previous.sinks));
+            let outlet = match earlier.find(|(_, running)| running.outlet.lane.id == lane.id) {
+                Some((earlier, RunningSink { outlet, .. })) => {
+                    if earlier.is_same_as(sink) {
+                        unchanged.push(lane.id);
+                    } else {
+                        outlet.retarget(pipeline.clone(), index, client, metrics.clone());
+                    }
+                    outlet.clone()
+                }
+                None => Arc::new(Outlet::new(lane, pipeline.clone(), index, client, metrics.clone())),
+            };
+            sinks.push(RunningSink { outlet, metrics });
+        }
+        let sources = pipeline.sources.iter().zip(accesses).map(|(source, access)| RunningSource {
+            access,
+            metrics: self.metrics.source(&source.name, source.links.iter().map(|link| &link.name[..])),
+        });
+        let snapshot = Arc::new(Snapshot { applied_at: now_millis(), sources: sources.collect(), sinks, loaded });
+        self.snapshot.store(Some(snapshot.clone()));
+
+        for (_, worker) in workers.extract_if(.., |(lane, _)| !unchanged.contains(lane)).collect::<Vec<_>>() {
+            worker.stop().await;
+        }
+        for RunningSink { outlet, .. } in snapshot.sinks.iter().filter(|sink| !unchanged.contains(&sink.outlet.lane.id))
+        {
+            workers.push((outlet.lane.id, Worker::start(self.spool.clone(), outlet.clone())));
+        }
+        Ok(())
+    }
+
+    /// Returns when the spool has no pending events.
+    pub async fn drained(&self) {
+        self.snapshot().sinks.iter().for_each(|sink| sink.outlet.drain());
+        while self.spool.pending() > 0 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    /// Stops delivering and saves every cursor.
+    pub async fn close(&self) -> std::io::Result<()> {
+        let mut workers = self.workers.lock().await;
+        for (_, worker) in workers.drain(..) {
+            worker.stop().await;
+        }
+        let letter_mover = self.letter_mover.lock().unwrap().take();
+        if let Some((stop, task)) = letter_mover {
+            stop.cancel();
+            task.await?;
+        }
+        self.spool.save_all()
+    }
+
+    /// The metrics in Prometheus' text format, with the gauges brought up to date.
+    pub fn render_metrics(&self) -> String {
+        let _alone = self.scraping.lock().unwrap();
+        let (metrics, spool, snapshot) = (&self.metrics, &self.spool, self.snapshot());
+        metrics.spool_bytes.set(spool.bytes() as i64);
+        metrics.spool_limit_bytes.set(spool.limits().max_bytes as i64);
+        metrics.dead_letters.set(spool.letter_count() as i64);
+        metrics.spool_damage.inc_by(spool.damage_count() - metrics.spool_damage.get());
+        metrics.dead_letters_dropped.inc_by(spool.dropped_letters() - metrics.dead_letters_dropped.get());
+        metrics.config_last_reload_successful.set(self.reload_failure.lock().unwrap().is_none().into());
+        metrics.config_info.reset();
+        metrics.config_info.with_label_values(&[snapshot.loaded.files.hash()]).set(1);
+        metrics.sink_pending_events.reset();
+        metrics.sink_oldest_pending.reset();
+        for (sink, RunningSink { outlet, .. }) in snapshot.pipeline().sinks.iter().zip(&snapshot.sinks) {
+            metrics.sink_pending_events.with_label_values(&[&sink.name]).set(outlet.lane.pending() as i64);
+            metrics.sink_oldest_pending.with_label_values(&[&sink.name]).set(outlet.oldest_pending().as_secs_f64());
+        }
+        metrics.render()
+    }
+}

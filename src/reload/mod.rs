@@ -1,0 +1,1 @@
+//! Follows changes to the configuration.
