@@ -30,7 +30,7 @@ pub fn catalog() -> Catalog<Box<dyn Serializer>, SinkDefaults> {
 pub trait Serializer: Send + Sync {
     /// Adds one row to `rows`. The caller removes it after an error, and checks it against HBase's limits.
     /// Where the row has a column twice, the later cell counts. A serializer that only has a
-    /// [counter](Self::counter) adds no row.
+    /// [counter](Self::counter) adds a row with no cells, which stores nothing.
     fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal>;
 
     /// The families that the configuration names. If HBase lacks one of these, events wait; any other missing family

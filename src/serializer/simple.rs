@@ -74,8 +74,8 @@ pub(super) fn build(options: SimpleOptions, section: &Section<'_>, sink: &SinkDe
 impl Serializer for Simple {
     fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal> {
         let SimpleOptions { row_prefix, payload_column, .. } = &self.options;
+        rows.start_row(self.suffix.after(row_prefix, input.identity, input.arena));
         if !payload_column.is_empty() {
-            rows.start_row(self.suffix.after(row_prefix, input.identity, input.arena));
             rows.push_cell(self.family.as_bytes(), payload_column.as_bytes(), input.event.body.bytes());
         }
         Ok(())

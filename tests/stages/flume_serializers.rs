@@ -58,8 +58,11 @@ fn simple_counts_unless_its_column_is_empty() {
 }
 
 #[test]
-fn simple_without_a_payload_column_adds_no_row() {
-    assert_eq!(row(&*serializer("{type: simple, payloadColumn: ''}"), &oats()).unwrap(), "");
+fn simple_without_a_payload_column_adds_a_row_with_no_cells() {
+    assert_eq!(
+        row(&*serializer("{type: simple, payloadColumn: ''}"), &oats()).unwrap(),
+        format!("default{}", IDENTITY.uuid())
+    );
 }
 
 #[test]
