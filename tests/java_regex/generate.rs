@@ -28,6 +28,8 @@ impl Generator {
         let flags = if self.one_in(3) { format!("(?{})", self.pick(FLAGS)) } else { String::new() };
         let depth = self.0.u8(..4);
         let pattern = flags + &self.choice(depth, fancy);
+        // With a surrogate pair in the pattern, Java mismeasures a lookbehind that has no bound.
+        let pattern = if pattern.contains("(?<") { pattern.replace("1F980", "61") } else { pattern };
         self.case(
             pattern,
             &["aab", "aaabbc ", "abAB1-_ \n", "ab\r\n", "aabé É\u{301}\u{212a}k\n\u{85}\u{2028}", "ab🦀𝐀 "],
@@ -43,7 +45,8 @@ impl Generator {
 
     fn case(&mut self, pattern: String, alphabets: &[&str]) -> Case {
         // These let Java look at half of a surrogate pair.
-        let sees_halves = ["(?<=", "(?<!", r"\B", r"\b", r"\G"].iter().any(|part| pattern.contains(part));
+        let sees_halves = ["(?<=", "(?<!", r"\B", r"\b", r"\G"].iter().any(|part| pattern.contains(part))
+            || (pattern.contains("(?i") && (pattern.contains(r"\1") || pattern.contains(r"\2")));
         let alphabets: Vec<_> = alphabets.iter().filter(|letters| !(sees_halves && letters.contains('🦀'))).collect();
         let texts = (0..8).map(|_| {
             let letters: Vec<char> = self.0.choice(&alphabets).unwrap().chars().collect();

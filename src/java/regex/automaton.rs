@@ -1,17 +1,13 @@
-//! Running a pattern on `regex-automata`, which takes linear time.
+//! Running a pattern on the `regex` crate, which takes linear time.
 //!
 //! Every pattern has a translation that matches wherever it does. For most, it is exact. For the others it is an
 //! outline, without the parts that an automaton cannot express, and tells where no match can be.
 
 use std::sync::OnceLock;
 
-use regex_automata::meta;
-use regex_automata::nfa::thompson::WhichCaptures;
-use regex_syntax::hir::{Capture, Class, Dot, Hir, HirKind, Look, Repetition};
-
 use super::anchor::{Anchor, LINE_TERMINATORS};
+use super::captures::{Captures, UNSET};
 use super::syntax::{Node, Pattern, Repeat, UNBOUNDED};
-use super::unicode;
 
 /// Counts are written out in an automaton. A pattern that needs more than this is left to the backtracker.
 const MAX_BYTES: usize = 512 << 10;
@@ -24,11 +20,11 @@ const MAX_GROUPS: usize = 100;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Fit {
     /// It is only an outline.
-    pub loose: bool,
+    loose: bool,
     /// It is exact only on ASCII text.
-    pub needs_ascii: bool,
+    needs_ascii: bool,
     /// It is exact only on text whose last line is neither empty nor terminated.
-    pub needs_open_line: bool,
+    needs_open_line: bool,
     /// A match may include the line terminator that a `$` only looks at.
     pub takes_terminator: bool,
     /// A search may read any distance past the match that it reports.
@@ -40,6 +36,7 @@ impl Fit {
         !(self.loose || self.needs_ascii || self.needs_open_line)
     }
 
+    #[inline]
     pub fn is_exact_on(self, text: &str) -> bool {
         !self.loose
             && (!self.needs_ascii || text.is_ascii())
@@ -52,7 +49,7 @@ impl Fit {
 pub enum Purpose {
     /// Finding matches, on texts where the translation is exact.
     Bounds,
-    /// The same, with groups. The group after the pattern's last marks where a final `$` matched.
+    /// The same, with group 1 named `g1` and so on. Groups named `end…` hold what a final `$` took.
     Groups,
     /// Finding where matches may be, on any text.
     Outline,
@@ -63,7 +60,7 @@ pub enum Purpose {
 pub struct Automata {
     pub fit: Fit,
     whole: bool,
-    built: [OnceLock<Option<meta::Regex>>; 3],
+    built: [OnceLock<Option<regex::Regex>>; 3],
 }
 
 impl Automata {
@@ -73,29 +70,45 @@ impl Automata {
 
     /// None if it would be too large.
     #[inline]
-    pub fn get(&self, pattern: &Pattern, purpose: Purpose) -> Option<&meta::Regex> {
+    pub fn get(&self, pattern: &Pattern, purpose: Purpose) -> Option<&regex::Regex> {
         let purpose = if purpose == Purpose::Outline && self.fit.is_exact() { Purpose::Bounds } else { purpose };
         self.built[purpose as usize].get_or_init(|| build(pattern, self.whole, purpose)).as_ref()
     }
+
+    /// Puts the groups of the match at `start` in `found`.
+    #[cold]
+    pub fn place_groups(&self, pattern: &Pattern, start: usize, found: &mut Captures) -> Option<()> {
+        let automaton = self.get(pattern, Purpose::Groups)?;
+        let (text, groups) = found.reset();
+        let spans = automaton.captures_at(text, start)?;
+        let markers = automaton.capture_names().flatten().filter(|name| name.starts_with("end"));
+        let end = markers.filter_map(|name| spans.name(name)).next().map_or(text.len(), |taken| taken.start());
+        for (group, bounds) in groups.iter_mut().enumerate() {
+            let span = if group == 0 { spans.get(0) } else { spans.name(&format!("g{group}")) };
+            *bounds = span.map_or([UNSET; 2], |span| [span.start() as u32, span.end().min(end) as u32]);
+        }
+        Some(())
+    }
 }
 
-fn build(pattern: &Pattern, whole: bool, purpose: Purpose) -> Option<meta::Regex> {
-    let with_groups = purpose == Purpose::Groups;
-    let config = meta::Config::new()
-        .which_captures(if with_groups { WhichCaptures::All } else { WhichCaptures::Implicit })
-        // It is only built if the one without groups was small enough.
-        .nfa_size_limit((!with_groups).then_some(MAX_BYTES))
-        .hybrid_cache_capacity(CACHE_BYTES)
-        .onepass(with_groups);
-    meta::Builder::new().configure(config).build_from_hir(&translate(pattern, whole, purpose).0).ok()
+fn build(pattern: &Pattern, whole: bool, purpose: Purpose) -> Option<regex::Regex> {
+    // The one with groups is only built if the one without was small enough.
+    let max_bytes = if purpose == Purpose::Groups { usize::MAX } else { MAX_BYTES };
+    let source = Some(translate(pattern, whole, purpose).0).filter(|source| source.len() <= max_bytes / 4)?;
+    // Our parser has limited the nesting.
+    regex::RegexBuilder::new(&source)
+        .size_limit(max_bytes)
+        .dfa_size_limit(CACHE_BYTES)
+        .nest_limit(u32::MAX)
+        .build()
+        .ok()
 }
 
-fn translate(pattern: &Pattern, whole: bool, purpose: Purpose) -> (Hir, Fit) {
+fn translate(pattern: &Pattern, whole: bool, purpose: Purpose) -> (String, Fit) {
     let fit = Fit { loose: pattern.group_count > MAX_GROUPS, ..Fit::default() };
-    let mut translator = Translator { fit, whole, purpose, end_marker: pattern.group_count + 1 };
-    let hir = translator.node(&pattern.root, Place { last: true, before_text: false, in_loop: false });
-    let hir = if whole { Hir::concat(vec![Hir::look(Look::Start), hir, Hir::look(Look::End)]) } else { hir };
-    (hir, translator.fit)
+    let mut translator = Translator { fit, whole, purpose, end_markers: 0 };
+    let source = translator.node(&pattern.root, Place { last: true, before_text: false, in_loop: false });
+    (if whole { format!(r"\A{source}\z") } else { source }, translator.fit)
 }
 
 /// Where a node stands in the pattern.
@@ -112,20 +125,21 @@ struct Translator {
     fit: Fit,
     whole: bool,
     purpose: Purpose,
-    end_marker: usize,
+    end_markers: usize,
 }
 
 impl Translator {
-    fn node(&mut self, node: &Node, place: Place) -> Hir {
+    fn node(&mut self, node: &Node, place: Place) -> String {
         match node {
-            Node::Literal(text) => literal(text),
-            Node::Class(set) => Hir::class(Class::Unicode(set.clone())),
-            Node::Anchor(anchor) => self.anchor(*anchor, place),
-            Node::LineBreak { atomic } => {
-                let not_before_newline = if *atomic { Hir::look(Look::StartCRLF) } else { Hir::empty() };
-                let carriage_return = Hir::concat(vec![literal("\r"), not_before_newline]);
-                Hir::alternation(vec![literal("\r\n"), carriage_return, one_of("\n\x0b\x0c\u{85}\u{2028}\u{2029}")])
+            Node::Literal(text) => regex::escape(text),
+            Node::Class(set) if set.ranges().is_empty() => "[a&&b]".into(),
+            Node::Class(set) => {
+                let ranges = set.iter().map(|range| [range.start(), range.end()].map(char::escape_unicode));
+                format!("[{}]", ranges.map(|[first, last]| format!("{first}-{last}")).collect::<String>())
             }
+            Node::Anchor(anchor) => self.anchor(*anchor, place),
+            Node::LineBreak { atomic: false } => r"(?:\r\n|[\n-\r\x85\u2028\u2029])".into(),
+            Node::LineBreak { atomic: true } => r"(?:\r\n|\r(?mR:^)|[\n-\f\x85\u2028\u2029])".into(),
             Node::Sequence(nodes) => {
                 let mut place = place;
                 let mut parts = Vec::new();
@@ -133,102 +147,78 @@ impl Translator {
                     parts.push(self.node(node, place));
                     place = Place { last: false, before_text: place.before_text || !node.may_be_empty(), ..place };
                 }
-                parts.reverse();
-                Hir::concat(parts)
+                parts.into_iter().rev().collect()
             }
-            Node::Choice(options) => {
-                let options = options.iter().map(|option| self.node(option, place)).collect();
-                self.choice(options)
+            Node::Choice(options) => self.choice(options, place),
+            Node::Capture(group, body) => {
+                let body = self.node(body, place);
+                self.named(&format!("g{group}"), body)
             }
-            Node::Capture(group, body) => capture(*group, self.node(body, place)),
             Node::Repeat(repeat) => self.repeat(repeat, place),
             Node::Atomic(body) => {
-                self.fit.loose = true;
-                self.node(body, place)
+                let body = self.node(body, place);
+                self.loosely(&body)
             }
-            Node::Look { .. } => self.left_out(),
-            Node::Backreference(..) | Node::Grapheme => {
-                self.fit.loose = true;
-                Hir::repetition(Repetition { min: 0, max: None, greedy: false, sub: Hir::dot(Dot::AnyChar).into() })
-            }
+            Node::Look { .. } => self.loosely(""),
+            Node::Backreference(..) | Node::Grapheme => self.loosely("(?s:.*?)"),
         }
     }
 
-    fn left_out(&mut self) -> Hir {
+    fn loosely(&mut self, source: &str) -> String {
         self.fit.loose = true;
-        Hir::empty()
+        source.into()
     }
 
-    /// `regex-syntax` moves a common start out of all options, which changes their order of preference if that start
-    /// can match in several ways. A group that nothing reads keeps it from doing so.
-    fn choice(&self, mut options: Vec<Hir>) -> Hir {
-        if options.iter().all(|option| matches!(option.kind(), HirKind::Concat(_))) {
-            let last = options.pop().map(|last| capture(self.end_marker + 1, last));
-            options.extend(last);
+    fn named(&self, name: &str, source: String) -> String {
+        if self.purpose == Purpose::Groups { format!("(?<{name}>{source})") } else { source }
+    }
+
+    /// `regex` moves a common start out of all options, which changes their order of preference if that start can
+    /// match in several ways, as in `a*ab|a*b.`. A group that nothing reads keeps it from doing so.
+    fn choice(&mut self, options: &[Node], place: Place) -> String {
+        let varies = |node: &Node| matches!(node, Node::Repeat(_) | Node::Choice(_) | Node::LineBreak { .. });
+        let mut sources: Vec<_> = options.iter().map(|option| self.node(option, place)).collect();
+        if options.iter().all(|option| option.any(&varies)) {
+            sources[0] = format!("({})", sources[0]);
         }
-        Hir::alternation(options)
+        format!("(?:{})", sources.join("|"))
     }
 
-    fn repeat(&mut self, repeat: &Repeat, place: Place) -> Hir {
+    fn repeat(&mut self, repeat: &Repeat, place: Place) -> String {
         let loops = repeat.max > 1;
-        // An automaton has its own idea of an empty round.
-        self.fit.loose |= loops && repeat.body.may_be_empty();
-        self.fit.loose |= place.in_loop && repeat.pinned_group().is_some();
+        // Java leaves a loop after an empty round, even short of the minimum. An automaton has its own ideas.
+        let has_empty_rounds = loops && repeat.body.may_be_empty();
+        self.fit.loose |= has_empty_rounds || (place.in_loop && repeat.pinned_group().is_some());
         self.fit.reads_ahead |= repeat.max == UNBOUNDED && !place.last;
-        let inner = Place { last: place.last && !loops, in_loop: place.in_loop || loops, ..place };
-        let sub = self.node(&repeat.body, inner).into();
-        let max = (repeat.max < UNBOUNDED).then_some(repeat.max);
-        // Java leaves a loop after an empty round, even short of the minimum.
-        let min = if repeat.body.may_be_empty() { repeat.min.min(1) } else { repeat.min };
-        Hir::repetition(Repetition { min, max, greedy: !repeat.lazy, sub })
+        let body =
+            self.node(&repeat.body, Place { last: place.last && !loops, in_loop: place.in_loop || loops, ..place });
+        let min = if has_empty_rounds { repeat.min.min(1) } else { repeat.min };
+        let max = if repeat.max == UNBOUNDED { String::new() } else { repeat.max.to_string() };
+        format!("(?:{body}){{{min},{max}}}{}", if repeat.lazy { "?" } else { "" })
     }
 
-    fn anchor(&mut self, anchor: Anchor, place: Place) -> Hir {
-        let (look, needs_ascii, needs_open_line) = match anchor {
-            Anchor::PreviousEnd => return self.left_out(),
-            Anchor::LastLineEnd { .. } | Anchor::LineEnd { .. } if place.last && self.whole => return Hir::empty(),
+    fn anchor(&mut self, anchor: Anchor, place: Place) -> String {
+        let (source, needs_ascii, needs_open_line) = match anchor {
+            Anchor::PreviousEnd => return self.loosely(""),
+            Anchor::LastLineEnd { .. } | Anchor::LineEnd { .. } if place.last && self.whole => ("", false, false),
             Anchor::LastLineEnd { unix } if place.last => return self.final_dollar(unix),
-            Anchor::Start => (Look::Start, false, false),
-            Anchor::End => (Look::End, false, false),
-            Anchor::LastLineEnd { .. } => (Look::End, false, true),
-            Anchor::LineStart { unix } => {
-                (if unix { Look::StartLF } else { Look::StartCRLF }, !unix, !place.before_text)
-            }
-            Anchor::LineEnd { unix } => (if unix { Look::EndLF } else { Look::EndCRLF }, !unix, false),
-            Anchor::WordBoundary { negated: false, .. } => (Look::WordAscii, true, false),
-            Anchor::WordBoundary { negated: true, .. } => (Look::WordAsciiNegate, true, false),
+            Anchor::Start => (r"\A", false, false),
+            Anchor::End => (r"\z", false, false),
+            Anchor::LastLineEnd { .. } => (r"\z", false, true),
+            Anchor::LineStart { unix } => (if unix { "(?m:^)" } else { "(?mR:^)" }, !unix, !place.before_text),
+            Anchor::LineEnd { unix } => (if unix { "(?m:$)" } else { "(?mR:$)" }, !unix, false),
+            Anchor::WordBoundary { negated, .. } => (if negated { r"(?-u:\B)" } else { r"(?-u:\b)" }, true, false),
         };
         self.fit.needs_ascii |= needs_ascii;
         self.fit.needs_open_line |= needs_open_line;
-        if self.purpose == Purpose::Outline && (needs_ascii || needs_open_line) {
-            Hir::empty()
-        } else {
-            Hir::look(look)
-        }
+        if self.purpose == Purpose::Outline && (needs_ascii || needs_open_line) { "" } else { source }.into()
     }
 
     /// An automaton cannot look at a terminator without taking it. At the end of the pattern that does no harm.
-    fn final_dollar(&mut self, unix: bool) -> Hir {
+    fn final_dollar(&mut self, unix: bool) -> String {
         self.fit.takes_terminator = true;
-        let terminator = if unix {
-            literal("\n")
-        } else {
-            let ascii = Hir::alternation(vec![literal("\r\n"), one_of("\r\n")]);
-            Hir::alternation(vec![Hir::concat(vec![Hir::look(Look::EndCRLF), ascii]), one_of("\u{85}\u{2028}\u{2029}")])
-        };
-        let terminator = Hir::repetition(Repetition { min: 0, max: Some(1), greedy: true, sub: terminator.into() });
-        Hir::concat(vec![capture(self.end_marker, terminator), Hir::look(Look::End)])
+        self.end_markers += 1;
+        let terminator = if unix { r"\n?" } else { r"(?:(?mR:$)(?:\r\n|\r|\n)|[\x85\u2028\u2029])?" };
+        self.named(&format!("end{}", self.end_markers), terminator.into()) + r"\z"
     }
-}
-
-fn literal(text: &str) -> Hir {
-    Hir::literal(text.as_bytes())
-}
-
-fn one_of(characters: &str) -> Hir {
-    Hir::class(Class::Unicode(unicode::set_of(characters.chars())))
-}
-
-fn capture(group: usize, body: Hir) -> Hir {
-    Hir::capture(Capture { index: group as u32, name: None, sub: body.into() })
 }

@@ -1,6 +1,6 @@
 //! Java's regular expressions, as in JDK 17.
 //!
-//! `syntax` reads a pattern into a tree. `automaton` runs that on `regex-automata` and `backtrack` on a matcher of our
+//! `syntax` reads a pattern into a tree. `automaton` runs that on the `regex` crate and `backtrack` on a matcher of our
 //! own; `search` chooses between them.
 
 mod anchor;
@@ -11,6 +11,8 @@ mod error;
 mod replacement;
 mod search;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod unicode;
 
 use std::fmt;
@@ -22,7 +24,7 @@ pub use captures::Captures;
 pub use error::{ReplaceError, StepLimit, SyntaxError};
 pub use replacement::Replacement;
 use search::{Searcher, Want};
-use syntax::Pattern;
+use syntax::{Node, Pattern};
 
 /// The flags of `Pattern.compile`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -45,6 +47,7 @@ struct Compiled {
     source: String,
     pattern: Pattern,
     program: Program,
+    has_long_runs: bool,
     anywhere: Automata,
     whole: OnceLock<Automata>,
 }
@@ -64,7 +67,8 @@ impl Regex {
         let source = pattern.into();
         let pattern = syntax::parse(pattern, flags)?;
         let (program, anywhere) = (Program::new(&pattern), Automata::new(&pattern, false));
-        Ok(Self(Arc::new(Compiled { source, pattern, program, anywhere, whole: OnceLock::new() })))
+        let has_long_runs = pattern.root.any(&Node::is_long_run);
+        Ok(Self(Arc::new(Compiled { source, pattern, program, has_long_runs, anywhere, whole: OnceLock::new() })))
     }
 
     /// The pattern as it was written.

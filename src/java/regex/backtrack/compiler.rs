@@ -38,7 +38,6 @@ struct Compiler {
     registers: Id,
     visited_loops: u32,
     has_pins: bool,
-    /// Java does not undo the groups inside an atomic group or a lookaround that has matched.
     lingering: bool,
     /// What happens from a point on depends on the position alone.
     forgetful: bool,
@@ -58,7 +57,7 @@ impl Program {
         instructions.shrink_to_fit();
         classes.shrink_to_fit();
         let start = Start::of(root, lingering);
-        Self { instructions, entry, classes, guards, registers: registers as usize, start, has_pins }
+        Self { instructions, entry, classes, guards, registers: registers as usize, start, has_pins, lingering }
     }
 }
 
@@ -118,8 +117,10 @@ impl Compiler {
             Node::Capture(group, body) => {
                 let mark = self.register();
                 let at = self.emit(Operation::Capture { group: *group as Id, mark }, then.at);
-                let body = self.entry(body, Target { at, ..then }, place);
-                return self.emit(Operation::Mark(mark), body);
+                let entry = self.entry(body, Target { at, ..then }, place);
+                // Only a later round overwrites the mark, and that matters only if this round can be resumed.
+                let undo = place.in_loop && body.as_class().is_none();
+                return self.emit(Operation::Mark { register: mark, undo }, entry);
             }
             Node::Atomic(body) => match &**body {
                 Node::Repeat(repeat) if let Some(set) = repeat.body.as_class().filter(|_| !repeat.lazy) => {
@@ -154,7 +155,11 @@ impl Compiler {
         }
         let body = self.enclosed(node, place);
         if !behind {
-            return Operation::Ahead { body, negated };
+            return Operation::Ahead {
+                body,
+                negated,
+                guard: self.guard(ByteSet::before(node, ByteSet::ANY, self.lingering)),
+            };
         }
         let (min, max) = node.length();
         let within = self.guard(if self.lingering { ByteSet::ANY } else { ByteSet::within(node) });
@@ -166,7 +171,7 @@ impl Compiler {
             then.at
         } else if let Some(set) = repeat.body.as_class() {
             self.run(repeat, set, if repeat.lazy { Appetite::Lazy } else { Appetite::Greedy }, then, place)
-        } else if repeat.rounds == Rounds::Optional {
+        } else if matches!(repeat.rounds, Rounds::Optional { .. }) {
             let body = self.node(&repeat.body, then, Place { opening: false, ..place });
             self.another_round(repeat, body, then)
         } else {
@@ -220,7 +225,8 @@ impl Compiler {
         let first = then.first | ByteSet::before(body, then.first, self.lingering);
         let mut round =
             self.node(body, Target { at: after_round, first }, Place { opening: false, in_loop: true, ..place });
-        for operation in [mark.map(Operation::Mark), counter.map(Operation::Increment)].into_iter().flatten() {
+        let marking = mark.map(|register| Operation::Mark { register, undo: true });
+        for operation in [marking, counter.map(Operation::Increment)].into_iter().flatten() {
             round.at = self.emit(operation, round.at);
         }
 

@@ -6,14 +6,11 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::program::{Appetite, Id, Operation, Program, Run};
 use super::start::Start;
+use super::trail::{Frame, Trail};
 use crate::java::regex::captures::{Captures, UNSET};
 use crate::java::regex::syntax::UNBOUNDED;
 use crate::java::regex::unicode::Case;
 
-/// 32 MiB. Java's own stack overflows after a few thousand rounds of a loop.
-const MAX_FRAMES: usize = 1 << 21;
-/// How many frames, and how many positions' visits, a thread keeps room for between searches.
-const KEPT: usize = 4096;
 /// Passing over this many bytes in a tight loop takes about as long as one instruction.
 const BYTES_PER_STEP: usize = 8;
 
@@ -39,64 +36,16 @@ pub struct GaveUp {
 
 /// Looks for the first match and puts it in `found`. The steps that this takes are deducted from `steps`.
 pub fn search(program: &Program, job: Job, steps: &mut i64, found: &mut Captures) -> Result<bool, GaveUp> {
-    thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
-    SCRATCH.with_borrow_mut(|scratch| {
-        scratch.stack.clear();
-        scratch.visits.clear();
-        if scratch.registers.len() < program.registers {
-            scratch.registers.resize(program.registers, 0);
-        }
+    thread_local!(static TRAIL: RefCell<Trail> = RefCell::default());
+    TRAIL.with_borrow_mut(|trail| {
         let (text, groups) = found.reset();
-        let mut machine = Machine { program, text, job, steps: *steps, groups, scratch, opening: None };
+        trail.prepare(program, groups.len());
+        let mut machine = Machine { program, text, job, steps: *steps, groups, trail, opening: None };
         let result = machine.search();
         *steps = machine.steps;
-        if scratch.stack.capacity().max(scratch.visits.capacity()) > KEPT {
-            *scratch = Scratch::default();
-        }
+        trail.release();
         result
     })
-}
-
-#[derive(Default)]
-struct Scratch {
-    stack: Vec<Frame>,
-    registers: Vec<u32>,
-    /// For each position from the job's start on, a bit for each loop that has been there.
-    visits: Vec<u8>,
-}
-
-/// Something to try or to undo when the way taken fails.
-#[derive(Clone, Copy)]
-enum Frame {
-    Resume {
-        next: Id,
-        at: u32,
-    },
-    /// Let a greedy run end before `at`, but not before `floor`.
-    Shorten {
-        run: Id,
-        at: u32,
-        floor: u32,
-    },
-    /// Let a lazy run end after `at`, by at most `left` characters.
-    Lengthen {
-        run: Id,
-        at: u32,
-        left: u32,
-    },
-    Register {
-        register: Id,
-        value: u32,
-    },
-    Group {
-        group: Id,
-        bounds: [u32; 2],
-    },
-    /// The bounds that a group gets if the way taken succeeds.
-    Pin {
-        group: Id,
-        bounds: [u32; 2],
-    },
 }
 
 struct Machine<'a> {
@@ -106,7 +55,7 @@ struct Machine<'a> {
     /// Once it is negative every way fails, and the result is void.
     steps: i64,
     groups: &'a mut [[u32; 2]],
-    scratch: &'a mut Scratch,
+    trail: &'a mut Trail,
     /// The class of the pattern's opening run, if this attempt got that far.
     opening: Option<Id>,
 }
@@ -118,7 +67,7 @@ impl Machine<'_> {
         let mut from = job.from;
         while let Some(at) = start.next(text.as_bytes(), from) {
             let end = self.attempt(program.entry, at, job.to_end.then_some(text.len()));
-            if self.steps < 0 {
+            if self.steps < 0 || self.trail.overflowed {
                 return Err(GaveUp { at });
             }
             if let Some(end) = end {
@@ -137,14 +86,14 @@ impl Machine<'_> {
     fn attempt(&mut self, mut current: Id, mut at: usize, must_end: Option<usize>) -> Option<usize> {
         let Self { program, text, .. } = *self;
         let bytes = text.as_bytes();
-        let base = self.scratch.stack.len();
+        let base = self.trail.begin();
         loop {
             self.steps -= 1;
             let instruction = &program.instructions[current as usize];
             let mut next = instruction.next;
             let reached = match instruction.operation {
                 Operation::Accept if must_end.is_none_or(|end| end == at) => {
-                    self.commit(base);
+                    self.trail.commit(base, program.has_pins, self.groups);
                     return Some(at);
                 }
                 Operation::Accept | Operation::Fail => None,
@@ -170,21 +119,25 @@ impl Machine<'_> {
                     if !has_preferred {
                         next = other;
                     } else if has_other {
-                        self.push(Frame::Resume { next: other, at: at as u32 });
+                        self.trail.push(Frame::Resume { next: other, at: at as u32 });
                     }
                     ((has_preferred || has_other) && self.steps >= 0).then_some(at)
                 }
-                Operation::Mark(register) => self.store(register, at as u32, at),
+                Operation::Mark { register, undo: true } => self.store(register, at as u32, at),
+                Operation::Mark { register, undo: false } => {
+                    self.trail.registers[register as usize] = at as u32;
+                    Some(at)
+                }
                 Operation::Reset(counter) => self.store(counter, 0, at),
                 Operation::Increment(counter) => self.store(counter, self.load(counter).wrapping_add(1), at),
                 Operation::Capture { group, mark } => {
                     let bounds = [self.load(mark), at as u32];
                     let bounds = std::mem::replace(&mut self.groups[group as usize], bounds);
-                    self.push(Frame::Group { group, bounds });
+                    self.trail.save_group(group, bounds);
                     Some(at)
                 }
                 Operation::Pin(group) => {
-                    self.push(Frame::Pin { group, bounds: self.groups[group as usize] });
+                    self.trail.push(Frame::Pin { group, bounds: self.groups[group as usize] });
                     Some(at)
                 }
                 Operation::IfBelow { counter, limit, then } => {
@@ -195,13 +148,19 @@ impl Machine<'_> {
                     next = if self.load(mark) == at as u32 { then } else { next };
                     Some(at)
                 }
-                Operation::Visit(bit) => (!self.job.remember || self.is_first_visit(bit, at)).then_some(at),
+                Operation::Visit(bit) => {
+                    (!self.job.remember || self.trail.is_first_visit(bit, at - self.job.from)).then_some(at)
+                }
                 Operation::Opening(class) => {
                     self.opening = Some(class);
                     Some(at)
                 }
                 Operation::Atomic(body) => self.attempt(body, at, None),
-                Operation::Ahead { body, negated } => (self.attempt(body, at, None).is_some() != negated).then_some(at),
+                Operation::Ahead { guard, body, negated } => {
+                    let matches =
+                        program.guards[guard as usize].admits(bytes, at) && self.attempt(body, at, None).is_some();
+                    (matches != negated).then_some(at)
+                }
                 Operation::Behind { body, negated, min, max, within } => {
                     (self.matches_behind(body, min, max, within, at) != negated).then_some(at)
                 }
@@ -213,7 +172,7 @@ impl Machine<'_> {
             };
             (current, at) = match reached {
                 Some(at) => (next, at),
-                None if self.scratch.stack.len() == base => return None,
+                None if self.trail.depth() == base => return None,
                 None => self.backtrack(base)?,
             };
         }
@@ -221,11 +180,11 @@ impl Machine<'_> {
 
     /// Undoes the way taken, back to the last point that has another.
     fn backtrack(&mut self, base: usize) -> Option<(Id, usize)> {
-        while self.scratch.stack.len() > base && self.steps >= 0 {
+        while self.trail.depth() > base && self.steps >= 0 && !self.trail.overflowed {
             self.steps -= 1;
-            match self.scratch.stack.pop()? {
+            match self.trail.pop()? {
                 Frame::Resume { next, at } => return Some((next, at as usize)),
-                Frame::Register { register, value } => self.scratch.registers[register as usize] = value,
+                Frame::Register { register, value } => self.trail.registers[register as usize] = value,
                 Frame::Group { group, bounds } => self.groups[group as usize] = bounds,
                 Frame::Pin { .. } => {}
                 frame @ (Frame::Shorten { run: id, .. } | Frame::Lengthen { run: id, .. }) => {
@@ -248,28 +207,6 @@ impl Machine<'_> {
         None
     }
 
-    /// Forgets the other ways to match. As in Java, the groups that were set can then no longer be undone.
-    #[inline]
-    fn commit(&mut self, base: usize) {
-        if self.program.has_pins {
-            for frame in self.scratch.stack[base..].iter().rev() {
-                if let Frame::Pin { group, bounds } = *frame {
-                    self.groups[group as usize] = bounds;
-                }
-            }
-        }
-        self.scratch.stack.truncate(base);
-    }
-
-    #[inline]
-    fn push(&mut self, frame: Frame) {
-        if self.scratch.stack.len() < MAX_FRAMES {
-            self.scratch.stack.push(frame);
-        } else {
-            self.steps = -1;
-        }
-    }
-
     #[inline]
     fn charge(&mut self, bytes: usize) {
         self.steps -= (bytes / BYTES_PER_STEP) as i64;
@@ -277,25 +214,14 @@ impl Machine<'_> {
 
     #[inline]
     fn load(&self, register: Id) -> u32 {
-        self.scratch.registers[register as usize]
+        self.trail.registers[register as usize]
     }
 
     /// Sets a register and stays `at` the position.
     #[inline]
     fn store(&mut self, register: Id, value: u32, at: usize) -> Option<usize> {
-        let value = std::mem::replace(&mut self.scratch.registers[register as usize], value);
-        self.push(Frame::Register { register, value });
+        self.trail.set_register(register, value);
         Some(at)
-    }
-
-    fn is_first_visit(&mut self, bit: u8, at: usize) -> bool {
-        let index = at - self.job.from;
-        if index >= self.scratch.visits.len() {
-            self.scratch.visits.resize(index + 1, 0);
-        }
-        let before = self.scratch.visits[index];
-        self.scratch.visits[index] |= bit;
-        before & bit == 0
     }
 
     #[inline]
@@ -313,7 +239,7 @@ impl Machine<'_> {
             if !then.admits(text.as_bytes(), floor) {
                 return self.lengthen(id, run, floor, left);
             }
-            self.push(Frame::Lengthen { run: id, at: floor as u32, left });
+            self.trail.push(Frame::Lengthen { run: id, at: floor as u32, left });
             return Some(floor);
         }
         let end = if run.max == UNBOUNDED {
@@ -325,7 +251,7 @@ impl Machine<'_> {
         if run.appetite == Appetite::Possessive || end == floor {
             Some(end).filter(|_| self.steps >= 0)
         } else if then.admits(text.as_bytes(), end) {
-            self.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
+            self.trail.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
             Some(end).filter(|_| self.steps >= 0)
         } else {
             self.shorten(id, run, end, floor)
@@ -343,7 +269,7 @@ impl Machine<'_> {
         self.charge(taken.len() - kept.unwrap_or(0));
         let end = floor + kept?;
         if end > floor {
-            self.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
+            self.trail.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
         }
         Some(end)
     }
@@ -359,7 +285,7 @@ impl Machine<'_> {
         });
         let found = { left }.find(|&(_, admitted)| admitted);
         self.charge(2 * (at - start));
-        self.push(Frame::Lengthen { run: id, at: at as u32, left: found?.0 });
+        self.trail.push(Frame::Lengthen { run: id, at: at as u32, left: found?.0 });
         Some(at)
     }
 

@@ -6,6 +6,7 @@ mod compiler;
 mod machine;
 mod program;
 mod start;
+mod trail;
 
 pub use machine::{GaveUp, Job, search};
 pub use program::Program;

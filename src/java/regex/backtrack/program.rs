@@ -19,6 +19,8 @@ pub struct Program {
     pub registers: usize,
     pub start: Start,
     pub has_pins: bool,
+    /// Java does not undo the groups inside an atomic group or a lookaround that has matched.
+    pub lingering: bool,
 }
 
 /// An operation, and where to go if it succeeds.
@@ -46,7 +48,10 @@ pub enum Operation {
         other_guard: Id,
     },
     /// Notes the position in a register.
-    Mark(Id),
+    Mark {
+        register: Id,
+        undo: bool,
+    },
     /// Sets a group, from the position in the register `mark` to here.
     Capture {
         group: Id,
@@ -74,6 +79,7 @@ pub enum Operation {
     /// Goes on from the end of the body's first match.
     Atomic(Id),
     Ahead {
+        guard: Id,
         body: Id,
         negated: bool,
     },

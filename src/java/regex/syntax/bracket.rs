@@ -17,21 +17,25 @@ impl Parser {
 
     /// Reads up to the closing `]`. One that comes first is a member.
     fn members(&mut self, start: usize) -> Parsed<CharSet> {
-        let mut members: Option<CharSet> = None;
-        loop {
+        // Uniting the members one by one would take quadratic time.
+        let mut ranges = Vec::new();
+        let mut is_first = true;
+        while is_first || !self.cursor.sees(']') {
             let index = self.cursor.index();
-            if let Some(members) = members.take_if(|_| self.cursor.sees(']')) {
-                return Ok(members);
-            }
-            if self.eat_intersection() {
+            let set = if self.eat_intersection() {
                 let right = self.right_side(start)?;
-                let right = right.ok_or_else(|| SyntaxError::new("`&&` needs a class after it", index))?;
-                members.get_or_insert_with(|| right.clone()).intersect(&right);
+                let mut right = right.ok_or_else(|| SyntaxError::new("`&&` needs a class after it", index))?;
+                if !is_first {
+                    right.intersect(&CharSet::new(ranges.drain(..)));
+                }
+                right
             } else {
-                let member = self.member(start)?;
-                members.get_or_insert_with(CharSet::empty).union(&self.counted(member)?);
-            }
+                self.member(start)?
+            };
+            ranges.extend(self.counted(set)?.iter().copied());
+            is_first = false;
         }
+        Ok(CharSet::new(ranges))
     }
 
     fn eat_intersection(&mut self) -> bool {
@@ -45,17 +49,17 @@ impl Parser {
 
     /// Reads what follows `&&`: classes in brackets and then, unless another `&&` comes first, all the rest.
     fn right_side(&mut self, start: usize) -> Parsed<Option<CharSet>> {
-        let mut right = None;
+        let mut sets = Vec::new();
         while !self.cursor.sees(']') && !self.cursor.sees('&') {
-            let set = if self.cursor.sees('[') { self.member(start) } else { self.nested(|p| p.members(start)) }?;
-            right.get_or_insert_with(CharSet::empty).union(&set);
+            let set = if self.cursor.sees('[') { self.member(start) } else { self.nested(|rest| rest.members(start)) }?;
+            sets.push(self.counted(set)?);
         }
         let before = self.cursor.next;
         if self.cursor.sees('&') && !self.eat_intersection() {
             return Err(self.cursor.error("write this `&` as `\\&`"));
         }
         self.cursor.next = before;
-        Ok(right)
+        Ok((!sets.is_empty()).then(|| CharSet::new(sets.iter().flat_map(CharSet::iter).copied())))
     }
 
     /// Reads a character, a range or a class.

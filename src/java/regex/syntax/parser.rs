@@ -155,14 +155,21 @@ impl Parser {
         }
         self.cursor.mode = outer_mode;
         Ok(Some(match opening {
+            // A quantifier treats `(?:(a))` otherwise than `(a)`.
+            Opening::Plain if matches!(body, Node::Capture(..)) => (Node::Sequence(vec![body]), true),
             Opening::Plain => (body, true),
             Opening::Capture(group) => (Node::Capture(group, body.into()), true),
             Opening::Atomic => (Node::Atomic(body.into()), false),
             Opening::Look { behind, negated } => {
-                if behind {
-                    lookbehind::check(&body).map_err(|reason| SyntaxError::new(reason, start))?;
-                }
-                (Node::Look { behind, negated, body: body.into() }, false)
+                let body = if behind { lookbehind::checked(body) } else { Ok(body) };
+                (
+                    Node::Look {
+                        behind,
+                        negated,
+                        body: body.map_err(|reason| SyntaxError::new(reason, start))?.into(),
+                    },
+                    false,
+                )
             }
         }))
     }

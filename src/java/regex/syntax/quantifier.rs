@@ -33,7 +33,7 @@ impl Quantifier {
     pub fn apply(self, atom: Node, is_group: bool) -> Node {
         let Self { min, max, lazy, possessive } = self;
         let rounds = if (min, max) == (0, 1) {
-            Rounds::Optional
+            Rounds::Optional { as_choice: is_group && !possessive }
         } else if possessive {
             Rounds::Fixed
         } else if is_group && !has_one_way(&atom) {

@@ -48,8 +48,8 @@ pub struct Repeat {
 /// Java runs a quantifier in one of four ways. They differ in what an empty round does, and in a lookbehind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rounds {
-    /// `?`
-    Optional,
+    /// `?`, which after a group is a choice between it and nothing.
+    Optional { as_choice: bool },
     /// One character, greedily and without bound.
     Run,
     /// The body matches in one way only. An empty round counts towards `min`, and is undone beyond it.
@@ -113,6 +113,14 @@ impl Node {
             }
         };
         (min.min(UNBOUNDED), max.min(UNBOUNDED))
+    }
+
+    /// Whether this is like `.*` or `[^"]+`, which pass over whole sentences.
+    pub fn is_long_run(&self) -> bool {
+        let Self::Repeat(repeat) = self else { return false };
+        let takes_sentences =
+            |set: CharSet| [' ', 'e', char::MAX].iter().all(|&sample| unicode::contains(&set, sample));
+        repeat.max == UNBOUNDED && repeat.body.as_class().is_some_and(takes_sentences)
     }
 
     pub fn may_be_empty(&self) -> bool {

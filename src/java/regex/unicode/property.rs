@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_syntax::hir::{Class, HirKind};
+use unicode_blocks::{UnicodeBlock, find_unicode_block};
 
 use super::{CharSet, complement, set_of, span};
 
@@ -153,9 +154,11 @@ fn block(name: &str) -> Option<CharSet> {
         "highsurrogates" | "highprivateusesurrogates" | "lowsurrogates" => return Some(CharSet::empty()),
         current => current,
     };
-    // Every block starts at a multiple of 16.
-    let starts = (0..=u32::from(char::MAX)).step_by(16);
-    let block_at = |start| unicode_blocks::find_unicode_block(char::from_u32(start)?).filter(|b| b.start() == start);
-    let block = starts.filter_map(block_at).find(|block| squeeze(block.name()) == name)?;
+    static BLOCKS: LazyLock<Vec<UnicodeBlock>> = LazyLock::new(|| {
+        // Every block starts at a multiple of 16.
+        let block_at = |start| find_unicode_block(char::from_u32(start)?).filter(|block| block.start() == start);
+        (0..=u32::from(char::MAX)).step_by(16).filter_map(block_at).collect()
+    });
+    let block = BLOCKS.iter().find(|block| squeeze(block.name()) == name)?;
     Some(span(block.start(), block.end()))
 }
