@@ -1,8 +1,14 @@
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::config::Size;
@@ -64,15 +70,31 @@ async fn a_scan_is_in_row_order_from_its_start_row_with_or_without_a_writer() {
 }
 
 #[tokio::test]
-async fn a_file_that_was_never_closed_can_be_read_and_written() {
-    let [live, crashed] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let first = writer(live.path(), Size::mib(64));
-    first.put("t", rows(&[("a", "f", "kept")]), 1).await;
-    // A copy of an open file is what kill -9 leaves.
-    std::fs::copy(format::path(live.path()), format::path(crashed.path())).unwrap();
-    assert_eq!(cells(crashed.path(), "t", "").unwrap(), ["a f 1 kept"]);
-    assert_eq!(writer(crashed.path(), Size::mib(64)).put("t", rows(&[("b", "f", "new")]), 2).await, []);
-    assert_eq!(cells(crashed.path(), "t", "").unwrap(), ["a f 1 kept", "b f 2 new"]);
+async fn another_process_reads_beside_the_writer_and_after_it_is_killed() {
+    const DATA_DIR: &str = "MILLRACE_TEST_WRITER_DIR";
+    // The writer is this same test in a child process.
+    if let Some(data_dir) = std::env::var_os(DATA_DIR) {
+        let writer = writer(data_dir.as_ref(), Size::mib(64));
+        assert_eq!(writer.put("t", rows(&[("a", "f", "kept")]), 1).await, []);
+        eprintln!("stored");
+        return std::io::stdin().lines().for_each(drop);
+    }
+    let directory = tempfile::tempdir().unwrap();
+    let mut child = Command::new(std::env::current_exe().unwrap())
+        .args(["--nocapture", "another_process_reads_beside_the_writer"])
+        .env(DATA_DIR, directory.path())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    assert_eq!(BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap(), "stored");
+    assert_eq!(cells(directory.path(), "t", "").unwrap(), ["a f 1 kept"]);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(cells(directory.path(), "t", "").unwrap(), ["a f 1 kept"]);
+    assert_eq!(writer(directory.path(), Size::mib(64)).put("t", rows(&[("b", "f", "new")]), 2).await, []);
+    assert_eq!(cells(directory.path(), "t", "").unwrap(), ["a f 1 kept", "b f 2 new"]);
 }
 
 #[tokio::test]
@@ -108,4 +130,28 @@ async fn a_newer_format_is_neither_read_nor_written() {
     let failures = writer(directory.path(), Size::mib(64)).put("t", rows(&[("a", "f", "x")]), 1).await;
     assert!(failures[0].error.to_string().contains("has format 2"));
     assert_eq!(tables(directory.path()), Err(failures[0].error.clone()));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 16, ..ProptestConfig::default() })]
+
+    #[test]
+    fn each_cell_holds_its_last_write_among_those_with_the_highest_timestamp(
+        batches in prop::collection::vec((0..3i64, prop::collection::vec(("[a-c]{1,2}", "[fg]", "[0-9]{3}"), 1..12)), 1..6),
+    ) {
+        let directory = tempfile::tempdir().unwrap();
+        let (store, mut model) = (Store::new(directory.path()), BTreeMap::new());
+        for (timestamp, batch) in &batches {
+            let batch: Vec<_> = batch.iter().map(|(key, family, value)| (&key[..], &family[..], &value[..])).collect();
+            store.put("t", &rows(&batch), *timestamp).unwrap();
+            for (key, family, value) in batch {
+                let newest = model.entry((key, family)).or_insert((timestamp, value));
+                if newest.0 <= timestamp {
+                    *newest = (timestamp, value);
+                }
+            }
+        }
+        let expected = model.iter().map(|((key, family), (timestamp, value))| format!("{key} {family} {timestamp} {value}"));
+        prop_assert_eq!(cells(directory.path(), "t", "").unwrap(), expected.collect::<Vec<_>>());
+    }
 }
