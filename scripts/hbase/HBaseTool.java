@@ -163,6 +163,9 @@ public final class HBaseTool {
   private void place(TableName table, byte[] key, int port) throws Exception {
     ServerName server = admin.getRegionServers().stream().filter(name -> name.getPort() == port).findAny().orElseThrow();
     admin.move(regionOf(table, key).getEncodedNameAsBytes(), server);
+    if (!connection.getRegionLocator(table).getRegionLocation(key, true).getServerName().equals(server)) {
+      throw new IllegalStateException("the server is not ready, and the master chose another");
+    }
   }
 
   private void split(TableName table, byte[] key) throws Exception {

@@ -1,1 +1,10 @@
-//! Tests against a real HBase. Run them under `scripts/with-hbase`.
+//! Tests against a real HBase. `scripts/test-hbase` runs them.
+
+mod cluster;
+mod contract;
+mod kerberos;
+mod native;
+mod proxy;
+mod server;
+mod thrift;
+mod writing;

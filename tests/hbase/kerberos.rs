@@ -1,0 +1,185 @@
+//! Against the secure cluster, whose users may write to their tables and do nothing else.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use millrace::hbase::{Counter, Error};
+
+use crate::cluster::{Cluster, state, variable, wait_until};
+use crate::proxy::Proxy;
+use crate::writing::*;
+
+fn create_for(cluster: &Cluster, name: &str, user: &str) -> String {
+    let table = cluster.create(name, "f m");
+    for user in [user, "thrift"] {
+        wait_until("rights can be granted", || cluster.try_tool(&format!("grant {table} {user}")).is_ok());
+    }
+    table
+}
+
+fn writer() -> String {
+    format!("keytab: '{}'", variable("HBASE_KEYTAB"))
+}
+
+fn by_name(address_variable: &str) -> String {
+    variable(address_variable).replace("127.0.0.1", "localhost")
+}
+
+fn via_gateway(address: &str, kerberos: &str) -> String {
+    format!("thrift: '{address}', kerberos: {{serverPrincipal: thrift/_HOST, {kerberos}}}")
+}
+
+fn run(program: &str, arguments: &str) {
+    let output = Command::new(program).args(arguments.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{program} {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// A new principal, and where its keytab is.
+fn add_user(ticket_life: &str) -> (String, PathBuf) {
+    let user = format!("user{}", fastrand::u32(..));
+    run("kadmin.local", &format!("-p admin addprinc -randkey +requires_preauth -maxlife {ticket_life} {user}"));
+    let keytab = state().join(format!("{user}.keytab"));
+    change_key(&user, &keytab);
+    (user, keytab)
+}
+
+/// Replaces the keytab at once, as Kubernetes does a Secret's file.
+fn change_key(user: &str, keytab: &Path) {
+    let new = keytab.with_extension("new");
+    run("kadmin.local", &format!("-p admin ktadd -k {} {user}", new.display()));
+    std::fs::rename(new, keytab).unwrap();
+}
+
+fn logins(user: &str) -> usize {
+    let log = std::fs::read_to_string(state().join("kdc.log")).unwrap();
+    log.lines().filter(|line| line.contains("AS_REQ") && line.contains("ISSUE") && line.contains(user)).count()
+}
+
+/// Writes a megabyte, a missing family and a counter, and checks the table.
+async fn exercise(cluster: &Cluster, way: &str) {
+    let (table, client, batch) = (create_for(cluster, "secure", "writer"), client(way), bulk(0, 1000));
+    store(&*client, &table, &batch, 1).await;
+    assert!(sorted(cluster.scan(&table)) == versions(&[(batch, 1)]), "{way}");
+
+    let lacking = Error::MissingFamilies(vec!["absent".into()]);
+    let failures = put(&*client, &table, &rows_of((0..200).map(|n| (n.to_string(), "absent", ""))), 1).await;
+    assert_eq!((failures[0].rows.len(), &failures[0].error), (200, &lacking), "{way}");
+    assert_eq!(settled(async || client.check(&table, &["f".into()]).await).await, Ok(()), "{way}");
+    assert_eq!(settled(async || client.check(&table, &["absent".into()]).await).await, Err(lacking), "{way}");
+    assert_eq!(settled(async || client.check("absent", &[]).await).await, Err(Error::MissingTable), "{way}");
+    let counter = Counter { row: "n".into(), family: "f".into(), qualifier: "q".into() };
+    assert_eq!(settled(async || client.increment(&table, &counter, 1).await).await, Ok(()), "{way}");
+}
+
+#[tokio::test]
+async fn native_rpc_works_under_every_protection() {
+    let cluster = Cluster::shared();
+    for protection in ["authentication", "integrity", "privacy"] {
+        exercise(&cluster, &format!("{}, kerberos: {{{}, protection: {protection}}}", cluster.native(), writer()))
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn the_gateway_works_under_every_protection() {
+    let cluster = Cluster::shared();
+    exercise(&cluster, &via_gateway(&by_name("HBASE_THRIFT"), &writer())).await;
+    let signing = cluster.start_gateway("hbase.thrift.security.qop=auth-int");
+    exercise(&cluster, &via_gateway(&signing.address(), &format!("{}, protection: auth-int", writer()))).await;
+    let encrypting = cluster.start_gateway("hbase.thrift.security.qop=auth-conf -c");
+    exercise(&cluster, &(via_gateway(&encrypting.address(), &writer()) + ", protocol: compact")).await;
+}
+
+#[tokio::test]
+async fn the_login_can_come_from_a_site_file_or_a_ticket_cache() {
+    let cluster = Cluster::shared();
+    let table = create_for(&cluster, "logins", "writer");
+    let principal = variable("HBASE_PRINCIPAL");
+    run("kinit", &format!("-k -t {} {principal}", variable("HBASE_KEYTAB")));
+    let master = format!("bootstrap: '{}'", by_name("HBASE_MASTER"));
+    let ways = [
+        "site: conf/hbase-site.xml".into(),
+        format!("site: conf/hbase-site.xml, kerberos: {{{}}}", writer()),
+        format!(
+            "{master}, kerberos: {{{}, principal: {principal}, serverPrincipal: hbase/_HOST@HBASE.TEST}}",
+            writer()
+        ),
+        format!("{master}, kerberos: {{{}, masterPrincipal: thrift/_HOST}}", writer()),
+        format!("{}, kerberos: {{}}", cluster.native()),
+    ];
+    for way in &ways {
+        store(&*client(way), &table, &rows(&[way]), 1).await;
+    }
+    assert_eq!(cluster.count(&table), (5, 5));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn writes_go_on_after_tickets_expire_and_the_keytab_is_replaced() {
+    let cluster = Cluster::shared();
+    let (user, keytab) = add_user("4s");
+    let (table, proxy) = (create_for(&cluster, "renewed", &user), Proxy::to(variable("HBASE_THRIFT")));
+    let kerberos = format!("keytab: '{}'", keytab.display());
+    let native = client(&format!("{}, timeout: 3s, kerberos: {{{kerberos}}}", cluster.native()));
+    let thrift = client(&via_gateway(&proxy.address, &kerberos));
+    for round in 1..=3 {
+        for (name, client) in [("a-native", &native), ("z-thrift", &thrift)] {
+            let before = logins(&user);
+            store(&**client, &table, &rows(&[&format!("{name}{round}")]), 1).await;
+            assert!(logins(&user) > before, "{name} did not log in again in round {round}");
+        }
+        if round == 2 {
+            change_key(&user, &keytab);
+        }
+        // A call that goes unanswered ends its connection.
+        let stall = cluster.hold_answers(&table, "");
+        assert_eq!(transient_rows(native.put(&table, rows(&["a-native1"]), 1).await), [0]);
+        drop(stall);
+        proxy.close_connections();
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+    assert_eq!(cluster.count(&table), (6, 6));
+}
+
+#[tokio::test]
+async fn a_corrected_keytab_is_picked_up() {
+    let cluster = Cluster::shared();
+    let (user, keytab) = add_user("1h");
+    let table = create_for(&cluster, "corrected", &user);
+    change_key(&user, &keytab.with_extension("elsewhere"));
+    let client = client(&format!("{}, kerberos: {{keytab: '{}'}}", cluster.native(), keytab.display()));
+    let failures = put(&*client, &table, &rows(&["a"]), 1).await;
+    assert_says(&failures[0].error.to_string(), "the keytab is probably out of date");
+    change_key(&user, &keytab);
+    store(&*client, &table, &rows(&["a"]), 1).await;
+    assert_eq!(cluster.count(&table), (1, 1));
+}
+
+#[tokio::test]
+async fn every_refusal_names_its_likely_cause() {
+    let cluster = Cluster::shared();
+    let table = cluster.create("refused", "f");
+    let (gateway, writer) = (by_name("HBASE_THRIFT"), writer());
+    let native = |kerberos: &str| format!("{}, kerberos: {{{kerberos}}}", cluster.native());
+    let (removed, its_keytab) = add_user("1h");
+    run("kadmin.local", &format!("-p admin delprinc -force {removed}"));
+    for (way, cause) in [
+        (cluster.native(), "HBase asks for Kerberos"),
+        (format!("bootstrap: '{}'", variable("HBASE_MASTER")), "HBase asks for Kerberos"),
+        (format!("thrift: '{gateway}', timeout: 4s"), "asks for Kerberos (SASL)"),
+        (native("keytab: absent.keytab"), "cannot read the keytab"),
+        (native("keytab: conf/hbase-site.xml"), "check that the keytab has"),
+        (native(&format!("{writer}, principal: other")), "check that the keytab has"),
+        (native(&format!("keytab: '{}'", its_keytab.display())), "does not accept the principal"),
+        (native("principal: nobody"), "set `keytab`"),
+        (native(&format!("{writer}, serverPrincipal: absent/_HOST")), "does not know absent/localhost"),
+        (native(&format!("{writer}, serverPrincipal: thrift/_HOST")), "refused a ticket for thrift/localhost"),
+        (format!("thrift: '{gateway}', kerberos: {{{writer}}}"), "refused a ticket for hbase/localhost"),
+        (via_gateway(&gateway, &format!("{writer}, protection: privacy")), "does not offer privacy"),
+        (native(&writer), "denies access"),
+        (via_gateway(&gateway, &writer), "denies access"),
+    ] {
+        assert_says(&advice(&way, &table).await, cause);
+    }
+    assert_eq!(cluster.count(&table), (0, 0));
+}

@@ -1,0 +1,1 @@
+//! The whole server, from a POST to the cells in HBase.
