@@ -11,6 +11,7 @@ import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.HRegionLocation;
 import org.apache.hadoop.hbase.NamespaceDescriptor;
+import org.apache.hadoop.hbase.NamespaceExistException;
 import org.apache.hadoop.hbase.ServerName;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.*;
@@ -106,7 +107,11 @@ public final class HBaseTool {
 
   private void create(TableName table, String[] families, String[] splitKeys) throws Exception {
     if (!Arrays.asList(admin.listNamespaces()).contains(table.getNamespaceAsString())) {
-      admin.createNamespace(NamespaceDescriptor.create(table.getNamespaceAsString()).build());
+      try {
+        admin.createNamespace(NamespaceDescriptor.create(table.getNamespaceAsString()).build());
+      } catch (NamespaceExistException madeMeanwhile) {
+        // Tests run side by side.
+      }
     }
     TableDescriptorBuilder descriptor = TableDescriptorBuilder.newBuilder(table);
     Arrays.stream(families).map(HBaseTool::family).forEach(descriptor::setColumnFamily);
