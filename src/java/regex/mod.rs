@@ -36,6 +36,7 @@ pub struct Flags {
     /// `(?m)`
     pub multiline: bool,
     /// Grok's group names: they hold any character but `>`, and several groups may share one.
+    /// As in grok's standard patterns, a `{` that starts no count or name is then a brace.
     pub free_names: bool,
 }
 

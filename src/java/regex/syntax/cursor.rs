@@ -61,7 +61,7 @@ impl Cursor {
             let switch = if quoting { 'E' } else { 'Q' };
             if character == '\\' && characters.next_if(|&(_, next)| next == switch).is_some() {
                 quoting = !quoting;
-            } else if quoting {
+            } else if quoting || (character == '{' && flags.free_names && is_plain_brace(characters.peek())) {
                 tokens.push((Token::Quoted(character), index));
             } else {
                 tokens.push((Token::Plain(character), index));
@@ -148,4 +148,10 @@ impl Cursor {
     pub fn error(&mut self, reason: &str) -> SyntaxError {
         SyntaxError::new(reason, self.index())
     }
+}
+
+/// Whether a `{` with `next` after it can start neither a count nor a name. Java refuses it; grok's standard patterns
+/// mean a brace.
+fn is_plain_brace(next: Option<&(usize, char)>) -> bool {
+    next.is_none_or(|&(_, next)| !next.is_alphanumeric() && next != ',')
 }

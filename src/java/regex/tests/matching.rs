@@ -171,3 +171,10 @@ fn groks_names_hold_any_character_and_may_repeat() {
         Regex::with_flags("(?<2hb_a:b.c-d>x)(y)|(?<2hb_a:b.c-d>z)", Flags { free_names: true, ..Flags::default() });
     assert_eq!(regex.unwrap().group_names().collect::<Vec<_>>(), [(1, "2hb_a:b.c-d"), (3, "2hb_a:b.c-d")]);
 }
+
+#[test]
+fn in_grok_a_brace_that_starts_no_count_is_a_character() {
+    let grok = |pattern| Regex::with_flags(pattern, Flags { free_names: true, ..Flags::default() });
+    assert_eq!(grok(r"{(\p{L}{2})}").unwrap().is_whole_match("{ab}"), Ok(true));
+    assert!(grok("a{,2}").is_err() && grok("%{WORD").is_err());
+}
