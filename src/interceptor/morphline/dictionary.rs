@@ -24,9 +24,14 @@ const KITE_DIRECTORY: &str = "grok-dictionaries";
 
 /// Where the standard patterns need to differ from the `grok` crate's, which are written for Oniguruma.
 const AMENDMENTS: &[(&str, &str)] = &[
-    // Kite's dictionaries still have this name, and allow an offset without minutes.
+    // Kite's dictionaries still have this name, and allow an offset without minutes and a hyphen in a package.
     ("HOST", "%{HOSTNAME}"),
     ("ISO8601_TIMEZONE", "Z|[-+]%{HOUR}(?::?%{MINUTE})?"),
+    ("JAVACLASS", r"(?:[-\w$]+\.)*[\w$]+"),
+    // Kite's have no IPv6. Ours must not find it in `std::string`, nor cut `10.0.0.1.example` short.
+    ("IP", "%{IPV4}|%{LONE_IPV6}"),
+    ("IPORHOST", "%{LONE_IPV6}|%{HOSTNAME}|%{IPV4}"),
+    ("LONE_IPV6", r"(?<!\w)(?=\p{XDigit}{1,4}:|::\w)%{IPV6}(?!\w)"),
     // Java has no `[[:alnum:]]`.
     ("UNIXPATH", r"(?:/[-\w%!$@:.,+~]*)+"),
     // The same texts, without a repeat inside a repeat to backtrack through.

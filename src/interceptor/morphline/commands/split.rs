@@ -104,10 +104,7 @@ impl Split {
     fn split<'a>(&'a self, text: &'a str, record: &mut Record<'a>) -> Result<(), Fault<'a>> {
         let SplitOptions { output_field, output_fields, limit, add_empty_strings: Switch(keeps_empty), .. } =
             &self.options;
-        let trim = |piece: &'a str| match self.options.trim.0 {
-            true => piece.trim_matches(|it: char| it.is_whitespace() || it == '\u{180E}'),
-            false => piece,
-        };
+        let is_space = |it: char| self.options.trim.0 && (it.is_whitespace() || it == '\u{180E}');
         let names = output_fields.as_deref().unwrap_or_default();
         let mut add = |number: usize, piece: &'a str| match output_field.as_ref().or(names.get(number)) {
             Some(name) if !name.is_empty() && (*keeps_empty || !piece.is_empty()) => {
@@ -116,10 +113,14 @@ impl Split {
             _ => Ok(()),
         };
         let (mut start, mut count) = (0, 0);
+        let mut rest = None;
         self.separator.visit(text, |separator| {
-            let piece = trim(&text[start..separator.start]);
+            let led = text[start..separator.start].trim_start_matches(is_space);
+            let piece = led.trim_end_matches(is_space);
             if !piece.is_empty() || *keeps_empty || output_field.is_none() {
                 if usize::try_from(*limit) == Ok(count + 1) || (output_field.is_none() && count == names.len()) {
+                    // Guava trims the start of the last piece only as far as its first separator.
+                    rest = Some(&text[separator.start - led.len()..]);
                     return Ok(false);
                 }
                 add(count, piece)?;
@@ -128,7 +129,7 @@ impl Split {
             start = separator.end;
             Ok(true)
         })?;
-        add(count, trim(&text[start..]))
+        add(count, rest.unwrap_or_else(|| text[start..].trim_start_matches(is_space)).trim_end_matches(is_space))
     }
 }
 

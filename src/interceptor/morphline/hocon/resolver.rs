@@ -117,14 +117,16 @@ impl<'d> Resolver<'d> {
         for key in path {
             let mut inner = Vec::new();
             for layer in layers.into_iter().rev() {
-                if let Layer::Written(Expression { form: Form::Object(fields), .. }) = layer {
-                    inner.extend(fields.0.get(key).into_iter().flatten().rev().map(Layer::Written));
-                    continue;
-                }
-                match self.layer(layer)?.map(|value| value.kind) {
-                    Some(Kind::Object(mut members)) => inner.extend(members.remove(key).map(Layer::Known)),
-                    Some(_) => break,
-                    None => {}
+                match layer {
+                    Layer::Written(Expression { form: Form::Object(fields), .. }) => {
+                        inner.extend(fields.0.get(key).into_iter().flatten().rev().map(Layer::Written));
+                    }
+                    Layer::Written(Expression { form: Form::List(_), .. }) => break,
+                    _ => match self.layer(layer)?.map(|value| value.kind) {
+                        Some(Kind::Object(mut members)) => inner.extend(members.remove(key).map(Layer::Known)),
+                        Some(_) => break,
+                        None => {}
+                    },
                 }
             }
             self.charge(inner.len() * VALUE_BYTES, origin)?;
