@@ -86,3 +86,16 @@ fn every_command_gives_flumes_results() {
     stated.extend(dead_letters.iter().map(|(name, reasons)| with_dead_letters(lines, name, reasons)));
     chain::check(lines, 86, &stated);
 }
+
+#[test]
+fn kites_corners_give_flumes_results() {
+    let lines = include_str!("cases/morphlines_corners.jsonl");
+    let invalid_uris = [8, 9, 19, 21, 23, 26, 27, 33].map(|index| (index, "is not a valid URI"));
+    let stated = [
+        ("overwrite_and_read", json!([kept(json!({"a": "new", "b": "old"})), kept(json!({"a": "new", "b": "new"}))])),
+        with_dead_letters(lines, "later_line_fails", &[(1, "does not match")]),
+        with_dead_letters(lines, "grok_pastes_alternatives", &[(2, "does not match")]),
+        with_dead_letters(lines, "uri_forms", &invalid_uris),
+    ];
+    chain::check(lines, 36, &stated);
+}

@@ -157,13 +157,23 @@ fn combine<'a>(
             return Err(Fault::new(Kind::Fatal, "fields with several values have too many combinations"));
         }
         workspace.reserve(count * size_of::<Value>())?;
+        results.reserve(count);
     }
-    for mut number in 0..count {
-        for (part, values) in choices.iter().rev() {
-            texts[*part] = values[number % values.len()];
-            number /= values.len();
-        }
-        results.push(Value::Text(workspace.join(texts.iter().copied())?));
-    }
-    Ok(())
+    add_combinations(&mut texts, &choices, workspace, results)
+}
+
+/// The last reference varies fastest.
+fn add_combinations<'a>(
+    texts: &mut [&'a str],
+    choices: &[(usize, Vec<&'a str>)],
+    workspace: &mut Workspace<'a>,
+    results: &mut Vec<Value<'a>>,
+) -> Result<(), Fault<'a>> {
+    let Some(((part, values), later)) = choices.split_first() else {
+        return workspace.join(texts.iter().copied()).map(|text| results.push(Value::Text(text)));
+    };
+    values.iter().try_for_each(|value| {
+        texts[*part] = value;
+        add_combinations(texts, later, workspace, results)
+    })
 }

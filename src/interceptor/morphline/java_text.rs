@@ -28,12 +28,15 @@ pub fn lines(mut text: &str) -> impl Iterator<Item = &str> + Clone {
 pub fn bytes<'a>(text: &'a str, charset: Charset, arena: &'a Arena) -> Body<'a> {
     Body::encode(text, charset, arena).unwrap_or_else(|_| {
         let mut bytes = bumpalo::collections::Vec::with_capacity_in(text.len(), arena);
-        for character in text.chars() {
-            match u8::try_from(character) {
-                Ok(byte) if byte.is_ascii() => bytes.push(byte),
-                _ => bytes
-                    .extend_from_slice(charset.encode(character.encode_utf8(&mut [0; 4])).as_deref().unwrap_or(b"?")),
-            }
+        let mut rest = text;
+        loop {
+            let ascii;
+            (ascii, rest) = rest.split_at(encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes()));
+            bytes.extend_from_slice_copy(ascii.as_bytes());
+            let Some(character) = rest.chars().next() else { break };
+            let other;
+            (other, rest) = rest.split_at(character.len_utf8());
+            bytes.extend_from_slice_copy(charset.encode(other).as_deref().unwrap_or(b"?"));
         }
         Body::Bytes(bytes.into_bump_slice(), charset)
     })

@@ -1,114 +1,139 @@
-//! Reads the parts of JSON text that is known to be valid, and gives them the spelling that Jackson does. Numbers are
-//! read from their text, so none loses digits on the way.
+//! Finds the parts of JSON text that serde_json has checked, and spells them as Jackson does. Valid text needs no
+//! parser to be taken apart, and a number read from its text loses no digit.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::ops::Range;
 
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::fault::{Fault, Kind};
 use super::java_text;
-use super::record::Value;
+use super::record::{MAX_VALUES, Record, Value, first_repeated};
 use super::workspace::Workspace;
+use crate::event::Charset;
 
 const MAX_DEPTH: usize = 100;
 
-pub const INVALID: Fault = Fault::new(Kind::Exception, "the body is not valid JSON");
+/// What may follow a backslash, and what it then stands for.
+const ESCAPES: [(char, char); 7] =
+    [('"', '"'), ('\\', '\\'), ('n', '\n'), ('t', '\t'), ('r', '\r'), ('b', '\u{8}'), ('f', '\u{C}')];
 
-/// A JSON string's contents.
-struct Text<'a>(Cow<'a, str>);
-
-impl<'de> Deserialize<'de> for Text<'de> {
-    /// Asks for bytes, because serde_json refuses half a surrogate pair in text.
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_bytes(TextVisitor)
-    }
-}
-
-struct TextVisitor;
-
-impl<'de> Visitor<'de> for TextVisitor {
-    type Value = Text<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_borrowed_bytes<E: serde::de::Error>(self, bytes: &'de [u8]) -> Result<Text<'de>, E> {
-        str::from_utf8(bytes).map(|text| Text(text.into())).map_err(E::custom)
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text<'de>, E> {
-        // A surrogate is three invalid bytes, of which this is the first.
-        let pieces =
-            bytes.utf8_chunks().flat_map(|it| [it.valid(), if it.invalid() == [0xED] { "\u{FFFD}" } else { "" }]);
-        Ok(Text(pieces.collect()))
-    }
-}
-
-struct MemberVisitor<F>(F);
-
-impl<'de, F: FnMut(Cow<'de, str>, &'de str)> Visitor<'de> for MemberVisitor<F> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<(), A::Error> {
-        while let Some((Text(key), value)) = object.next_entry::<Text, &RawValue>()? {
-            self.0(key, value.get());
-        }
-        Ok(())
-    }
-}
-
-/// Visits the members of `object` as they are written, repeated keys included.
-pub fn each_member<'a>(object: &'a str, visit: impl FnMut(Cow<'a, str>, &'a str)) -> Result<(), Fault<'a>> {
-    serde_json::Deserializer::from_str(object).deserialize_map(MemberVisitor(visit)).map_err(|_| INVALID)
-}
-
-/// The members of `object`. A repeated key keeps its first place and its last value.
-fn members(object: &str) -> Result<Vec<(Cow<'_, str>, &str)>, Fault<'_>> {
-    let mut members = Vec::new();
-    each_member(object, |key, value| members.push((key, value)))?;
-    let mut keys = foldhash::HashSet::with_capacity_and_hasher(members.len(), Default::default());
-    if members.iter().all(|(key, _)| keys.insert(&**key)) {
-        return Ok(members);
-    }
-    let mut last: foldhash::HashMap<_, _> = members.iter().cloned().collect();
-    Ok(members.into_iter().filter_map(|(key, _)| last.remove_entry(&key)).collect())
-}
-
-/// Takes the value that `rest` starts with, checking it.
-pub fn take_value<'a>(rest: &mut &'a str) -> Option<&'a str> {
+/// Takes the value that `rest` starts with, if it is valid.
+pub fn take_checked<'a>(rest: &mut &'a str) -> Result<&'a str, Fault<'static>> {
     let text = rest.trim_ascii_start();
-    let value = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?.get();
+    let value = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text));
+    let value = value.map_err(|_| Fault::new(Kind::Exception, "the body is not valid JSON"))?.get();
     *rest = text[value.len()..].trim_ascii_start();
-    Some(value)
-}
-
-/// Takes the next item from an array, or from what is left of one.
-pub fn take_item<'a>(rest: &mut &'a str) -> Option<&'a str> {
-    *rest = rest.strip_prefix(['[', ','])?;
-    take_value(rest)
-}
-
-pub fn items(mut array: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || take_item(&mut array))
+    Ok(value)
 }
 
 pub fn is_container(json: &str) -> bool {
     json.starts_with(['{', '['])
 }
 
-fn string(json: &str) -> Result<Cow<'_, str>, Fault<'_>> {
-    match memchr::memchr(b'\\', json.as_bytes()) {
-        None => Ok(json[1..json.len() - 1].into()),
-        Some(_) => serde_json::from_str(json).map(|Text(text)| text).map_err(|_| INVALID),
+/// What is left of a valid value.
+#[derive(Clone, Copy, Default)]
+pub struct Tokens<'a>(pub &'a str);
+
+impl<'a> Tokens<'a> {
+    fn take(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.0.split_at(length);
+        self.0 = rest.trim_ascii_start();
+        taken
     }
+
+    /// Moves from the start of an array or object, or from the end of an entry, to the next entry or else out of it.
+    fn advance(&mut self) -> bool {
+        if self.0.starts_with(['[', '{', ',']) {
+            self.take(1);
+        }
+        let ends = self.0.starts_with([']', '}']);
+        self.take(usize::from(ends));
+        !ends
+    }
+
+    fn value(&mut self) -> &'a str {
+        let bytes = self.0.as_bytes();
+        if !matches!(bytes.first(), Some(b'"' | b'[' | b'{')) {
+            let end = bytes.iter().position(|byte| matches!(byte, b',' | b']' | b'}' | ..=b' '));
+            return self.take(end.unwrap_or(bytes.len()));
+        }
+        let (mut end, mut depth) = (0, 0);
+        while let Some(byte) = bytes.get(end) {
+            end += 1;
+            match byte {
+                b'"' => end = string_end(bytes, end),
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth -= 1,
+                _ => continue,
+            }
+            if depth == 0 {
+                break;
+            }
+        }
+        self.take(end)
+    }
+
+    /// The next item of an array.
+    pub fn item(&mut self) -> Option<&'a str> {
+        (!self.0.is_empty() && self.advance()).then(|| self.value())
+    }
+
+    /// The next key of an object, in its quotes.
+    fn key(&mut self) -> Option<&'a str> {
+        let key = self.item()?;
+        self.take(":".len());
+        Some(key)
+    }
+
+    /// The next key of an object, and its value.
+    pub fn member(&mut self) -> Option<(Cow<'a, str>, &'a str)> {
+        Some((string(self.key()?), self.value()))
+    }
+}
+
+/// The index after the quote that closes a string whose contents start at `index`.
+fn string_end(bytes: &[u8], mut index: usize) -> usize {
+    // Most strings end before `memchr` would pay.
+    const SHORT: usize = 24;
+    loop {
+        let rest = &bytes[index..];
+        let near = rest.iter().take(SHORT).position(|byte| matches!(byte, b'"' | b'\\'));
+        match near.or_else(|| memchr::memchr2(b'"', b'\\', rest)) {
+            Some(offset) if rest[offset] == b'\\' => index += offset + 2,
+            Some(offset) => return index + offset + 1,
+            None => return bytes.len(),
+        }
+    }
+}
+
+fn backslash(text: &str) -> Option<usize> {
+    memchr::memchr(b'\\', text.as_bytes())
+}
+
+/// The text that a quoted string spells. Half a surrogate pair becomes U+FFFD, where serde_json would refuse it.
+fn string(quoted: &str) -> Cow<'_, str> {
+    let mut rest = &quoted[1..quoted.len() - 1];
+    let mut text = String::new();
+    while let Some(index) = backslash(rest) {
+        text.reserve(rest.len());
+        text.push_str(&rest[..index]);
+        rest = &rest[index..];
+        let letter = char::from(rest.as_bytes()[1]);
+        if letter == 'u' {
+            let units = std::iter::from_fn(|| {
+                let unit;
+                (unit, rest) = rest.strip_prefix("\\u")?.split_at(4);
+                u16::from_str_radix(unit, 16).ok()
+            });
+            text.extend(char::decode_utf16(units).map(|found| found.unwrap_or(char::REPLACEMENT_CHARACTER)));
+        } else {
+            text.push(ESCAPES.iter().find(|(other, _)| *other == letter).map_or(letter, |(_, meant)| *meant));
+            rest = &rest[2..];
+        }
+    }
+    if text.is_empty() { rest.into() } else { (text + rest).into() }
 }
 
 /// A number, a boolean or null.
@@ -116,90 +141,156 @@ fn literal(json: &str) -> Cow<'_, str> {
     if json == "-0" {
         return "0".into();
     }
-    let fraction = json.contains(['.', 'e', 'E']).then(|| json.parse().ok()).flatten();
+    let fraction = json.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')).then(|| json.parse().ok()).flatten();
     fraction.map_or(json.into(), |number| java_text::double(number).into())
 }
 
-/// The value of anything but an object or an array. Null has none.
-pub fn scalar<'a>(json: &'a str, workspace: &mut Workspace<'a>) -> Result<Option<Value<'a>>, Fault<'a>> {
-    Ok(match json {
-        "null" => None,
-        _ if json.starts_with('"') => Some(Value::Text(workspace.own(string(json)?)?)),
-        _ => Some(Value::Typed(workspace.own(literal(json))?)),
-    })
-}
-
-/// Each level of nesting reads its text once more.
-fn descend<'a>(json: &str, depth: usize, workspace: &mut Workspace<'a>) -> Result<usize, Fault<'a>> {
-    if depth == MAX_DEPTH {
-        return Err(Fault::new(Kind::Fatal, "the JSON nests over 100 deep"));
-    }
-    workspace.spend(json.len()).map(|()| depth + 1)
-}
-
-/// Visits every scalar in `json` but the nulls.
-pub fn each_leaf<'a>(
-    json: &'a str,
+/// One pass over a value, which puts what it makes of each part at the end of a list.
+struct Pass<'a> {
+    tokens: Tokens<'a>,
     depth: usize,
+    /// For the objects that are open: each key so far, and where in the list its member went.
+    members: Vec<(Cow<'a, str>, Range<usize>)>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(json: &'a str) -> Self {
+        Self { tokens: Tokens(json), depth: 0, members: Vec::new() }
+    }
+
+    /// Has `visit` take each entry of the array or object that comes next. It gets the key, if there is one, and
+    /// returns where in the list it put the entry. If keys repeat, this returns how to mend the list.
+    fn entries(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, Option<&'a str>) -> Result<Range<usize>, Fault<'a>>,
+    ) -> Result<Option<Repeats>, Fault<'a>> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(Fault::new(Kind::Fatal, "the JSON nests over 100 deep"));
+        }
+        let outer = self.members.len();
+        if self.tokens.0.starts_with('[') {
+            while self.tokens.advance() {
+                visit(self, None)?;
+            }
+        } else {
+            while let Some(key) = self.tokens.key() {
+                let place = visit(self, Some(key))?;
+                self.members.push((string(key), place));
+                if self.members.len() > MAX_VALUES {
+                    return Err(Fault::new(Kind::Fatal, "a JSON object has more than 250000 members"));
+                }
+            }
+        }
+        let repeats = Repeats::among(&self.members[outer..]);
+        self.members.truncate(outer);
+        self.depth -= 1;
+        Ok(repeats)
+    }
+
+    fn add_leaves(
+        &mut self,
+        field: &'a str,
+        record: &mut Record<'a>,
+        workspace: &mut Workspace<'a>,
+    ) -> Result<(), Fault<'a>> {
+        if !is_container(self.tokens.0) {
+            return match self.tokens.value() {
+                "null" => Ok(()),
+                json if json.starts_with('"') => record.add(field, Value::Text(workspace.own(string(json))?)),
+                json => record.add(field, Value::Typed(workspace.own(literal(json))?)),
+            };
+        }
+        let repeats = self.entries(|pass, _| {
+            let start = record.fields.len();
+            pass.add_leaves(field, record, workspace).map(|()| start..record.fields.len())
+        })?;
+        if let Some(repeats) = repeats {
+            repeats.rearrange(&mut record.fields);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, output: &mut Vec<u8>) -> Result<(), Fault<'a>> {
+        let brackets = match self.tokens.0.as_bytes().first() {
+            Some(b'[') => b"[]",
+            Some(b'{') => b"{}",
+            _ => {
+                write_scalar(self.tokens.value(), output);
+                return Ok(());
+            }
+        };
+        output.push(brackets[0]);
+        let repeats = self.entries(|pass, key| {
+            let start = output.len();
+            if let Some(key) = key {
+                write_scalar(key, output);
+                output.push(b':');
+            }
+            pass.write(output)?;
+            output.push(b',');
+            Ok(start..output.len())
+        })?;
+        if let Some(repeats) = repeats {
+            repeats.rearrange(output);
+        }
+        output.pop_if(|last| *last == b',');
+        output.push(brackets[1]);
+        Ok(())
+    }
+}
+
+/// An object whose keys repeat. In Jackson such a key keeps its first place and its last value.
+struct Repeats {
+    start: usize,
+    kept: Vec<Range<usize>>,
+}
+
+impl Repeats {
+    fn among(members: &[(Cow<'_, str>, Range<usize>)]) -> Option<Self> {
+        first_repeated(members, |(key, _)| key)?;
+        let mut last: foldhash::HashMap<_, _> = members.iter().cloned().collect();
+        Some(Self { start: members[0].1.start, kept: members.iter().filter_map(|(key, _)| last.remove(key)).collect() })
+    }
+
+    fn rearrange<T: Copy>(&self, list: &mut Vec<T>) {
+        let kept: Vec<T> = self.kept.iter().flat_map(|place| &list[place.clone()]).copied().collect();
+        list.truncate(self.start);
+        list.extend(kept);
+    }
+}
+
+fn write_scalar(json: &str, output: &mut Vec<u8>) {
+    if !json.starts_with('"') {
+        return output.extend_from_slice(literal(json).as_bytes());
+    }
+    if !memchr::memchr_iter(b'\\', json.as_bytes()).any(|index| json[index + 1..].starts_with(['u', '/'])) {
+        return output.extend_from_slice(json.as_bytes());
+    }
+    output.push(b'"');
+    for byte in string(json).bytes() {
+        match ESCAPES.iter().find(|(_, meant)| *meant == char::from(byte)) {
+            Some((letter, _)) => output.extend([b'\\', *letter as u8]),
+            None if byte < b' ' => output.extend(format!("\\u{byte:04X}").bytes()),
+            None => output.push(byte),
+        }
+    }
+    output.push(b'"');
+}
+
+/// Adds to `field` every scalar in `json` but the nulls.
+pub fn add_leaves<'a>(
+    json: &'a str,
+    field: &'a str,
+    record: &mut Record<'a>,
     workspace: &mut Workspace<'a>,
-    visit: &mut impl FnMut(Value<'a>) -> Result<(), Fault<'a>>,
 ) -> Result<(), Fault<'a>> {
-    if !is_container(json) {
-        return scalar(json, workspace)?.map_or(Ok(()), visit);
-    }
-    let depth = descend(json, depth, workspace)?;
-    match json.starts_with('[') {
-        true => items(json).try_for_each(|item| each_leaf(item, depth, workspace, visit)),
-        false => members(json)?.into_iter().try_for_each(|(_, value)| each_leaf(value, depth, workspace, visit)),
-    }
+    Pass::new(json).add_leaves(field, record, workspace)
 }
 
 /// The value written out again, with no whitespace.
 pub fn compact<'a>(json: &'a str, workspace: &mut Workspace<'a>) -> Result<&'a str, Fault<'a>> {
-    let mut output = String::with_capacity(json.len());
-    write(json, 0, workspace, &mut output)?;
-    workspace.keep(&output)
-}
-
-fn write<'a>(json: &'a str, depth: usize, workspace: &mut Workspace<'a>, output: &mut String) -> Result<(), Fault<'a>> {
-    if json.starts_with('"') {
-        write_string(&string(json)?, output);
-    } else if json.starts_with('[') {
-        let depth = descend(json, depth, workspace)?;
-        output.push('[');
-        for (index, item) in items(json).enumerate() {
-            output.extend((index > 0).then_some(','));
-            write(item, depth, workspace, output)?;
-        }
-        output.push(']');
-    } else if json.starts_with('{') {
-        let depth = descend(json, depth, workspace)?;
-        output.push('{');
-        for (index, (key, value)) in members(json)?.into_iter().enumerate() {
-            output.extend((index > 0).then_some(','));
-            write_string(&key, output);
-            output.push(':');
-            write(value, depth, workspace, output)?;
-        }
-        output.push('}');
-    } else {
-        output.push_str(&literal(json));
-    }
-    Ok(())
-}
-
-/// Unlike serde_json, Jackson writes hex digits in upper case.
-fn write_string(text: &str, output: &mut String) {
-    output.push('"');
-    let mut rest = text;
-    while let Some(index) = rest.bytes().position(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
-        output.push_str(&rest[..index]);
-        let byte = rest.as_bytes()[index];
-        match b"\"\\\x08\x0C\n\r\t".iter().position(|short| *short == byte) {
-            Some(short) => output.extend(['\\', b"\"\\bfnrt"[short].into()]),
-            None => output.push_str(&format!("\\u{byte:04X}")),
-        }
-        rest = &rest[index + 1..];
-    }
-    output.extend([rest, "\""]);
+    let mut output = Vec::with_capacity(json.len());
+    Pass::new(json).write(&mut output)?;
+    workspace.keep(&Charset::Utf8.decode_lossy(&output))
 }

@@ -147,7 +147,7 @@ impl Morphline {
         record: &Record<'a>,
         workspace: &mut Workspace<'a>,
     ) -> Result<(), Fault<'a>> {
-        if let Some(field) = first_repeated(&record.fields) {
+        if let Some(field) = record::first_repeated(&record.fields, |field| field.name) {
             return Err(self.blame(field, "gets more than one value, and a header holds one"));
         } else if record.size() > MAX_BODY_BYTES {
             return Err(Fault::TOO_LARGE);
@@ -181,14 +181,4 @@ impl Morphline {
         };
         Fault::about(Kind::Fatal, name, predicate).at(step)
     }
-}
-
-fn first_repeated<'r, 'a>(fields: &'r [Field<'a>]) -> Option<&'r Field<'a>> {
-    const FEW: usize = 32;
-    if fields.len() > FEW {
-        let mut names = foldhash::HashSet::default();
-        return fields.iter().find(|field| !names.insert(field.name));
-    }
-    let is_repeat = |index: &usize| fields[..*index].iter().any(|earlier| earlier.name == fields[*index].name);
-    (1..fields.len()).find(is_repeat).map(|index| &fields[index])
 }

@@ -9,7 +9,7 @@ pub const MIME_TYPE: &str = "_attachment_mimetype";
 pub const ATTACHMENT_NAME: &str = "_attachment_name";
 pub const MESSAGE: &str = "message";
 
-const MAX_VALUES: usize = 250_000;
+pub const MAX_VALUES: usize = 250_000;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Value<'a> {
@@ -134,4 +134,15 @@ impl<'a> Record<'a> {
     pub fn size(&self) -> usize {
         self.fields.iter().map(|field| field.name.len() + field.value.size()).sum()
     }
+}
+
+/// The first of `items` that has the name of one before it.
+pub fn first_repeated<'i, T>(items: &'i [T], name: impl Fn(&'i T) -> &'i str) -> Option<&'i T> {
+    const FEW: usize = 32;
+    if items.len() > FEW {
+        let mut names = foldhash::HashSet::default();
+        return items.iter().find(|item| !names.insert(name(item)));
+    }
+    let is_repeat = |index: &usize| items[..*index].iter().any(|earlier| name(earlier) == name(&items[*index]));
+    (1..items.len()).find(is_repeat).map(|index| &items[index])
 }

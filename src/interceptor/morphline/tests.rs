@@ -248,6 +248,41 @@ fn only_a_morphline_without_backtracking_is_quick() {
     }
 }
 
+#[test]
+fn the_manual_covers_every_command_and_its_examples_are_true() {
+    let manual = include_str!("../../../docs/morphlines.md");
+    for (name, _) in commands::ALL {
+        assert!(manual.lines().any(|line| line.starts_with("### ") && line.contains(name)), "{name} is missing");
+    }
+    let examples: Vec<_> = manual.split("```hocon\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert!(examples.len() > 20);
+    for example in examples {
+        let (morphline, problems) = match example.contains("morphlines :") {
+            true => load("", &[], &[("etc/m.conf", example)]),
+            false => load(example, &[], &[]),
+        };
+        let noted = |prefix| {
+            let pairs = example.lines().filter_map(move |line| line.strip_prefix(prefix)?.split_once(": "));
+            pairs.map(|(name, value)| (name, value.replace("\\n", "\n"))).collect::<Vec<_>>()
+        };
+        let given = noted("# given ");
+        let mut event = Event::new(given.iter().map(|(name, value)| (*name, &value[..])), "");
+        event.body = event.headers.get("body").unwrap_or_default().into();
+        event.headers.remove("body");
+        let result = pass(&morphline.expect(&problems), event).expect(example);
+        for (name, value) in noted("# gives ") {
+            assert_eq!(if name == "body" { &result["body"] } else { &result["headers"][name] }, &value, "{example}");
+        }
+    }
+}
+
+#[test]
+fn the_standard_address_is_not_found_inside_words() {
+    let commands = r#"{ readLine {} }, { findReplace { field: message, isRegex: true, pattern: "%{IP} (.)", replacement: "*$1" } }"#;
+    let masked = headers(commands, "std:: a :: b C::c1x c 10.0.0.1 d from:2001:db8::7 e ::1 f");
+    assert_eq!(masked["message"], "std:: a :: b C::c1x c *d from:*e *f");
+}
+
 #[derive(Clone, Default)]
 struct Written(Arc<Mutex<Vec<u8>>>);
 
@@ -295,6 +330,16 @@ proptest! {
         let found = headers("{ readJson {} }, { extractJsonPaths { flatten: false, paths { text: /text, tree: /tree } } }", &body);
         prop_assert_eq!(&found["text"], &text);
         prop_assert_eq!(found["tree"].as_str().unwrap().parse::<Json>().unwrap(), tree);
+    }
+
+    #[test]
+    fn any_body_is_refused_or_written_out_as_the_same_json(
+        body in r#"\{"a": ?(\[|\{"[ab]":|"([é\]},]|\\["\\/n]|\\u00[16][0f]){0,3}"|-?[1-9]|true|, ?|,"[ab]" :|[\]}]){1,7}\}"#,
+    ) {
+        let morphline = compile("{ readJson {} }, { toString.field: _attachment_body }", &[]);
+        let written = pass(&morphline, Event::new([], &body[..])).ok();
+        let reread = written.map(|event| event["body"].as_str().unwrap().parse::<Json>().unwrap().to_string());
+        prop_assert_eq!(reread, body.parse::<Json>().ok().map(|tree| tree.to_string()));
     }
 
     #[test]

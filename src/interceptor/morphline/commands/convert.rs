@@ -25,20 +25,24 @@ struct TranslateOptions {
 
 struct Translate {
     dictionary: foldhash::HashMap<String, Constant>,
+    /// A longer value need not be hashed.
+    longest_key: usize,
     options: TranslateOptions,
 }
 
 pub fn translate(site: &Site<'_>) -> Option<Box<dyn Command>> {
     let entries = site.get("dictionary").fields().into_iter();
-    let dictionary = entries.map(|(key, entry)| (key, Constant::new(entry.value))).collect();
-    Some(Box::new(Translate { dictionary, options: site.read()? }))
+    let dictionary: foldhash::HashMap<_, _> = entries.map(|(key, entry)| (key, Constant::new(entry.value))).collect();
+    let longest_key = dictionary.keys().map(String::len).max().unwrap_or(0);
+    Some(Box::new(Translate { dictionary, longest_key, options: site.read()? }))
 }
 
 impl Command for Translate {
     fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
         let TranslateOptions { field, fallback, .. } = &self.options;
         record.map(field, |value| {
-            let found = self.dictionary.get(workspace.text(value)?).map(Constant::value);
+            let key = Some(workspace.text(value)?).filter(|key| key.len() <= self.longest_key);
+            let found = key.and_then(|key| self.dictionary.get(key)).map(Constant::value);
             found.or(fallback.as_deref().map(Value::Text)).ok_or(Fault::about(
                 Kind::Failed,
                 field,

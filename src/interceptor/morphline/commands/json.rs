@@ -7,7 +7,7 @@ use super::read::{self, Cursor, Format, Reading};
 use crate::config::Nested;
 use crate::event::Body;
 use crate::interceptor::morphline::fault::{Fault, Kind};
-use crate::interceptor::morphline::json;
+use crate::interceptor::morphline::json::{self, Tokens};
 use crate::interceptor::morphline::record::{BODY, Json, MIME_TYPE, Record, Value};
 use crate::interceptor::morphline::site::{Site, Switch, all};
 use crate::interceptor::morphline::workspace::Workspace;
@@ -61,15 +61,15 @@ impl Format for ReadJson {
             cursor.rest = cursor.rest.trim_start_matches('\u{FEFF}').trim_ascii_start();
             // Jackson takes the items of a leading array for the values.
             if cursor.rest.starts_with('[') {
-                cursor.items = json::take_value(&mut cursor.rest).ok_or(json::INVALID)?;
+                cursor.items = Tokens(json::take_checked(&mut cursor.rest)?);
             }
         }
-        let text = match json::take_item(&mut cursor.items) {
+        let text = match cursor.items.item() {
             Some(item) => item,
             None if cursor.rest.is_empty() => return Ok(false),
-            None => json::take_value(&mut cursor.rest).ok_or(json::INVALID)?,
+            None => json::take_checked(&mut cursor.rest)?,
         };
-        let is_whole_body = cursor.is_at_start && cursor.rest.is_empty() && !cursor.items.starts_with(',');
+        let is_whole_body = cursor.is_at_start && cursor.rest.is_empty() && !cursor.items.0.starts_with(',');
         let source = if is_whole_body { cursor.body } else { Body::Text(text) };
         record.add(BODY, Value::Json(workspace.arena.alloc(Json { text, source })))?;
         record.add(MIME_TYPE, Value::Text(JSON_MIME_TYPE)).map(|()| true)
@@ -177,20 +177,23 @@ impl ExtractJsonPaths {
         let is_array = text.starts_with('[');
         for field in paths.fields.iter().chain(paths.array_fields.iter().filter(|_| is_array)) {
             if self.flatten || !json::is_container(text) {
-                json::each_leaf(text, 0, workspace, &mut |value| record.add(field, value))?;
+                json::add_leaves(text, field, record, workspace)?;
             } else {
                 record.add(field, Value::Json(workspace.arena.alloc(Json { text, source: Body::Text(text) })))?;
             }
         }
+        let mut tokens = Tokens(text);
         if let Some(inner) = paths.items.as_deref().filter(|_| is_array) {
-            json::items(text).try_for_each(|item| self.walk(inner, item, record, workspace))?;
+            while let Some(item) = tokens.item() {
+                self.walk(inner, item, record, workspace)?;
+            }
         } else if text.starts_with('{') && !paths.members.is_empty() {
             let mut found = vec![None; paths.members.len()];
-            json::each_member(text, |key, value| {
+            while let Some((key, value)) = tokens.member() {
                 if let Some(index) = paths.member(&key) {
                     found[index] = Some(value);
                 }
-            })?;
+            }
             for ((_, inner), value) in paths.members.iter().zip(found) {
                 value.map_or(Ok(()), |value| self.walk(inner, value, record, workspace))?;
             }

@@ -6,6 +6,7 @@ use super::Command;
 use crate::event::{Body, Charset};
 use crate::interceptor::morphline::fault::{Fault, Kind};
 use crate::interceptor::morphline::java_text::{self, take_line};
+use crate::interceptor::morphline::json::Tokens;
 use crate::interceptor::morphline::record::{ATTACHMENT_NAME, BODY, CHARSET, MESSAGE, MIME_TYPE, Record, Value};
 use crate::interceptor::morphline::site::{Site, Switch};
 use crate::interceptor::morphline::workspace::Workspace;
@@ -40,7 +41,7 @@ pub struct Cursor<'a> {
     pub body: Body<'a>,
     pub rest: &'a str,
     /// What is left of a JSON array whose items are records.
-    pub items: &'a str,
+    pub items: Tokens<'a>,
     pub is_at_start: bool,
     /// Whether the options had something left out.
     pub skipped_any: bool,
@@ -115,7 +116,7 @@ impl<'a> Records<'_, 'a> {
         step: Option<u32>,
         workspace: &mut Workspace<'a>,
     ) -> Result<bool, Fault<'a>> {
-        if !self.cursor.is_at_start && self.cursor.rest.is_empty() && self.cursor.items.is_empty() {
+        if !self.cursor.is_at_start && self.cursor.rest.is_empty() && self.cursor.items.0.is_empty() {
             return Ok(false);
         }
         let kept =

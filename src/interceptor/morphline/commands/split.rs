@@ -15,6 +15,7 @@ use crate::interceptor::morphline::workspace::Workspace;
 use crate::java::regex::{Regex, StepLimit};
 
 enum Separator {
+    Byte(u8),
     Literal(Box<Finder<'static>>),
     Regex(Box<Regex>),
 }
@@ -26,6 +27,7 @@ impl Separator {
         match text {
             "" => site.fail("it must not be empty"),
             _ if is_regex && !site.is_absent() => dictionary.compile(&site).map(Box::new).map(Self::Regex),
+            _ if text.len() == 1 => text.bytes().next().map(Self::Byte),
             _ => Some(Self::Literal(Box::new(Finder::new(text).into_owned()))),
         }
     }
@@ -41,6 +43,9 @@ impl Separator {
             ended => Some(ended.map(drop)),
         };
         let ended = match self {
+            Self::Byte(byte) => {
+                memchr::memchr_iter(*byte, text.as_bytes()).find_map(|start| goes_on(Ok(start..start + 1)))
+            }
             Self::Literal(finder) => {
                 finder.find_iter(text.as_bytes()).find_map(|start| goes_on(Ok(start..start + finder.needle().len())))
             }
