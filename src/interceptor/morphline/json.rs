@@ -53,7 +53,7 @@ impl<'a> Tokens<'a> {
         !ends
     }
 
-    fn value(&mut self) -> &'a str {
+    pub fn value(&mut self) -> &'a str {
         let bytes = self.0.as_bytes();
         if !matches!(bytes.first(), Some(b'"' | b'[' | b'{')) {
             let end = bytes.iter().position(|byte| matches!(byte, b',' | b']' | b'}' | ..=b' '));
@@ -86,38 +86,46 @@ impl<'a> Tokens<'a> {
         self.take(":".len());
         Some(key)
     }
-
-    /// The next key of an object, and its value.
-    pub fn member(&mut self) -> Option<(Cow<'a, str>, &'a str)> {
-        Some((string(self.key()?), self.value()))
-    }
 }
 
 /// The index after the quote that closes a string whose contents start at `index`.
 fn string_end(bytes: &[u8], mut index: usize) -> usize {
-    // Most strings end before `memchr` would pay.
-    const SHORT: usize = 24;
-    loop {
-        let rest = &bytes[index..];
-        let near = rest.iter().take(SHORT).position(|byte| matches!(byte, b'"' | b'\\'));
-        match near.or_else(|| memchr::memchr2(b'"', b'\\', rest)) {
-            Some(offset) if rest[offset] == b'\\' => index += offset + 2,
-            Some(offset) => return index + offset + 1,
-            None => return bytes.len(),
+    while let Some(offset) = find_quote_or_backslash(&bytes[index..]) {
+        index += offset + 1;
+        if bytes[index - 1] == b'"' {
+            return index;
+        }
+        index += 1;
+    }
+    bytes.len()
+}
+
+/// Most strings end before a call of `memchr` would pay, so the first eight bytes are searched as one word.
+#[inline]
+fn find_quote_or_backslash(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    if let Some(word) = bytes.first_chunk().map(|chunk| u64::from_le_bytes(*chunk)) {
+        let marks = |byte: u8| (word ^ (ONES * u64::from(byte))).wrapping_sub(ONES) & !word & (ONES << 7);
+        let found = marks(b'"') | marks(b'\\');
+        if found != 0 {
+            return Some(found.trailing_zeros() as usize / 8);
         }
     }
+    memchr::memchr2(b'"', b'\\', bytes)
 }
 
 fn backslash(text: &str) -> Option<usize> {
-    memchr::memchr(b'\\', text.as_bytes())
+    if text.len() < 16 { text.bytes().position(|byte| byte == b'\\') } else { memchr::memchr(b'\\', text.as_bytes()) }
 }
 
 /// The text that a quoted string spells. Half a surrogate pair becomes U+FFFD, where serde_json would refuse it.
-fn string(quoted: &str) -> Cow<'_, str> {
+pub fn string(quoted: &str) -> Cow<'_, str> {
     let mut rest = &quoted[1..quoted.len() - 1];
-    let mut text = String::new();
+    if backslash(rest).is_none() {
+        return rest.into();
+    }
+    let mut text = String::with_capacity(rest.len());
     while let Some(index) = backslash(rest) {
-        text.reserve(rest.len());
         text.push_str(&rest[..index]);
         rest = &rest[index..];
         let letter = char::from(rest.as_bytes()[1]);
@@ -133,7 +141,7 @@ fn string(quoted: &str) -> Cow<'_, str> {
             rest = &rest[2..];
         }
     }
-    if text.is_empty() { rest.into() } else { (text + rest).into() }
+    (text + rest).into()
 }
 
 /// A number, a boolean or null.
@@ -146,23 +154,24 @@ fn literal(json: &str) -> Cow<'_, str> {
 }
 
 /// One pass over a value, which puts what it makes of each part at the end of a list.
-struct Pass<'a> {
-    tokens: Tokens<'a>,
+pub struct Pass<'a> {
+    pub tokens: Tokens<'a>,
     depth: usize,
     /// For the objects that are open: each key so far, and where in the list its member went.
     members: Vec<(Cow<'a, str>, Range<usize>)>,
 }
 
 impl<'a> Pass<'a> {
-    fn new(json: &'a str) -> Self {
+    pub fn new(json: &'a str) -> Self {
         Self { tokens: Tokens(json), depth: 0, members: Vec::new() }
     }
 
     /// Has `visit` take each entry of the array or object that comes next. It gets the key, if there is one, and
-    /// returns where in the list it put the entry. If keys repeat, this returns how to mend the list.
+    /// returns where in the list it put the entry, if it has a use for that key. If keys repeat, this returns how to
+    /// mend the list.
     fn entries(
         &mut self,
-        mut visit: impl FnMut(&mut Self, Option<&'a str>) -> Result<Range<usize>, Fault<'a>>,
+        mut visit: impl FnMut(&mut Self, Option<&'a str>) -> Result<Option<Range<usize>>, Fault<'a>>,
     ) -> Result<Option<Repeats>, Fault<'a>> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
@@ -175,7 +184,7 @@ impl<'a> Pass<'a> {
             }
         } else {
             while let Some(key) = self.tokens.key() {
-                let place = visit(self, Some(key))?;
+                let Some(place) = visit(self, Some(key))? else { continue };
                 self.members.push((string(key), place));
                 if self.members.len() > MAX_VALUES {
                     return Err(Fault::new(Kind::Fatal, "a JSON object has more than 250000 members"));
@@ -188,7 +197,25 @@ impl<'a> Pass<'a> {
         Ok(repeats)
     }
 
-    fn add_leaves(
+    /// Has `visit` add to `record` from each entry of the array or object that comes next. It gets the key in its
+    /// quotes, if there is one, and tells whether it has a use for it.
+    pub fn add_from_entries(
+        &mut self,
+        record: &mut Record<'a>,
+        mut visit: impl FnMut(&mut Self, Option<&'a str>, &mut Record<'a>) -> Result<bool, Fault<'a>>,
+    ) -> Result<(), Fault<'a>> {
+        let repeats = self.entries(|pass, key| {
+            let start = record.fields.len();
+            Ok(visit(pass, key, record)?.then_some(start..record.fields.len()))
+        })?;
+        if let Some(repeats) = repeats {
+            repeats.rearrange(&mut record.fields);
+        }
+        Ok(())
+    }
+
+    /// Adds to `field` every scalar in the next value but the nulls.
+    pub fn add_leaves(
         &mut self,
         field: &'a str,
         record: &mut Record<'a>,
@@ -201,14 +228,7 @@ impl<'a> Pass<'a> {
                 json => record.add(field, Value::Typed(workspace.own(literal(json))?)),
             };
         }
-        let repeats = self.entries(|pass, _| {
-            let start = record.fields.len();
-            pass.add_leaves(field, record, workspace).map(|()| start..record.fields.len())
-        })?;
-        if let Some(repeats) = repeats {
-            repeats.rearrange(&mut record.fields);
-        }
-        Ok(())
+        self.add_from_entries(record, |pass, _, record| pass.add_leaves(field, record, workspace).map(|()| true))
     }
 
     fn write(&mut self, output: &mut Vec<u8>) -> Result<(), Fault<'a>> {
@@ -229,7 +249,7 @@ impl<'a> Pass<'a> {
             }
             pass.write(output)?;
             output.push(b',');
-            Ok(start..output.len())
+            Ok(Some(start..output.len()))
         })?;
         if let Some(repeats) = repeats {
             repeats.rearrange(output);
@@ -276,16 +296,6 @@ fn write_scalar(json: &str, output: &mut Vec<u8>) {
         }
     }
     output.push(b'"');
-}
-
-/// Adds to `field` every scalar in `json` but the nulls.
-pub fn add_leaves<'a>(
-    json: &'a str,
-    field: &'a str,
-    record: &mut Record<'a>,
-    workspace: &mut Workspace<'a>,
-) -> Result<(), Fault<'a>> {
-    Pass::new(json).add_leaves(field, record, workspace)
 }
 
 /// The value written out again, with no whitespace.

@@ -7,7 +7,7 @@ use super::read::{self, Cursor, Format, Reading};
 use crate::config::Nested;
 use crate::event::Body;
 use crate::interceptor::morphline::fault::{Fault, Kind};
-use crate::interceptor::morphline::json::{self, Tokens};
+use crate::interceptor::morphline::json::{self, Pass, Tokens};
 use crate::interceptor::morphline::record::{BODY, Json, MIME_TYPE, Record, Value};
 use crate::interceptor::morphline::site::{Site, Switch, all};
 use crate::interceptor::morphline::workspace::Workspace;
@@ -156,7 +156,7 @@ impl Paths {
 impl Command for ExtractJsonPaths {
     fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
         match record.first(BODY) {
-            Some(Value::Json(tree)) => self.walk(&self.paths, tree.text, record, workspace),
+            Some(Value::Json(tree)) => self.walk(&self.paths, &mut Pass::new(tree.text), record, workspace),
             _ => Err(Fault::new(Kind::Exception, "the body has not been through `readJson`")),
         }
     }
@@ -167,36 +167,40 @@ impl Command for ExtractJsonPaths {
 }
 
 impl ExtractJsonPaths {
+    /// Takes the next value of `pass`.
     fn walk<'a>(
         &self,
         paths: &'a Paths,
-        text: &'a str,
+        pass: &mut Pass<'a>,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
     ) -> Result<(), Fault<'a>> {
-        let is_array = text.starts_with('[');
+        let start = pass.tokens;
+        let is_array = start.0.starts_with('[');
         for field in paths.fields.iter().chain(paths.array_fields.iter().filter(|_| is_array)) {
-            if self.flatten || !json::is_container(text) {
-                json::add_leaves(text, field, record, workspace)?;
+            pass.tokens = start;
+            if self.flatten || !json::is_container(start.0) {
+                pass.add_leaves(field, record, workspace)?;
             } else {
+                let text = pass.tokens.value();
                 record.add(field, Value::Json(workspace.arena.alloc(Json { text, source: Body::Text(text) })))?;
             }
         }
-        let mut tokens = Tokens(text);
-        if let Some(inner) = paths.items.as_deref().filter(|_| is_array) {
-            while let Some(item) = tokens.item() {
-                self.walk(inner, item, record, workspace)?;
-            }
-        } else if text.starts_with('{') && !paths.members.is_empty() {
-            let mut found = vec![None; paths.members.len()];
-            while let Some((key, value)) = tokens.member() {
-                if let Some(index) = paths.member(&key) {
-                    found[index] = Some(value);
+        if (is_array && paths.items.is_some()) || (start.0.starts_with('{') && !paths.members.is_empty()) {
+            pass.tokens = start;
+            pass.add_from_entries(record, |pass, key, record| {
+                let inner = match key {
+                    Some(key) => paths.member(&json::string(key)).map(|index| &paths.members[index].1),
+                    None => paths.items.as_deref(),
+                };
+                match inner {
+                    Some(inner) => self.walk(inner, pass, record, workspace)?,
+                    None => _ = pass.tokens.value(),
                 }
-            }
-            for ((_, inner), value) in paths.members.iter().zip(found) {
-                value.map_or(Ok(()), |value| self.walk(inner, value, record, workspace))?;
-            }
+                Ok(inner.is_some())
+            })?;
+        } else if pass.tokens.0.len() == start.0.len() {
+            pass.tokens.value();
         }
         Ok(())
     }
