@@ -167,8 +167,14 @@ fn standard_patterns<'p>() -> impl Iterator<Item = &'p (&'p str, &'p str)> {
 
 fn standard(name: &str) -> Option<Cow<'static, str>> {
     let (_, pattern) = standard_patterns().find(|(known, _)| *known == name)?;
-    // Kite's `IP` has no groups, so those of IPV6 would renumber the `$1` of a replacement.
-    Some(if name == "IPV6" { pattern.replace('(', "(?:").into() } else { (*pattern).into() })
+    Some(match name {
+        // Kite's `IP` has no groups, so those of IPV6 would renumber the `$1` of a replacement.
+        "IPV6" => pattern.replace('(', "(?:").into(),
+        // Java refuses a bare `{`.
+        "MONGO_QUERY" => pattern.replace("={", r"=\{").into(),
+        "RPROCESSING" => pattern.replace(" {", r" \{").into(),
+        _ => (*pattern).into(),
+    })
 }
 
 #[cfg(test)]
