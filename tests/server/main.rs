@@ -3,15 +3,41 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
-#[test]
-fn with_no_configuration_every_event_is_kept() {
-    let mut server = support::Server::prepare("");
-    server.arguments.clear();
-    server.launch();
-    server.wait_for_log("curl http://127.0.0.1:");
-    assert_eq!(server.post(r#"[{"headers": {"app": "demo"}, "body": "hello"}]"#).status, 200);
-    assert!(server.stop().success());
-    let cells: Vec<_> =
-        server.scan("events").iter().map(|cell| format!("{}={}", cell["column"], cell["value"])).collect();
-    assert_eq!(cells, [r#""event:body"="hello""#, r#""headers:app"="demo""#]);
+mod access;
+mod configuration;
+mod delivery;
+mod ingest;
+mod limits;
+mod stopping;
+
+use std::net::TcpListener;
+
+use serde_json::{Value, json};
+use support::Server;
+
+/// A sink that writes each body under a row key of its own.
+const EMBEDDED: &str =
+    "{hbase: {embedded: true}, table: events, serializer: {type: template, columns: {'f:body': '%{body}'}}}";
+
+fn config(source: &str, sink: &str, more: &str) -> String {
+    format!("sources:\n  http: {source}\nsinks:\n  events: {sink}\n{more}\n")
+}
+
+/// [`EMBEDDED`], with an HBase that is away in place of the store.
+fn away() -> String {
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    EMBEDDED.replace("embedded: true", &format!("thrift: '{closed}'"))
+}
+
+fn events<T: ToString>(bodies: impl IntoIterator<Item = T>) -> Value {
+    bodies.into_iter().map(|body| json!({"body": body.to_string()})).collect()
+}
+
+/// The sorted values of a table's cells, once the spool has drained.
+fn values(server: &Server, table: &str) -> Vec<String> {
+    server.wait_until_delivered();
+    let mut values: Vec<String> =
+        server.scan(table).iter().map(|cell| cell["value"].as_str().unwrap().into()).collect();
+    values.sort();
+    values
 }

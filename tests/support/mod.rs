@@ -1,5 +1,7 @@
 //! Runs the real binary, as a user would. Test targets include this with `#[path]`.
 
+pub mod load;
+
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};

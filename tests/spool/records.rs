@@ -1,0 +1,36 @@
+use millrace::event::{Body, Charset, Event, Fault, Stage};
+use millrace::spool::record::{self, Record};
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_record_reads_back_as_it_was_written(
+        route: u64,
+        index: u64,
+        headers in btree_map(".{0,4}", ".{0,50}", 0..4),
+        bytes in vec(any::<u8>(), 0..200),
+        charset in 0..3_usize,
+        stage in 0..6_usize,
+        text in ".{0,5}",
+    ) {
+        let charset = [Charset::Utf8, Charset::Utf16, "Shift_JIS".parse().unwrap()][charset];
+        let event = Event::new(headers.iter().map(|(name, value)| (&name[..], &value[..])), Body::new(&bytes, charset));
+        let (source, sink) = (&text[..], &text[..]);
+        let stages = [Stage::Decode { source }, Stage::Interceptor { source, name: "n" }, Stage::Selector { source }, Stage::Serializer { sink }, Stage::HBase { sink }];
+        let fault = stages.get(stage).map(|&stage| Fault { stage, reason: "why" });
+        let mut encoded = Vec::new();
+        (0..2).for_each(|_| record::encode(&mut encoded, route, index, &event, fault));
+        let read: Vec<_> = record::records(&encoded).map(|packed| (packed.route, packed.unpack())).collect();
+        prop_assert_eq!(read, vec![(route, Some(Record { index, event, fault })); 2]);
+    }
+
+    #[test]
+    fn noise_yields_no_more_than_it_holds(noise in vec(prop_oneof![0..4_u8, any::<u8>()], 0..60)) {
+        let framed = [&(noise.len() as u32).to_le_bytes()[..], &noise].concat();
+        prop_assert!(record::records(&framed).filter_map(|packed| packed.unpack()).all(|record| record.event.size() <= noise.len()));
+    }
+}

@@ -1,0 +1,150 @@
+//! What the spool takes, refuses and frees.
+
+use std::ops::ControlFlow;
+
+use millrace::event::{Event, Fault, Identity, Stage};
+use millrace::spool::{
+    Bundle, Entry, Lane, LaneRequest, Letter, Limits, Receipt, Refusal, Share, Spool, WhenFull, record,
+};
+
+use crate::simulated::SimulatedDisk;
+use crate::{body_of, entry, open, pending_bodies, sinks};
+
+const MAX_BYTES: u64 = 16 << 10;
+
+fn append(spool: &Spool, entry: Entry) -> Result<Receipt, Refusal> {
+    spool.append(&[&entry]).remove(0)
+}
+
+fn finish_all(spool: &Spool, lane: &Lane) {
+    spool.finish(lane, lane.tail());
+    spool.save(lane).unwrap();
+}
+
+fn one_event(identity: Identity, key: Option<u128>, shares: Vec<Share>) -> Entry {
+    let mut payload = Vec::new();
+    record::encode(&mut payload, u64::MAX, 0, &Event::new([], &"x".repeat(300)[..]), None);
+    Entry::new(identity, key, shares, payload)
+}
+
+fn share(lane: &Lane, is_optional: bool) -> Share {
+    Share { lane: lane.id, count: 1, letter_bytes: 0, is_optional }
+}
+
+#[test]
+fn a_full_spool_stays_within_its_limit_evicts_nothing_and_takes_more_once_drained() {
+    let disk = SimulatedDisk::default();
+    let (spool, lane) = open(&disk, MAX_BYTES);
+    let body = ["x".repeat(200)];
+    let taken = (0..).take_while(|_| append(&spool, entry(&lane, None, &body)).is_ok()).count();
+    let on_disk: usize = disk.names(".events").iter().map(|name| disk.edit(name, |bytes| bytes.len())).sum();
+    assert_eq!(spool.bytes(), on_disk as u64);
+    assert!((MAX_BYTES - 500..=MAX_BYTES).contains(&spool.bytes()));
+    assert_eq!(pending_bodies(&spool, &lane).len(), taken);
+
+    finish_all(&spool, &lane);
+    let nearly_all = || entry(&lane, None, &["x".repeat(MAX_BYTES as usize - 300)]);
+    assert!(append(&spool, nearly_all()).or_else(|_| append(&spool, nearly_all())).is_ok());
+    assert!(matches!(append(&spool, entry(&lane, None, &["x".repeat(MAX_BYTES as usize)])), Err(Refusal::TooLarge(_))));
+}
+
+#[test]
+fn a_stalled_sink_holds_only_the_segments_with_its_events() {
+    let (spool, busy) = open(&SimulatedDisk::default(), MAX_BYTES);
+    let stalled = spool.assign(&sinks(&["events", "stalled"])).unwrap().remove(1);
+    append(&spool, entry(&stalled, None, &["kept".into()])).unwrap();
+    for _ in 0..200 {
+        append(&spool, entry(&busy, None, &["x".repeat(500)])).unwrap();
+        finish_all(&spool, &busy);
+    }
+    assert_eq!(pending_bodies(&spool, &stalled), ["kept"]);
+}
+
+#[test]
+fn a_stalled_optional_sink_never_causes_a_refusal() {
+    let (spool, required) = open(&SimulatedDisk::default(), MAX_BYTES);
+    let optional = spool.assign(&sinks(&["events", "optional"])).unwrap().remove(1);
+    let mut left_out = 0;
+    for _ in 0..200 {
+        let receipt =
+            append(&spool, one_event(Identity::default(), None, vec![share(&required, false), share(&optional, true)]));
+        left_out += u64::from(receipt.unwrap() == Receipt::Stored { left_out: 0b10 });
+        finish_all(&spool, &required);
+    }
+    assert_eq!((required.tail(), pending_bodies(&spool, &optional).len() as u64), (200, 200 - left_out));
+    assert!(left_out > 100);
+}
+
+#[test]
+fn a_capacity_bounds_the_pending_events() {
+    let (spool, lane) = open(&SimulatedDisk::default(), MAX_BYTES);
+    spool.assign(&[LaneRequest { sink: "events", renamed_from: None, capacity: Some(3) }]).unwrap();
+    let events = |count| entry(&lane, None, &vec![String::new(); count]);
+    append(&spool, events(2)).unwrap();
+    assert!(matches!(append(&spool, events(2)), Err(Refusal::AtCapacity(_))));
+    assert!(matches!(append(&spool, events(4)), Err(Refusal::TooLarge(_))));
+    append(&spool, events(1)).unwrap();
+}
+
+#[test]
+fn a_sink_with_a_backlog_can_be_renamed_and_not_removed() {
+    let disk = SimulatedDisk::default();
+    let (spool, lane) = open(&disk, MAX_BYTES);
+    append(&spool, entry(&lane, None, &["waiting".into()])).unwrap();
+    assert!(spool.assign(&sinks(&["other"])).err().unwrap().to_string().contains("renamedFrom: events"));
+
+    let lanes = spool.assign(&[LaneRequest { sink: "other", renamed_from: Some("events"), capacity: None }]).unwrap();
+    assert_eq!(pending_bodies(&spool, &lanes[0]), ["waiting"]);
+    finish_all(&spool, &lanes[0]);
+    let (spool, reborn) = open(&disk, MAX_BYTES);
+    assert_eq!(reborn.pending(), 0);
+    assert!(matches!(append(&spool, entry(&lanes[0], None, &["late".into()])), Err(Refusal::LaneClosed)));
+}
+
+#[test]
+fn a_key_outlives_its_segment_and_a_restart_but_not_the_hour() {
+    let disk = SimulatedDisk::default();
+    let (spool, lane) = open(&disk, MAX_BYTES);
+    let keyed = |key, minute: i64| {
+        one_event(
+            Identity { accepted_at: minute * 60_000, ..Identity::default() },
+            Some(key),
+            vec![share(&lane, false)],
+        )
+    };
+    for key in 1..50 {
+        append(&spool, keyed(key, 0)).unwrap();
+        finish_all(&spool, &lane);
+    }
+    assert!(!disk.names(".events").contains(&"000000000001.events".into()));
+    let (spool, _) = open(&disk, MAX_BYTES);
+    assert_eq!(append(&spool, keyed(1, 59)).unwrap(), Receipt::Repeated);
+    (1..10).for_each(|key| assert_ne!(append(&spool, keyed(key, 61)).unwrap(), Receipt::Repeated));
+    assert!(disk.names(".keys").len() <= 3, "{:?}", disk.names(".keys"));
+}
+
+#[test]
+fn drop_oldest_keeps_the_newest_letters_within_their_half_and_counts_the_rest() {
+    let (spool, lane) = open(&SimulatedDisk::default(), MAX_BYTES);
+    spool.set_limits(Limits { max_bytes: MAX_BYTES, when_letters_full: WhenFull::DropOldest });
+    for number in 0..200 {
+        let body = [number.to_string()];
+        append(&spool, entry(&lane, None, &body)).unwrap();
+        let (mut bundle, fault) = (Bundle::default(), Fault { stage: Stage::HBase { sink: "events" }, reason: "bad" });
+        bundle.push(&Letter {
+            identity: Identity::default(),
+            lane: lane.id,
+            fault,
+            event: Event::new([], &body[0][..]),
+        });
+        spool.finish_with_letters(&lane, lane.tail(), &bundle).unwrap();
+    }
+    let mut kept = Vec::new();
+    let visited = spool.visit_letters(|letter| {
+        kept.push(body_of(&letter.event));
+        ControlFlow::Continue(())
+    });
+    visited.unwrap();
+    assert_eq!(kept, (spool.dropped_letters()..200).map(|number| number.to_string()).collect::<Vec<_>>());
+    assert!(spool.dropped_letters() > 0 && spool.expected_letter_bytes() < MAX_BYTES / 2 + 200);
+}
