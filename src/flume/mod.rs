@@ -1,1 +1,60 @@
 //! Reads a Flume properties file as a configuration.
+//!
+//! `properties` reads the text and `substitution` fills in its `${…}`. `agent` walks one agent's `keys` and builds a
+//! `tree` in the shape of our YAML, which the pipeline compiles like any other. `yaml` and `helm` print that tree.
+
+mod agent;
+mod channel;
+mod cluster;
+mod helm;
+mod keys;
+mod launch;
+mod options;
+mod properties;
+mod selector;
+mod sink;
+mod source;
+mod substitution;
+mod tree;
+mod yaml;
+
+use std::path::{Path, absolute};
+use std::sync::LazyLock;
+
+pub use agent::translate;
+pub use helm::helm_values;
+pub use launch::Launch;
+use regex::Regex;
+pub use tree::Tree;
+
+use crate::config::Environment;
+
+/// Tells a properties file from YAML. `.conf` is Flume's custom, but says less than the contents do.
+pub fn is_properties(file: &Path, text: &str) -> bool {
+    static YAML_KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^(sources|sinks):").unwrap());
+    static AGENT_KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?mR)^[ \t]*[^#!.:= \t\r\n]+\.(sources|channels|sinks)[.:= \t]").unwrap());
+    match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("yaml" | "yml" | "json") => false,
+        Some("properties") => true,
+        _ if YAML_KEY.is_match(text) => false,
+        Some("conf") => true,
+        _ => AGENT_KEY.is_match(text),
+    }
+}
+
+/// A file that is not Unicode text, if it is a properties file: those are ISO-8859-1 to Java.
+pub fn read_latin1(file: &Path, environment: &dyn Environment) -> Option<String> {
+    let text = encoding_rs::mem::decode_latin1(&environment.read(file).ok()?).into_owned();
+    is_properties(file, &text).then_some(text)
+}
+
+/// Flume opens a relative path from its working directory. Failing that, it is left to be found beside the
+/// configuration.
+fn as_flume_finds(name: &str, environment: &dyn Environment, exists: impl Fn(&Path) -> bool) -> String {
+    match absolute(name) {
+        Ok(path) if absolute(environment.resolve(name.as_ref())).is_ok_and(|beside| beside == path) => name.into(),
+        Ok(path) if exists(&path) => path.display().to_string(),
+        _ => name.into(),
+    }
+}

@@ -1,15 +1,18 @@
 use std::path::{Path, PathBuf};
 
-use crate::config::{Document, Environment, Host, Place, Problem, Report};
+use crate::config::{Document, Environment, Host, Place, Problem, Report, Severity};
+use crate::flume::{self, Launch};
 
 const BUILT_IN: &str = include_str!("built_in.yaml");
 
 /// Which configuration to load.
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Origin {
-    /// The configuration [default: a built-in one that keeps every event in the embedded store]
+    /// The configuration, as YAML or Flume's properties [default: a built-in one that keeps every event in the embedded store]
     #[arg(short = 'c', long = "config", env = "MILLRACE_CONFIG", value_name = "FILE")]
     pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub launch: Launch,
 }
 
 impl Origin {
@@ -28,13 +31,27 @@ impl Origin {
     }
 
     pub fn text(&self, environment: &dyn Environment) -> Result<String, Report> {
-        self.file_name().map_or(Ok(BUILT_IN.into()), |file| environment.read_text(file)).map_err(|error| {
-            Problem::error(Place { file: self.name(), ..Place::default() }, format!("cannot read it: {error}")).into()
-        })
+        let Some(file) = self.file_name() else { return Ok(BUILT_IN.into()) };
+        (environment.read_text(file).or_else(|error| flume::read_latin1(file, environment).ok_or(error)))
+            .map_err(|error| Problem::error(self.place(), format!("cannot read it: {error}")).into())
     }
 
     /// The report has what was noticed on the way, and may hold errors.
     pub fn parse(&self, environment: &dyn Environment) -> Result<(Document, Report), Report> {
-        Document::from_yaml(&self.name(), &self.text(environment)?, environment)
+        let text = self.text(environment)?;
+        if let Some(file) = self.file.as_deref().filter(|file| flume::is_properties(file, &text)) {
+            let (tree, report) = flume::translate(file, &text, &self.launch, environment)?;
+            return Ok((tree.into_document(), report));
+        }
+        let (document, mut report) = Document::from_yaml(&self.name(), &text, environment)?;
+        if !self.launch.defines.is_empty() || self.launch.conf_dir.is_some() {
+            let message = "-D and --conf are ignored, as this is not a Flume properties file".into();
+            report.0.push(Problem { severity: Severity::Warning, place: self.place(), message });
+        }
+        Ok((document, report))
+    }
+
+    fn place(&self) -> Place {
+        Place { file: self.name(), ..Place::default() }
     }
 }

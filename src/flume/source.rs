@@ -1,0 +1,152 @@
+//! Sources, with their handlers and interceptors.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use schemars::JsonSchema;
+
+use super::channel::Channel;
+use super::keys::Key;
+use super::launch::TIME_ZONE;
+use super::tree::Tree;
+use super::{as_flume_finds, options, selector};
+use crate::config::{Address, Catalog};
+use crate::decode::Handler;
+use crate::interceptor::Registry;
+use crate::pipeline::options::SourceOptions;
+
+const TYPES: [&str; 2] = ["http", "org.apache.flume.source.http.HTTPSource"];
+const JETTY: [&str; 3] = ["QueuedThreadPool", "HttpConfiguration", "ServerConnector"];
+const JAVA_TLS: [&str; 11] = [
+    "keystore",
+    "keystore-password",
+    "keystorePassword",
+    "keystore-type",
+    "exclude-protocols",
+    "excludeProtocols",
+    "include-protocols",
+    "exclude-cipher-suites",
+    "include-cipher-suites",
+    "truststore",
+    "SslContextFactory",
+];
+
+pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree) -> Tree {
+    let (list, registry) = (agent.get("sources"), Registry::default());
+    if list.required().is_none() {
+        return Tree::map([("none", Tree::empty())]);
+    }
+    let read = |name| {
+        let key = list.get(name);
+        let mut tree = read_http(&key).unwrap_or_else(|| Tree::map([("listen", Tree::text(0))]));
+        tree.set("interceptors", read_interceptors(&key.get("interceptors"), &registry));
+        tree.set("selector", selector::read(&key, channels, sinks));
+        (name, tree.at(key.place()))
+    };
+    Tree::map(list.names().into_iter().map(read)).at(list.place())
+}
+
+fn read_http(key: &Key<'_>) -> Option<Tree> {
+    let kind = key.get("type").required()?;
+    if !TYPES.iter().any(|known| known.eq_ignore_ascii_case(kind)) {
+        key.pass_over();
+        return key.get("type").fail(format!(
+            "the source {kind:?} is not supported, only http; have the senders POST their events, \
+             or leave it to a Flume agent"
+        ));
+    }
+    let mut tree = Tree::map([("listen", read_address(key).unwrap_or(Tree::text(0)))]);
+    tree.merge(&options::copy(key, SourceOptions::json_schema, &["listen", "handler", "interceptors", "selector"]));
+    tree.set("handler", read_handler(&key.get("handler")));
+
+    let wants_tls = ["ssl", "enableSSL"].map(|name| key.get(name)).into_iter().filter(|key| key.flag() == Some(true));
+    for flag in wants_tls.filter(|_| tree.get("tls").is_none()) {
+        flag.error(
+            "a Java keystore cannot be read; export it as PEM, and name the files in the source's `tls.certFile` \
+             and `tls.keyFile`",
+        );
+    }
+    let client_check = key.get("SslContextFactory.needClientAuth");
+    if tree.get("tls").is_some_and(|tls| tls.get("clientCaFile").is_none()) && client_check.flag() == Some(true) {
+        client_check.error("name the clients' authorities, as PEM, in the source's `tls.clientCaFile`");
+    }
+    key.ignore(&JAVA_TLS, "the source's `tls` keys set up HTTPS");
+    key.ignore(&JETTY, "it tunes Jetty");
+    Some(tree)
+}
+
+fn read_address(source: &Key<'_>) -> Option<Tree> {
+    let (bind, port) = (source.get("bind").tree().unwrap_or(Tree::text("0.0.0.0")), source.get("port"));
+    let number = port.required()?;
+    if number.parse::<u16>().is_err() {
+        return port.fail(format!("expected a port, 0 to 65535, found {number:?}"));
+    }
+    let port = port.tree()?;
+    let ((host, portable_host), (_, portable_port)) = (bind.as_text()?, port.as_text()?);
+    let (open, close) = if host.contains(':') && !host.starts_with('[') { ("[", "]") } else { ("", "") };
+    let address = |host, port| format!("{open}{host}{close}:{port}");
+    let blamed = source.get(if host.parse::<Address>().is_ok() { "port" } else { "bind" });
+    Some(Tree::spelled(&address(host, number), &address(portable_host, portable_port)).at(blamed.place()))
+}
+
+fn read_handler(key: &Key<'_>) -> Option<Tree> {
+    let name = key.value()?;
+    options::component(key, name, &Handler::catalog(), &[]).or_else(|| {
+        key.pass_over();
+        key.fail(format!("the handler {name:?} is not built in, and Java cannot run; use json, lines or blob"))
+    })
+}
+
+fn read_interceptors(list: &Key<'_>, registry: &Registry) -> Tree {
+    let mut seen = BTreeSet::new();
+    let read = |name| {
+        let key = list.get(name);
+        let mut tree = Tree::empty().at(key.place());
+        tree.set("name", seen.insert(name).then(|| Tree::text(name)));
+        tree.merge(&pluggable(&key, key.get("type").required()?, &registry.interceptors, &["serializers"]));
+        match tree.get("type").and_then(Tree::as_text) {
+            Some(("regex_extractor", _)) => {
+                tree.set("serializers", read_serializers(&key.get("serializers"), registry))
+            }
+            Some(("morphline", _)) => tree.rewrite("", &mut |option, name| {
+                let environment = list.keys.environment;
+                let exists = |path: &Path| environment.read(path).is_ok();
+                (option == "morphlineFile").then(|| as_flume_finds(name, environment, exists))
+            }),
+            _ => {}
+        }
+        Some(tree)
+    };
+    Tree::list(list.list().into_iter().filter_map(read)).at(list.place())
+}
+
+fn read_serializers(list: &Key<'_>, registry: &Registry) -> Tree {
+    let read = |name| {
+        let (key, jvm) = (list.get(name), list.keys.jvm);
+        key.get("name").required();
+        let mut tree = Tree::map([("name", key.get("name").tree().unwrap_or(Tree::text(name)))]).at(key.place());
+        let kind = key.get("type").value().unwrap_or("default");
+        tree.merge(&pluggable(&key, kind, &registry.extractor_serializers, &[]));
+        match tree.get("type").and_then(Tree::as_text) {
+            Some(("default", _)) => tree.remove("type"),
+            Some(("millis", _)) if tree.get("timezone").is_none() => {
+                tree.set("timezone", jvm.time_zone().map(|zone| Tree::text(zone).at(jvm.place(TIME_ZONE))));
+            }
+            _ => {}
+        }
+        tree
+    };
+    Tree::list(list.list().into_iter().map(read)).at(list.place())
+}
+
+/// A type that is not built in may be a plug-in's, which only the compiler knows. It gets all of its options.
+fn pluggable<T, C>(key: &Key<'_>, kind: &str, built_in: &Catalog<T, C>, except: &[&str]) -> Tree {
+    options::component(key, kind, built_in, except).unwrap_or_else(|| {
+        if kind.contains('.') {
+            key.get("type").notice(
+                "Java cannot run: unless a plug-in has this name, do the same with built-in types or a morphline",
+            );
+        }
+        options::everything(key)
+    })
+}
