@@ -10,15 +10,15 @@ use hyper_util::service::TowerToHyperService;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Report, Severity};
 use crate::decode::Handler;
-use crate::instance::Instance;
 use crate::interceptor::Registry;
 use crate::listener::{Listener, operator_connections};
-use crate::load::{Origin, load_from_host};
+use crate::load::Origin;
 use crate::pipeline::Source;
+use crate::reload::{self, Deployment, Started};
+pub use crate::reload::{DEFAULT_DATA_DIR, Layout, log_report};
 use crate::{admin, ingest, probes};
-pub use overrides::{DEFAULT_DATA_DIR, Layout, Overrides};
+pub use overrides::Overrides;
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow::Result<()> {
@@ -36,10 +36,8 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 
 async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {
     let mut signals = stop::Signals::listen()?;
-    let loaded = load_from_host(origin, &registry)?;
-    log_report(&loaded.report);
-    let (pipeline, layout) = (loaded.pipeline.clone(), overrides.layout(&loaded.pipeline)?);
-    let instance = Instance::open(&layout.data_dir, loaded, registry).await?;
+    let Started { instance, layout } = reload::start(deployment(origin, overrides.clone()), registry).await?;
+    let pipeline = instance.snapshot().loaded.pipeline.clone();
 
     let (mut listeners, closing) = (JoinSet::new(), CancellationToken::new());
     let mut first_address = None;
@@ -88,6 +86,15 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
     stop::wind_down(&instance, &mut signals, closing, listeners).await
 }
 
+fn deployment(origin: &Origin, overrides: Overrides) -> Deployment {
+    Deployment {
+        origin: origin.clone(),
+        data_dir: overrides.data_dir.clone(),
+        cluster: overrides.cluster.clone(),
+        lay_out: Box::new(move |pipeline| overrides.layout(pipeline)),
+    }
+}
+
 fn suggest_a_request(source: &Source, mut address: SocketAddr) {
     if address.ip().is_unspecified() {
         address.set_ip([127, 0, 0, 1].into());
@@ -96,14 +103,4 @@ fn suggest_a_request(source: &Source, mut address: SocketAddr) {
     let body =
         if source.handler == Handler::Json { r#"[{"headers": {"app": "demo"}, "body": "hello"}]"# } else { "hello" };
     tracing::info!("try: curl {scheme}://{address} -d '{body}'");
-}
-
-pub fn log_report(report: &Report) {
-    for problem in &report.0 {
-        match problem.severity {
-            Severity::Error => tracing::error!("{problem}"),
-            Severity::Warning => tracing::warn!("{problem}"),
-            Severity::Notice => tracing::info!("{problem}"),
-        }
-    }
 }

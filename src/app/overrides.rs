@@ -4,8 +4,7 @@ use anyhow::{Context, ensure};
 
 use crate::config::Address;
 use crate::pipeline::{Pipeline, Source};
-
-pub const DEFAULT_DATA_DIR: &str = "millrace-data";
+use crate::reload::{ClusterOptions, DEFAULT_DATA_DIR, Layout};
 
 /// Settings that belong to the deployment, and so win over the configuration.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -22,15 +21,8 @@ pub struct Overrides {
     /// Where the admin API and the console are served [default: 127.0.0.1:5142]
     #[arg(long, env = "MILLRACE_ADMIN_LISTEN", value_name = "ADDRESS")]
     pub admin_listen: Option<Address>,
-}
-
-/// What only a restart can change.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Layout {
-    pub data_dir: PathBuf,
-    pub sources: Vec<(String, Address)>,
-    pub metrics: Address,
-    pub admin: Address,
+    #[command(flatten)]
+    pub cluster: ClusterOptions,
 }
 
 fn parse_listen(text: &str) -> Result<(Option<String>, Address), String> {

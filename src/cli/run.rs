@@ -7,7 +7,8 @@ use crate::load::Origin;
 pub const EXAMPLES: &str = "Examples:
   millrace                                  Keep every event in the embedded store
   millrace -c millrace.yaml                 Serve a configuration
-  millrace run -c millrace.yaml --listen 0.0.0.0 --data-dir /var/lib/millrace";
+  millrace run -c millrace.yaml --listen 0.0.0.0 --data-dir /var/lib/millrace
+  millrace run -c /etc/millrace/millrace.yaml --config-map millrace";
 
 /// Serve (the default command)
 #[derive(clap::Args)]

@@ -21,6 +21,17 @@ impl Files {
         self.contents.values().flatten().for_each(|contents| hasher.update(Sha256::digest(contents)));
         hex::encode(&hasher.finalize()[..6])
     }
+
+    /// Files and directories alike.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.contents.keys().chain(self.listings.keys()).map(PathBuf::as_path)
+    }
+
+    /// Whether reading them again would give the same.
+    pub fn are_current(&self, environment: &dyn Environment) -> bool {
+        self.contents.iter().all(|(path, contents)| environment.read(path).ok() == *contents)
+            && self.listings.iter().all(|(path, names)| environment.list(path).ok() == *names)
+    }
 }
 
 pub(super) struct Recorder<'a> {

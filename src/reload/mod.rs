@@ -1,1 +1,40 @@
-//! Follows changes to the configuration.
+//! Keeps the newest good configuration in force: follows its files and its ConfigMap, and remembers it for the next
+//! start. docs/reload.md describes the behaviour.
+
+mod cluster;
+mod feed;
+mod last_good;
+mod layout;
+mod redact;
+mod reloader;
+mod start;
+mod store;
+mod watch;
+mod writers;
+
+use std::path::PathBuf;
+
+use crate::load::Origin;
+use crate::pipeline::Pipeline;
+pub use cluster::ClusterOptions;
+pub use layout::{DEFAULT_DATA_DIR, Layout};
+pub use reloader::log_report;
+pub use start::{Started, start};
+
+pub type LayOut = Box<dyn Fn(&Pipeline) -> anyhow::Result<Layout> + Send>;
+
+/// How the server was started, which no reload changes.
+pub struct Deployment {
+    pub origin: Origin,
+    /// Wins over the configuration's.
+    pub data_dir: Option<PathBuf>,
+    /// Where a pipeline would listen and keep its data.
+    pub lay_out: LayOut,
+    pub cluster: ClusterOptions,
+}
+
+/// Something for the reloader to act on, besides a file that changed.
+enum Prompt {
+    Hangup,
+    ConfigMap(cluster::Keys),
+}

@@ -1,0 +1,153 @@
+//! Opens an instance on the newest configuration, or else on the last good one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+
+use anyhow::{Context, ensure};
+use tokio::runtime::Handle;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::cluster::Cluster;
+use super::feed::Feed;
+use super::reloader::{Refusal, Reloader, State, Waiting, rejection};
+use super::{DEFAULT_DATA_DIR, Deployment, Layout, Prompt, last_good};
+use crate::config::{Environment, Report};
+use crate::instance::Instance;
+use crate::interceptor::Registry;
+use crate::load::{Loaded, Refused};
+use crate::spool::disk::Directory;
+
+/// As much as the main thread's, so that what compiles at start compiles on a reload.
+const STACK_BYTES: usize = 8 << 20;
+
+pub struct Started {
+    pub instance: Arc<Instance>,
+    pub layout: Layout,
+}
+
+/// The instance follows its configuration from now on, until it leaves [`crate::instance::Phase::Ready`].
+pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::Result<Started> {
+    let (sender, prompts) = mpsc::channel();
+    tokio::spawn(forward_hangups(signal(SignalKind::hangup())?, sender.clone()));
+    let cluster = Cluster::join(&deployment.cluster, sender);
+    ensure!(
+        cluster.is_none() || deployment.origin.file_name().is_some(),
+        "--config-map needs --config FILE, the configuration in the mounted ConfigMap"
+    );
+
+    let mut feed = Feed::new(deployment.origin.clone());
+    let (mut files, mut newest) = feed.load(&registry);
+    if let Some(cluster) = &cluster
+        && let Some(mut versions) = cluster.restore(&data_dir(&deployment, &feed, &newest))
+        && !versions.is_behind(&feed.host)
+    {
+        feed.versions = versions;
+        if !files.are_current(&feed) {
+            (files, newest) = feed.load(&registry);
+        }
+    }
+
+    let mut opener = Opener { data_dir: data_dir(&deployment, &feed, &newest), deployment, registry, disk: None };
+    let (started, refusal) = match opener.open_newest_or_last_good(newest).await {
+        Ok(opened) => opened,
+        Err(refusal) => {
+            let (report, error) = match refusal {
+                Refusal::Invalid(report) => (report.clone(), Refused { report, files }.into()),
+                Refusal::Blocked(waiting) => (feed.report(&waiting.error), waiting.error),
+            };
+            if let Some(cluster) = cluster {
+                cluster.announce(rejection(&feed, "Cannot start, and there is no last good configuration.", &report));
+                cluster.leave().await;
+            }
+            return Err(error);
+        }
+    };
+
+    let can_change = can_change(&feed);
+    let mut reloader = Reloader {
+        instance: started.instance.clone(),
+        layout: started.layout.clone(),
+        lay_out: opener.deployment.lay_out,
+        feed,
+        cluster,
+        runtime: Handle::current(),
+        state: State::default(),
+    };
+    reloader.begin(files, refusal);
+    if can_change {
+        std::thread::Builder::new().name("reload".into()).stack_size(STACK_BYTES).spawn(|| reloader.run(prompts))?;
+    }
+    Ok(started)
+}
+
+/// Not the built-in configuration, nor one from a pipe, which can be read only once.
+fn can_change(feed: &Feed) -> bool {
+    let is_stream = |file| feed.resolve(file).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    feed.origin.file_name().is_some_and(|file| !is_stream(file))
+}
+
+async fn forward_hangups(mut hangups: Signal, prompts: Sender<Prompt>) {
+    while hangups.recv().await.is_some() {
+        if prompts.send(Prompt::Hangup).is_err() {
+            tracing::info!("ignoring SIGHUP: there is no configuration file to read again");
+        }
+    }
+}
+
+fn data_dir(deployment: &Deployment, feed: &Feed, newest: &Result<Loaded, Report>) -> PathBuf {
+    let configured = || match newest {
+        Ok(loaded) => loaded.pipeline.options.data_dir.clone(),
+        Err(_) => can_change(feed).then(|| last_good::readable_data_dir(&feed.origin, feed)).flatten(),
+    };
+    deployment.data_dir.clone().or_else(configured).unwrap_or_else(|| DEFAULT_DATA_DIR.into())
+}
+
+struct Opener {
+    deployment: Deployment,
+    registry: Arc<Registry>,
+    data_dir: PathBuf,
+    /// Stays locked from the first attempt to the second.
+    disk: Option<Arc<Directory>>,
+}
+
+impl Opener {
+    /// The refusal, on either side, is that of `newest`.
+    async fn open_newest_or_last_good(
+        &mut self,
+        newest: Result<Loaded, Report>,
+    ) -> Result<(Started, Option<Refusal>), Refusal> {
+        let refusal = match newest {
+            Ok(loaded) => match self.open(loaded.clone()).await {
+                Ok(started) => return Ok((started, None)),
+                Err(error) => Refusal::Blocked(Box::new(Waiting { loaded, error })),
+            },
+            Err(report) => Refusal::Invalid(report),
+        };
+        let is_other =
+            |saved: &Loaded| !matches!(&refusal, Refusal::Blocked(waiting) if waiting.loaded.files == saved.files);
+        let saved = last_good::restore(&self.data_dir, &self.deployment.origin, &self.registry);
+        let Some(saved) = saved.filter(is_other) else { return Err(refusal) };
+        match self.open(saved).await {
+            Ok(started) => Ok((started, Some(refusal))),
+            Err(error) => {
+                tracing::warn!(cause = format!("{error:#}"), "the last good configuration cannot start either");
+                Err(refusal)
+            }
+        }
+    }
+
+    async fn open(&mut self, loaded: Loaded) -> anyhow::Result<Started> {
+        let layout = Layout { data_dir: self.data_dir.clone(), ..(self.deployment.lay_out)(&loaded.pipeline)? };
+        let disk = match &self.disk {
+            Some(disk) => disk.clone(),
+            None => self.disk.insert(Arc::new(lock(&self.data_dir)?)).clone(),
+        };
+        let instance = Instance::open_on(disk, &self.data_dir, loaded, self.registry.clone()).await?;
+        Ok(Started { instance, layout })
+    }
+}
+
+fn lock(data_dir: &Path) -> anyhow::Result<Directory> {
+    Directory::lock(&data_dir.join("spool")).with_context(|| format!("cannot use the data directory {data_dir:?}"))
+}

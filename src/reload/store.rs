@@ -1,0 +1,55 @@
+//! The reloader's files in the data directory: private, replaced in one step, and marked with their format.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use anyhow::ensure;
+use k8s_openapi::ByteString;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+const FORMAT: u32 = 1;
+
+/// A file's contents, which JSON holds as Base64.
+pub type Contents = ByteString;
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    format: u32,
+    saved: T,
+}
+
+/// A failure is only logged: the configuration in force does not depend on these files.
+pub fn save(path: &Path, value: &impl Serialize) {
+    let draft = path.with_extension("new");
+    let write = || -> io::Result<()> {
+        let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+        file.write_all(&serde_json::to_vec(&Envelope { format: FORMAT, saved: value })?)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)?;
+        File::open(path.with_file_name("."))?.sync_all()
+    };
+    if let Err(error) = write() {
+        _ = fs::remove_file(&draft);
+        tracing::error!(%error, file = %path.display(), "cannot save the configuration for the next start");
+    }
+}
+
+pub fn restore<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = match fs::read(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
+        result => result,
+    };
+    let restored = bytes.map_err(anyhow::Error::from).and_then(|bytes| parse(&bytes));
+    restored.inspect_err(|error| tracing::warn!(%error, file = %path.display(), "ignoring a saved configuration")).ok()
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> anyhow::Result<T> {
+    // The parser's own error could quote the contents.
+    let damaged = |_| anyhow::anyhow!("the file is damaged");
+    let Envelope::<IgnoredAny> { format, .. } = serde_json::from_slice(bytes).map_err(damaged)?;
+    ensure!(format == FORMAT, "it has format {format}, and this version reads format {FORMAT}");
+    Ok(serde_json::from_slice::<Envelope<T>>(bytes).map_err(damaged)?.saved)
+}

@@ -1,0 +1,102 @@
+use std::os::unix::fs::PermissionsExt;
+
+use crate::sinks::{silent_gateway, with_sinks};
+use crate::support::{CONFIG, Server};
+use crate::*;
+
+const SAVED: &str = "millrace-data/last-good-config.json";
+
+/// What a start on `file` prints as it fails.
+pub fn failed_start(server: &Server, file: &str) -> String {
+    let output = server.command(&["run", "-c", file, "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]);
+    assert_eq!(output.status.code(), Some(1));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn a_start_on_a_bad_configuration_runs_the_last_good_one_and_keeps_watching() {
+    let mut server = Server::start(&config("one"));
+    server.write("version.conf", morphline("two"));
+    server.write(CONFIG, config_with_morphline());
+    server.wait_for_reloads("success", 1);
+    server.kill();
+    server.write("version.conf", "morphlines: [");
+    server.launch();
+    assert_eq!((server.version(), server.reloads("failure"), server.is_up_to_date()), ("two".into(), 1, false));
+    server.wait_for_log("version.conf:1: error");
+
+    server.write("version.conf", morphline("three"));
+    server.wait_for_reloads("success", 1);
+    assert_eq!((server.version(), server.is_up_to_date()), ("three".into(), true));
+}
+
+#[test]
+fn the_data_directory_is_found_in_a_file_that_does_not_parse() {
+    let good = config("one") + "dataDir: \"${env:PLACE}\" # a volume\r\n";
+    let mut server = Server::prepare(&good);
+    server.variables.push(("PLACE".into(), "elsewhere".into()));
+    server.launch();
+    server.kill();
+    server.write(CONFIG, good.replace("sources:", "sources: ["));
+    server.launch();
+    assert_eq!(server.log_lines("ready")[1]["data_dir"], "elsewhere");
+    assert!(!server.is_up_to_date() && !server.path("millrace-data").exists());
+}
+
+#[test]
+fn a_start_that_would_orphan_a_backlog_runs_the_last_good_configuration() {
+    let (_gateway, wrong_address) = silent_gateway();
+    let mut server = Server::start(&with_sinks(&[sink("old", &wrong_address)]));
+    server.send("waiting");
+    server.kill();
+    server.write(CONFIG, config("two"));
+    server.launch();
+    server.wait_for_log("the sink old still has 1 events");
+    assert_eq!((server.metric("sink_pending_events", &["old"]), server.is_up_to_date()), (1.0, false));
+}
+
+#[test]
+fn the_saved_files_are_private_and_hold_no_variable() {
+    let mut server = Server::prepare(&config("\"${env:VERSION}\""));
+    server.variables = vec![("VERSION".into(), "one".into())];
+    server.launch();
+    server.kill();
+    assert_eq!(server.path(SAVED).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    server.write(CONFIG, bad_config());
+    server.variables = vec![("VERSION".into(), "two".into())];
+    server.launch();
+    assert_eq!(server.version(), "two");
+}
+
+#[test]
+fn with_nothing_saved_a_bad_configuration_ends_the_start() {
+    let server = Server::prepare(&bad_config());
+    assert!(failed_start(&server, CONFIG).contains("millrace.yaml:4: error"));
+    assert!(!server.path("millrace-data").exists());
+}
+
+#[test]
+fn what_was_saved_for_one_file_never_stands_in_for_another() {
+    let mut server = Server::start(&config("one"));
+    server.kill();
+    assert!(failed_start(&server, "millrace.yml").contains("millrace.yml: error: cannot read it"));
+    fs::create_dir(server.path("other")).unwrap();
+    server.write("other/millrace.yaml", bad_config());
+    assert!(failed_start(&server, "other/millrace.yaml").contains("statik"));
+}
+
+#[test]
+fn a_saved_configuration_that_is_damaged_or_from_a_newer_version_is_not_run() {
+    let mut server = Server::start(&config("one"));
+    server.kill();
+    server.write(CONFIG, bad_config());
+    let saved = fs::read_to_string(server.path(SAVED)).unwrap();
+    for (text, cause) in
+        [(&saved[..saved.len() / 2], "damaged"), (&saved.replace("\"format\":1", "\"format\":2"), "format 2")]
+    {
+        server.write(SAVED, text);
+        let printed = failed_start(&server, CONFIG);
+        assert!(printed.contains(cause) && printed.contains("statik"), "{printed}");
+    }
+}
