@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 
 use super::writers::Writers;
 
+/// Looks that find a writer at work before the wait is explained in the log.
+const PATIENT_LOOKS: u32 = 25;
+
 #[derive(Default)]
 pub struct Watch {
     paths: Vec<PathBuf>,
     stamps: Vec<Option<Stamp>>,
     writers: Writers,
+    busy_looks: u32,
     has_changed: bool,
 }
 
@@ -52,7 +56,13 @@ impl Watch {
     /// Whether the files are as at the last look, and nobody is in the middle of writing one.
     pub fn is_at_rest(&mut self) -> bool {
         let has_moved = self.look();
-        let is_at_rest = !self.writers.are_busy() && !has_moved;
+        self.busy_looks = if self.writers.are_busy() { self.busy_looks.saturating_add(1) } else { 0 };
+        if self.busy_looks == PATIENT_LOOKS {
+            tracing::warn!(
+                "a configuration file is still open for writing; it is read once it is closed, or on SIGHUP"
+            );
+        }
+        let is_at_rest = self.busy_looks == 0 && !has_moved;
         if has_moved {
             // A link may lead to another directory now.
             self.writers.follow(&self.paths);

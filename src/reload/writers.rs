@@ -8,7 +8,7 @@ pub use other::Writers;
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::collections::BTreeSet;
+    use std::collections::{BTreeMap, BTreeSet};
     use std::mem::MaybeUninit;
     use std::os::fd::OwnedFd;
     use std::os::unix::ffi::OsStrExt;
@@ -24,20 +24,27 @@ mod linux {
         inotify: Option<OwnedFd>,
         followed: BTreeSet<Entry>,
         /// Any file in a watched directory, since the next version may name it.
-        unfinished: BTreeSet<Entry>,
+        open: BTreeMap<Entry, Open>,
+    }
+
+    #[derive(Default)]
+    struct Open {
+        handles: u32,
+        is_written: bool,
     }
 
     impl Default for Writers {
         fn default() -> Self {
             let inotify = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok();
-            Self { inotify, followed: BTreeSet::new(), unfinished: BTreeSet::new() }
+            Self { inotify, followed: BTreeSet::new(), open: BTreeMap::new() }
         }
     }
 
     impl Writers {
         pub fn follow(&mut self, paths: &[PathBuf]) {
             let Some(inotify) = &self.inotify else { return };
-            let events = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::MOVE | WatchFlags::DELETE;
+            let events =
+                WatchFlags::OPEN | WatchFlags::MODIFY | WatchFlags::CLOSE | WatchFlags::MOVE | WatchFlags::DELETE;
             let watch = |path: &PathBuf| {
                 let path = path.canonicalize().or_else(|_| std::path::absolute(path)).ok()?;
                 let directory = inotify::add_watch(inotify, path.parent()?, events | WatchFlags::EXCL_UNLINK).ok()?;
@@ -48,7 +55,7 @@ mod linux {
             for (directory, _) in self.followed.iter().filter(|(directory, _)| !is_kept(directory)) {
                 _ = inotify::remove_watch(inotify, *directory);
             }
-            self.unfinished.retain(|(directory, _)| is_kept(directory));
+            self.open.retain(|(directory, _), _| is_kept(directory));
             self.followed = followed;
         }
 
@@ -58,15 +65,18 @@ mod linux {
             let mut reader = Reader::new(inotify, &mut buffer);
             while let Ok(event) = reader.next() {
                 let entry = (event.wd(), event.file_name().map(|name| name.to_bytes().to_vec()).unwrap_or_default());
-                if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
-                    self.unfinished.clear();
-                } else if event.events().contains(ReadFlags::MODIFY) {
-                    self.unfinished.insert(entry);
-                } else {
-                    self.unfinished.remove(&entry);
+                let is = |kind| event.events().contains(kind);
+                match self.open.get_mut(&entry) {
+                    _ if is(ReadFlags::QUEUE_OVERFLOW) => self.open.clear(),
+                    _ if is(ReadFlags::OPEN) => self.open.entry(entry).or_default().handles += 1,
+                    // Setting a closed file's time is a modification too, and no close follows it.
+                    None => {}
+                    Some(open) if is(ReadFlags::MODIFY) => open.is_written = true,
+                    Some(open) if is(ReadFlags::CLOSE_NOWRITE) && open.handles > 1 => open.handles -= 1,
+                    Some(_) => _ = self.open.remove(&entry),
                 }
             }
-            !self.unfinished.is_disjoint(&self.followed)
+            self.followed.iter().any(|entry| self.open.get(entry).is_some_and(|open| open.is_written))
         }
     }
 }

@@ -163,7 +163,7 @@ fn events_wait_for_the_api_server_and_reach_both_objects() {
 fn an_event_quotes_neither_a_variable_nor_a_file_from_outside_the_config_map() {
     let (mut server, api) = prepare();
     server.variables.push(("TOKEN".into(), "Hunter2\"swordfish".into()));
-    server.write("version.conf", "morphlines: [{commands: [{classified {}}]}]");
+    server.write("version.conf", "morphlines: [{id: mark, commands: [{classified {}}]}]");
     server.launch();
     api.apply(data(&config_with_morphline().replace("sinks:", "      - {type: \"${env:TOKEN}\"}\nsinks:")));
     let message = api.events(1)[0]["message"].to_string();

@@ -102,7 +102,10 @@ fn a_new_file_in_a_named_directory_counts_and_a_hidden_one_does_not() {
     let mut server = Server::prepare(&config_with_morphline());
     let grok =
         r#"{grok {dictionaryFiles: [patterns], expressions {message: "%{KIND:version}"}, findSubstrings: true}}"#;
-    server.write("version.conf", format!("morphlines: [{{commands: [{{readLine {{charset: UTF-8}}}}, {grok}]}}]"));
+    server.write(
+        "version.conf",
+        format!("morphlines: [{{id: mark, commands: [{{readLine {{charset: UTF-8}}}}, {grok}]}}]"),
+    );
     fs::create_dir(server.path("patterns")).unwrap();
     server.write("patterns/a", "KIND pro");
     server.launch();

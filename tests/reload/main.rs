@@ -45,7 +45,7 @@ fn config_with_morphline() -> String {
 }
 
 fn morphline(version: &str) -> String {
-    format!("morphlines: [{{commands: [{{setValues {{version: {version}}}}}]}}]")
+    format!("morphlines: [{{id: mark, commands: [{{setValues {{version: {version}}}}}]}}]")
 }
 
 /// What tests ask of a server, beyond the harness.
