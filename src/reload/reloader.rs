@@ -10,7 +10,7 @@ use super::cluster::{Cluster, Notice, Versions};
 use super::feed::Feed;
 use super::watch::Watch;
 use super::{LayOut, Layout, Prompt, last_good};
-use crate::config::{Problem, Report, Severity};
+use crate::config::{Place, Problem, Report, Severity};
 use crate::instance::{Instance, Phase};
 use crate::load::{Files, Loaded};
 use crate::spool::AssignError;
@@ -220,9 +220,11 @@ impl Reloader {
 /// More people may read Events than a pod's log, so a problem in a file that could be a Secret only gives its place.
 pub fn rejection(feed: &Feed, summary: &str, report: &Report) -> Notice {
     let errors = report.0.iter().filter(|problem| problem.severity == Severity::Error);
-    let lines = errors.map(|problem| {
-        let message = if feed.is_public(&problem.place.file) { &problem.message } else { "see the pod's log" };
-        format!("\n{}", Problem { message: message.into(), ..problem.clone() })
+    let lines = errors.map(|problem| match feed.is_public(&problem.place.file) {
+        true => format!("\n{problem}"),
+        false => {
+            format!("\n{}", Problem::error(Place { key: String::new(), ..problem.place.clone() }, "see the pod's log"))
+        }
     });
     Notice::rejected(lines.fold(summary.to_owned(), |message, line| message + &line))
 }

@@ -104,7 +104,7 @@ fn a_new_file_in_a_named_directory_counts_and_a_hidden_one_does_not() {
         r#"{grok {dictionaryFiles: [patterns], expressions {message: "%{KIND:version}"}, findSubstrings: true}}"#;
     server.write(
         "version.conf",
-        format!("morphlines: [{{id: mark, commands: [{{readLine {{charset: UTF-8}}}}, {grok}]}}]"),
+        format!("morphlines: [{{id: mark, commands: [{{setValues {{message: probe}}}}, {grok}]}}]"),
     );
     fs::create_dir(server.path("patterns")).unwrap();
     server.write("patterns/a", "KIND pro");

@@ -51,7 +51,7 @@ fn interceptors_selectors_and_sinks_change_under_load_and_every_event_is_stored_
         format!("{}    selector: {{type: multiplexing, default: [{to}]}}\nsinks:\n{sinks}", source(version))
     };
     let (events, audit) = (sink("events", EMBEDDED), sink("audit", EMBEDDED));
-    let renamed = sink("trail", EMBEDDED) + "    renamedFrom: audit\n";
+    let renamed = audit.replacen("audit", "trail", 1) + "    renamedFrom: audit\n";
     let steps = [
         routed("interceptor", "events", &[&events]),
         routed("added", "audit", &[&events, &audit]),
@@ -82,7 +82,7 @@ fn interceptors_selectors_and_sinks_change_under_load_and_every_event_is_stored_
     });
 
     server.wait_until_delivered();
-    let cells = ["events", "audit", "trail"].map(|table| server.scan(table)).concat();
+    let cells = ["events", "audit"].map(|table| server.scan(table)).concat();
     let versions: BTreeSet<_> = cells.iter().map(|cell| cell["value"].as_str().unwrap()).collect();
     assert_eq!(versions, ["first", "interceptor", "added", "misdirected", "renamed", "unrouted", "removed"].into());
     let mut stored: Vec<_> = cells.iter().map(|cell| cell["row"].as_str().unwrap().to_owned()).collect();
