@@ -1,5 +1,8 @@
 //! Tests against a real HBase. `scripts/test-hbase` runs them.
 
+#[path = "../support/mod.rs"]
+pub mod support;
+
 mod cluster;
 mod contract;
 mod kerberos;

@@ -10,10 +10,11 @@ mod ingest;
 mod limits;
 mod stopping;
 
-use std::net::TcpListener;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use support::Server;
+use tokio::net::TcpSocket;
 
 /// A sink that writes each body under a row key of its own.
 const EMBEDDED: &str =
@@ -25,7 +26,12 @@ fn config(source: &str, sink: &str, more: &str) -> String {
 
 /// [`EMBEDDED`], with an HBase that is away in place of the store.
 fn away() -> String {
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    // Bound and not listening, so that connections are refused and no other test gets the port.
+    static SOCKET: LazyLock<TcpSocket> = LazyLock::new(|| {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).map(|()| socket).unwrap()
+    });
+    let closed = SOCKET.local_addr().unwrap();
     EMBEDDED.replace("embedded: true", &format!("thrift: '{closed}'"))
 }
 

@@ -1,1 +1,0 @@
-//! The whole server, from a POST to the cells in HBase.

@@ -1,0 +1,164 @@
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{KEYED_ROWS, Transport, config, keyed, sink};
+use crate::cluster::Cluster;
+use crate::support::Server;
+
+fn cells(cluster: &Cluster, table: &str) -> Vec<String> {
+    cluster.scan(table).iter().map(|cell| format!("{} {}={}", cell.row, cell.column, cell.value)).collect()
+}
+
+#[test]
+fn access_log_lines_sent_with_curl_become_rows() {
+    let source = r#"
+    handler: lines
+    interceptors:
+      - {type: regex_filter, regex: "GET /healthz", excludeEvents: true}
+      - type: regex_extractor
+        regex: '^(\S+) \S+ \S+ \[([^\]]+)\]'
+        serializers: [{name: 2hb_}, {name: "2hb_f:time", type: millis, pattern: "dd/MMM/yyyy:HH:mm:ss Z"}]"#;
+    let line = r#"192.0.2.14 - - [12/Sep/2022:08:15:30 +0200] "GET /flour HTTP/1.1" 200 1874"#;
+    let cluster = Cluster::shared();
+    for transport in Transport::BOTH {
+        let table = cluster.create("access", "f");
+        let server = Server::start(&config(source, &[sink(&transport.direct(&cluster), &table, KEYED_ROWS)]));
+        let request = format!("{line}\n{}\n", line.replace("flour", "healthz"));
+        let curl = Command::new("curl")
+            .args(["--fail", "--silent", "--noproxy", "*", "--data-binary", &request, &server.url()])
+            .output();
+        assert!(curl.unwrap().status.success());
+        server.wait_until_delivered();
+        assert_eq!(
+            cells(&cluster, &table),
+            [format!("192.0.2.14 f:body={line}"), "192.0.2.14 f:time=1662963330000".into()]
+        );
+    }
+}
+
+#[test]
+fn all_sixteen_outcomes_of_attr2hbase_hold() {
+    const SYSTEM: [&str; 3] =
+        ["sys:host=weir", "sys:priority=INFO", "sys:timestamp=\\x00\\x00\\x00\\x00\\x00\\x00\\x01\\x02"];
+    let (body, any, own) = ("b:raw=oats", "sys:any=v", "f:q=v");
+    // A header, a body, and what is written beside the system cells under each of `parameters`.
+    let table_of_outcomes: [(&str, &str, [&[&str]; 4]); 4] = [
+        ("any", "oats", [&[body], &[body], &[], &[]]),
+        ("f:q", "", [&[], &[], &[], &[]]),
+        ("2hb_any", "oats", [&[body], &[body, any], &[any], &[]]),
+        ("2hb_f:q", "", [&[own], &[own], &[own], &[own]]),
+    ];
+    let parameters = [("", "b:raw"), ("sys", "b:raw"), ("sys", ""), ("", "")];
+
+    let cluster = Cluster::shared();
+    let tables = parameters.map(|_| cluster.create("outcomes", "sys,b,f"));
+    let sink = |((family, body), table)| {
+        format!(
+            r#"{{hbase: {{{}}}, spec: 'attr2hbase("{table}", "{family}", "{body}", "2hb_", "0", "true")'}}"#,
+            cluster.thrift()
+        )
+    };
+    let server = Server::start(&config("{}", &parameters.into_iter().zip(&tables).map(sink).collect::<Vec<_>>()));
+    let event = |&(header, body, _): &(&str, &str, _)| json!({"headers": {"2hb_": header, header: "v", "host": "weir", "timestamp": 258}, "body": body});
+    assert_eq!(server.post(table_of_outcomes.iter().map(event).collect::<Value>()).status, 200);
+    server.wait_until_delivered();
+
+    for (column, ((sys_family, _), table)) in parameters.iter().zip(&tables).enumerate() {
+        let system = if sys_family.is_empty() { &[][..] } else { &SYSTEM };
+        let expected = table_of_outcomes.iter().flat_map(|(row, _, outcomes)| {
+            outcomes[column].iter().chain(system).map(move |cell| format!("{row} {cell}"))
+        });
+        assert_eq!(
+            cells(&cluster, table).into_iter().collect::<BTreeSet<_>>(),
+            expected.collect(),
+            "{:?}",
+            parameters[column]
+        );
+    }
+    assert_eq!((server.sink_events("written"), server.sink_events("dead_lettered")), (12, 4));
+}
+
+#[test]
+fn an_event_that_hbase_can_never_take_costs_only_itself() {
+    let cluster = Cluster::shared();
+    let huge = "x".repeat(11 << 20);
+    // With the higher limit, it is HBase that refuses the large cell.
+    for (transport, limit) in
+        Transport::BOTH.into_iter().flat_map(|transport| [(transport, "10MiB"), (transport, "20MiB")])
+    {
+        let table = cluster.create("poison", "f");
+        let hbase = format!("{}, maxCellBytes: {limit}", transport.direct(&cluster));
+        let sink = sink(&hbase, &table, KEYED_ROWS).replace("table:", "writeBufferSize: 32MiB, table:");
+        let server = Server::start(&config("{ack: hbase, ackTimeout: 80s}", &[sink]));
+        let unknown_family = json!({"headers": {"2hb_": "shared", "2hb_nope:q": "v"}, "body": "dead"});
+        let events = [
+            keyed("a", "1"),
+            keyed("", "x"),
+            keyed("shared", "2"),
+            keyed("huge", &huge),
+            unknown_family,
+            keyed(&huge[..40_000], "x"),
+            keyed("z", "3"),
+        ];
+        let answer = server.post(json!(events)).json();
+        let rejected: Vec<_> = answer["rejected"]
+            .as_array()
+            .unwrap_or_else(|| panic!("{answer}"))
+            .iter()
+            .map(|letter| &letter["index"])
+            .collect();
+        assert_eq!(rejected, [1, 3, 4, 5], "{transport:?} {answer}");
+        assert_eq!(cells(&cluster, &table), ["a f:body=1", "shared f:body=2", "z f:body=3"]);
+        assert_eq!(server.metric("dead_letters", &[]), 4.0);
+    }
+}
+
+#[test]
+fn a_flood_of_bad_events_takes_few_more_calls_than_good_ones() {
+    let cluster = Cluster::shared();
+    for transport in Transport::BOTH {
+        let table = cluster.create("flood", "f");
+        let server = Server::start(&config("{}", &[sink(&transport.direct(&cluster), &table, KEYED_ROWS)]));
+        let event = |number: u32| json!({"headers": {"2hb_": number, format!("2hb_{}:q", ["f", "no", "f", "nope"][number as usize % 4]): "v"}});
+        server.post((0..2000).map(event).collect::<Value>());
+        server.wait_until_delivered();
+        assert_eq!((cluster.count(&table), server.metric("dead_letters", &[])), ((1000, 1000), 1000.0));
+        assert!(server.metric("hbase_requests_total", &[]) < 10.0);
+    }
+}
+
+#[test]
+fn a_missing_table_or_family_is_the_events_fault_only_if_the_event_chose_it() {
+    let cluster = Cluster::shared();
+    for transport in Transport::BOTH {
+        let table = format!("later_{:08x}", fastrand::u32(..));
+        let serializer = "{type: template, table: '%{table}', rowKey: '%{body}', columns: {'g:q': v}}";
+        let server = Server::start(&config("{}", &[sink(&transport.direct(&cluster), &table, serializer)]));
+        server.wait_for_log(&format!("the table {table} does not exist; create it"));
+        server.post(json!([{"body": "waits"}, {"headers": {"table": "absent"}, "body": "dies"}]));
+        cluster.tool(&format!("create {table} f"));
+        server.wait_for_log("lacks the column family g; add it");
+        cluster.tool(&format!("add-family {table} g"));
+        server.wait_until_delivered();
+        assert_eq!((cells(&cluster, &table), server.metric("dead_letters", &[])), (vec!["waits g:q=v".into()], 1.0));
+        assert!(!server.log().contains("absent"));
+    }
+}
+
+#[test]
+fn the_simple_serializer_counts_in_hbase_with_or_without_a_payload() {
+    let cluster = Cluster::shared();
+    for (transport, (payload, rows)) in
+        Transport::BOTH.into_iter().flat_map(|transport| [(transport, ("p", 4)), (transport, ("", 1))])
+    {
+        let table = cluster.create("counted", "f");
+        let sink =
+            sink(&transport.direct(&cluster), &table, &format!("{{payloadColumn: '{payload}'}}, columnFamily: f"));
+        let server = Server::start(&config("{ack: hbase, ackTimeout: 80s}", &[sink]));
+        assert_eq!(server.post("[{body: a}, {body: b}, {body: c}]").status, 200);
+        let cells = cells(&cluster, &table);
+        assert_eq!((cells.len(), &cells[rows - 1]), (rows, &format!("incRow f:iCol={}\\x03", "\\x00".repeat(7))));
+    }
+}
