@@ -94,7 +94,8 @@ fn a_mix_of_faults_under_load_leaves_every_event_stored_once_and_the_ledger_bala
     tables.iter().for_each(|table| assert_stored_once(&cluster, table, &good));
     assert_eq!(server.metric("dead_letters", &[]), 2.0 * bad.len() as f64);
     let pending_at_launch = server.log_lines("ready").last().unwrap()["pending"].as_u64().unwrap();
-    let [queued, written, dead, lost] = ["queued", "written", "dead_lettered", "lost"].map(|outcome| server.sink_events(outcome));
+    let [queued, written, dead, lost] =
+        ["queued", "written", "dead_lettered", "lost"].map(|outcome| server.sink_events(outcome));
     assert_eq!((pending_at_launch + queued, lost), (written + dead, 0));
     let faults = rounds * FAULTS.len();
     println!(
