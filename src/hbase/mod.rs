@@ -17,4 +17,6 @@ pub use client::{Client, Counter, Error, Failure};
 pub use connector::Connector;
 pub use limits::{Limits, check_family, check_table_name};
 pub use rows::{Cell, Row, Rows, printable};
+#[cfg(fuzzing)]
+pub use rpc::read_rpc_reply;
 pub use settings::{Options, Settings};

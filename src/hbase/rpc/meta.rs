@@ -88,7 +88,7 @@ impl Meta {
 }
 
 /// The region in a row of meta, and whether it is open. `None` for another table's, and for one that was split.
-fn read_region(table: &str, cells: &[Cell]) -> Option<(Location, bool)> {
+pub(super) fn read_region(table: &str, cells: &[Cell]) -> Option<(Location, bool)> {
     let value = |qualifier: &str| cells.iter().find(|cell| cell.qualifier == qualifier).map(|cell| &cell.value[..]);
     let name = &cells.first()?.row;
     name.strip_prefix(table.as_bytes())?.strip_prefix(b",")?;

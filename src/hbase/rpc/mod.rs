@@ -19,3 +19,14 @@ mod servers;
 mod writer;
 
 pub use writer::Writer;
+
+/// Takes `bytes` through every parser of replies, for the fuzzer.
+#[cfg(fuzzing)]
+pub fn read_rpc_reply(bytes: &[u8]) {
+    _ = registry::read_znode(bytes);
+    let Some((_, Ok(response))) = frame::decode(bytes::Bytes::copy_from_slice(bytes)) else { return };
+    _ = response.cells().map(|cells| meta::read_region("t", &cells));
+    let location = region::Location { name: "t".into(), start: Vec::new(), end: Vec::new(), server: None };
+    let group = locator::Group { region: region::Region::new(location).into(), rows: vec![0, 1, 2] };
+    multi::failures(&[group], response.message());
+}

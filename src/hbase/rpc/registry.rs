@@ -46,7 +46,7 @@ async fn ask_zookeeper(quorum: &str, parent: &str, servers: &Servers) -> Result<
 }
 
 /// The node begins with 0xFF, and the length and text of who wrote it.
-fn read_znode(data: &[u8]) -> Option<MetaRegionServer> {
+pub(super) fn read_znode(data: &[u8]) -> Option<MetaRegionServer> {
     let (length, rest) = data.strip_prefix(&[0xFF])?.split_first_chunk()?;
     MetaRegionServer::decode(rest.get(u32::from_be_bytes(*length) as usize..)?.strip_prefix(MAGIC)?).ok()
 }

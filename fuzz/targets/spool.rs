@@ -1,0 +1,44 @@
+//! Damages a spool's files, and reads whatever is left.
+#![no_main]
+
+#[path = "../../tests/spool/simulated.rs"]
+pub mod simulated;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use millrace::event::{Event, Identity};
+use millrace::spool::{Entry, LaneRequest, Limits, Reader, Share, Spool, WhenFull, record};
+
+libfuzzer_sys::fuzz_target!(|input: (Vec<(u8, u16, Vec<u8>)>, Vec<u8>)| {
+    let (edits, noise) = input;
+    let disk = simulated::SimulatedDisk::default();
+    let open = || {
+        let spool =
+            Spool::open(Arc::new(disk.clone()), Limits { max_bytes: 4096, when_letters_full: WhenFull::Refuse })
+                .unwrap();
+        let lane = spool.assign(&[LaneRequest { sink: "a", ..LaneRequest::default() }]).unwrap().remove(0);
+        (spool, lane)
+    };
+    let (spool, lane) = open();
+    let mut good = Vec::new();
+    record::encode(&mut good, 1, 0, &Event::new([("k", "v")], "body"), None);
+    // Noise with a right checksum reaches the reader of records.
+    for (key, payload) in (1..).zip([&good, &noise, &good, &good, &good, &good]) {
+        let share = Share { lane: lane.id, count: 1, ..Share::default() };
+        spool.append(&[&Entry::new(Identity::default(), Some(key), vec![share], payload.clone())]);
+    }
+
+    let names = disk.names("");
+    for (file, offset, bytes) in edits {
+        disk.edit(&names[usize::from(file) % names.len()], |contents| {
+            let offset = usize::from(offset) % (contents.len() + 1);
+            let end = if bytes.is_empty() { contents.len() } else { contents.len().min(offset + bytes.len()) };
+            contents.splice(offset..end, bytes);
+        });
+    }
+    let (spool, lane) = open();
+    let mut reader = Reader::new(spool, lane.id, lane.done());
+    reader.read(lane.tail(), |_| ControlFlow::Continue(())).unwrap();
+    assert_eq!(reader.position(), lane.tail());
+});
