@@ -9,12 +9,13 @@ use crate::app::Overrides;
 use crate::hbase::embedded::{self, StoredCell};
 use crate::hbase::{self, printable};
 use crate::interceptor::Registry;
-use crate::load::{Origin, load_from_host};
+use crate::load::{Origin, load_untested};
 
 /// Print the cells of a table in the embedded store, whether or not the server is running
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  millrace scan events\n  millrace scan events --json --limit 10 -c millrace.yaml")]
 pub struct Scan {
+    /// The table, as the sink names it
     table: String,
     /// Print a JSON object for each cell
     #[arg(long)]
@@ -44,7 +45,10 @@ impl Scan {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let data_dir = match &self.data_dir {
             Some(directory) => directory.clone(),
-            None => Overrides::default().layout(&load_from_host(&self.origin, registry)?.pipeline)?.data_dir,
+            None => {
+                let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
+                Overrides::default().layout(&loaded.pipeline)?.data_dir
+            }
         };
         let mut out = BufWriter::with_capacity(64 << 10, stdout().lock());
         let (mut rows, mut row, mut printed) = (0, Vec::new(), Ok(()));

@@ -2,19 +2,23 @@
 //! needs no runtime, network or disk.
 
 mod intake;
+mod lineup;
 pub mod options;
 mod selector;
 mod sink;
 mod source;
+pub mod test_case;
 
 use crate::config::{Address, Document, Environment, Reader, Report, Section, Size};
 use crate::interceptor::Registry;
 use crate::spool;
 pub use intake::{Counts, Fate, Intake, Item, Observer, Rejection, Tally};
+pub use lineup::{Lineup, Member};
 pub use options::{Ack, Options};
 pub use selector::Selector;
 pub use sink::{Sink, TableRows, Tables, Unwritten};
 pub use source::{Link, Source};
+use test_case::TestCase;
 
 pub const INGEST_PORT: u16 = 5140;
 pub const METRICS_PORT: u16 = 5141;
@@ -27,6 +31,8 @@ pub struct Pipeline {
     pub options: Options,
     pub sources: Vec<Source>,
     pub sinks: Vec<Sink>,
+    pub tests: Vec<TestCase>,
+    pub lineup: Lineup,
 }
 
 impl Pipeline {
@@ -66,6 +72,9 @@ impl Pipeline {
             sources.push(source);
         }
 
+        let source_names: Vec<&str> = source_sections.iter().map(|(name, _)| *name).collect();
+        let tests = TestCase::read_all(&root.get("tests"), &source_names);
+
         let sources: Vec<Source> = sources.into_iter().collect::<Option<_>>()?;
         let reachable = sources.iter().fold(0, |route, source| route | source.selector.reach());
         for (bit, (_, section)) in sink_sections.iter().enumerate() {
@@ -73,11 +82,18 @@ impl Pipeline {
                 section.warn("no selector sends events to this sink");
             }
         }
-        Some(Self { options, sources, sinks: sinks.into_iter().collect::<Option<_>>()? })
+        let lineup = Lineup::read(&root.get("sources"), &sources);
+        Some(Self { options, sources, sinks: sinks.into_iter().collect::<Option<_>>()?, tests: tests?, lineup })
     }
 
     pub fn source(&self, name: &str) -> Option<&Source> {
         self.sources.iter().find(|source| source.name == name)
+    }
+
+    /// The source of that name, or with no name the only one.
+    pub fn choose_source(&self, name: Option<&str>) -> Result<&Source, String> {
+        let names: Vec<&str> = self.sources.iter().map(|source| &source.name[..]).collect();
+        choose_source(&names, name).map(|index| &self.sources[index])
     }
 
     pub fn spool_limits(&self) -> spool::Limits {
@@ -85,6 +101,15 @@ impl Pipeline {
             max_bytes: self.options.spool.max_bytes.0,
             when_letters_full: self.options.dead_letters.when_full,
         }
+    }
+}
+
+fn choose_source(names: &[&str], name: Option<&str>) -> Result<usize, String> {
+    match name {
+        None if names.len() == 1 => Ok(0),
+        None => Err(format!("say which source is meant, of {}", names.join(", "))),
+        Some(name) => (names.iter().position(|known| *known == name))
+            .ok_or_else(|| format!("there is no source {name:?}, only {}", names.join(", "))),
     }
 }
 

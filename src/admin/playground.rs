@@ -1,0 +1,124 @@
+//! The configuration's text, and trying an edited copy of it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+
+use super::Shared;
+use super::answer::{Answer, Failure, blocking};
+use crate::config::Report;
+use crate::decode::Request;
+use crate::event::{Arena, Identity, now_millis};
+use crate::explain::{Content, Given, OwnedEvent, Story, Verdict, explain, run_tests, unlogged};
+use crate::load::Draft;
+use crate::pipeline::Pipeline;
+
+const MAX_STORIES: usize = 100;
+
+#[derive(Serialize)]
+pub(super) struct Texts {
+    name: String,
+    hash: String,
+    text: String,
+    files: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub(super) struct Trial {
+    config: Option<String>,
+    files: BTreeMap<PathBuf, String>,
+    variables: BTreeMap<String, String>,
+    source: Option<String>,
+    request: Option<TrialRequest>,
+    events: Vec<OwnedEvent>,
+    start_at: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TrialRequest {
+    #[serde(flatten)]
+    content: Content,
+    content_type: Option<String>,
+    query: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Findings {
+    is_valid: bool,
+    problems: Report,
+    tests: Vec<Verdict>,
+    /// Why the input could not be tried.
+    error: Option<String>,
+    received: u64,
+    events: Vec<Story>,
+}
+
+pub(super) async fn configuration(State(admin): Shared) -> Answer<Texts> {
+    blocking(move || {
+        let loaded = &admin.instance.snapshot().loaded;
+        let (text, files) = loaded.texts();
+        let files = files.into_iter().map(|(path, text)| (path.display().to_string(), text)).collect();
+        Ok(Texts { name: loaded.origin.name(), hash: loaded.files.hash(), text, files })
+    })
+    .await
+}
+
+pub(super) async fn try_out(State(admin): Shared, Json(mut trial): Json<Trial>) -> Answer<Findings> {
+    if trial.request.is_some() && (!trial.events.is_empty() || trial.start_at.is_some()) {
+        return Err(Failure::bad_request("set either request, or events and startAt"));
+    }
+    let turn = admin.trials.clone().acquire_owned().await;
+    let work = move || {
+        let _turn = turn;
+        let (files, variables) = (std::mem::take(&mut trial.files), std::mem::take(&mut trial.variables));
+        let draft = Draft { text: trial.config.take(), files, variables };
+        let (running, registry) = (admin.instance.snapshot().loaded.clone(), &admin.instance.registry);
+        let loaded = match running.try_draft(&draft, registry) {
+            Ok(loaded) => loaded,
+            Err(refused) => return Findings { problems: refused.report, ..Findings::default() },
+        };
+        let mut findings = Findings { is_valid: true, problems: loaded.report, ..Findings::default() };
+        match trial.follow(&loaded.pipeline) {
+            Ok(followed) => (findings.events, findings.received) = followed,
+            Err(cause) => findings.error = Some(cause),
+        }
+        // The tests must not meet interceptors that have counted the trial's events.
+        if !loaded.pipeline.tests.is_empty() {
+            findings.tests = running.try_draft(&draft, registry).map(|it| run_tests(&it.pipeline)).unwrap_or_default();
+        }
+        findings
+    };
+    blocking(|| Ok(unlogged(work))).await
+}
+
+impl Trial {
+    fn follow(&self, pipeline: &Pipeline) -> Result<(Vec<Story>, u64), String> {
+        if self.request.is_none() && self.events.is_empty() {
+            return Ok((Vec::new(), 0));
+        }
+        let (source, arena) = (pipeline.choose_source(self.source.as_deref())?, Arena::new());
+        let given = match &self.request {
+            Some(request) => Given::Request(Request {
+                body: arena.alloc_slice_copy(&request.content.bytes()?),
+                content_type: request.content_type.as_deref(),
+                query: request.query.as_deref(),
+            }),
+            None => {
+                let place = |name: &String| {
+                    let place = source.links.iter().position(|link| link.name == *name);
+                    place.ok_or_else(|| format!("the source has no interceptor {name:?}"))
+                };
+                let events = self.events.iter().map(|event| event.borrow(&arena)).collect::<Result<_, _>>()?;
+                Given::Events { events, first_link: self.start_at.as_ref().map_or(Ok(0), place)? }
+            }
+        };
+        let first = Identity { run: fastrand::u64(..), number: 0, accepted_at: now_millis() };
+        explain(pipeline, source, given, first, MAX_STORIES).map_err(|refusal| refusal.to_string())
+    }
+}

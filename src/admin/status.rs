@@ -1,0 +1,179 @@
+//! The instance at a glance. Counters run from its start, and times are milliseconds since the epoch.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+
+use super::Shared;
+pub use super::ledger::{Ledger, SinkCounts, SourceCounts};
+use crate::event::{Stage, now_millis};
+use crate::explain::sinks_of;
+use crate::instance::{Phase, RunningSink, RunningSource};
+use crate::metrics::InterceptorMetrics;
+use crate::pipeline::{Ack, Link, Pipeline, Sink, Source};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub version: String,
+    pub phase: String,
+    pub now: i64,
+    pub started_at: i64,
+    pub data_dir: String,
+    pub config: Configuration,
+    pub ledger: Ledger,
+    pub spool: SpoolStatus,
+    pub sources: Vec<SourceStatus>,
+    pub sinks: Vec<SinkStatus>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Configuration {
+    pub name: String,
+    pub hash: String,
+    pub applied_at: i64,
+    pub warnings: Vec<String>,
+    pub reload_failure: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SpoolStatus {
+    pub bytes: u64,
+    pub limit_bytes: u64,
+    /// For sinks, and on their way to the dead letters.
+    pub pending: u64,
+    pub dead_letters: u64,
+    pub dead_letter_bytes: u64,
+    pub dead_letter_limit_bytes: u64,
+    pub dropped_dead_letters: u64,
+    pub damage: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceStatus {
+    pub name: String,
+    pub ack: String,
+    pub requests: u64,
+    pub refused_requests: u64,
+    pub bytes: u64,
+    pub events: SourceCounts,
+    pub interceptors: Vec<InterceptorStatus>,
+    /// Those that its selector can choose.
+    pub sinks: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct InterceptorStatus {
+    pub name: String,
+    pub r#type: String,
+    pub stage: String,
+    pub passed: u64,
+    pub dropped: u64,
+    pub failed: u64,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SinkStatus {
+    pub name: String,
+    pub hbase: String,
+    pub table: String,
+    pub events: SinkCounts,
+    pub pending: u64,
+    pub oldest_pending_seconds: f64,
+    pub last_trouble: Option<Trouble>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trouble {
+    pub message: String,
+    pub at: i64,
+    pub is_ongoing: bool,
+}
+
+pub(super) async fn get(State(admin): Shared) -> Json<Status> {
+    let ledger = admin.books.ledger(&admin.instance).await;
+    let (instance, spool, snapshot) = (&admin.instance, &admin.instance.spool, admin.instance.snapshot());
+    let (pipeline, loaded) = (snapshot.pipeline(), &snapshot.loaded);
+    let phase = match instance.phase() {
+        Phase::Ready => "ready",
+        Phase::Leaving => "leaving",
+        Phase::Stopping => "stopping",
+    };
+    Json(Status {
+        version: env!("CARGO_PKG_VERSION").into(),
+        phase: phase.into(),
+        now: now_millis(),
+        started_at: instance.started_at,
+        data_dir: std::path::absolute(&instance.data_dir).unwrap_or_default().display().to_string(),
+        config: Configuration {
+            name: loaded.origin.name(),
+            hash: loaded.files.hash(),
+            applied_at: snapshot.applied_at,
+            warnings: loaded.report.0.iter().map(ToString::to_string).collect(),
+            reload_failure: instance.reload_failure.lock().unwrap().clone(),
+        },
+        ledger,
+        spool: SpoolStatus {
+            bytes: spool.bytes(),
+            limit_bytes: spool.limits().max_bytes,
+            pending: spool.pending(),
+            dead_letters: spool.letter_count(),
+            dead_letter_bytes: spool.expected_letter_bytes(),
+            dead_letter_limit_bytes: spool.limits().letter_bytes(),
+            dropped_dead_letters: spool.dropped_letters(),
+            damage: spool.damage_count(),
+        },
+        sources: pipeline
+            .sources
+            .iter()
+            .zip(&snapshot.sources)
+            .map(|(it, running)| source(pipeline, it, running))
+            .collect(),
+        sinks: pipeline.sinks.iter().zip(&snapshot.sinks).map(sink).collect(),
+    })
+}
+
+fn source(pipeline: &Pipeline, source: &Source, RunningSource { metrics, .. }: &RunningSource) -> SourceStatus {
+    let interceptor = |(link, metrics): (&Link, &InterceptorMetrics)| InterceptorStatus {
+        name: link.name.clone(),
+        r#type: link.kind.into(),
+        stage: Stage::Interceptor { source: &source.name, name: &link.name }.to_string(),
+        passed: metrics.passed.get(),
+        dropped: metrics.dropped.get(),
+        failed: metrics.failed.get(),
+        seconds: metrics.duration.get_sample_sum(),
+    };
+    let requests = metrics.request_duration.get_sample_count();
+    SourceStatus {
+        name: source.name.clone(),
+        ack: if source.options.ack == Ack::Disk { "disk" } else { "hbase" }.into(),
+        requests,
+        refused_requests: requests.saturating_sub(metrics.requests(200).get()),
+        bytes: metrics.received_bytes.get(),
+        events: SourceCounts::default().plus(metrics),
+        interceptors: source.links.iter().zip(&metrics.interceptors).map(interceptor).collect(),
+        sinks: sinks_of(pipeline, source.selector.reach()).map(|sink| sink.name.clone()).collect(),
+    }
+}
+
+fn sink((sink, RunningSink { outlet, metrics, .. }): (&Sink, &RunningSink)) -> SinkStatus {
+    SinkStatus {
+        name: sink.name.clone(),
+        hbase: sink.hbase.to_string(),
+        table: sink.table.clone(),
+        events: SinkCounts::default().plus(metrics),
+        pending: outlet.lane.pending(),
+        oldest_pending_seconds: outlet.oldest_pending().as_secs_f64(),
+        last_trouble: outlet.last_trouble().map(|it| Trouble {
+            message: it.message,
+            at: it.at,
+            is_ongoing: it.is_ongoing,
+        }),
+    }
+}

@@ -1,0 +1,228 @@
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::bail;
+use serde_json::{Value, json};
+
+use super::client::{AdminAddress, Client};
+use super::terminal::{
+    BAD, BOLD, DIM, ODD, Out, count, escape, json_line, json_text, paint, print_event, time, with_stdout,
+};
+use crate::dead_letters::{Filter, Groups, ReplayReport, ShownLetter};
+
+const DEFAULT_LIMIT: u64 = 20;
+const PREVIEW_CHARACTERS: usize = 110;
+
+/// List, show, replay or purge a running instance's dead letters
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  millrace dead-letters list --groups
+  millrace dead-letters replay --dry-run
+  millrace dead-letters purge --until 7d")]
+pub struct DeadLetters {
+    #[command(subcommand)]
+    action: Action,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    admin: AdminAddress,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List dead letters, oldest first
+    #[command(after_help = "Examples:
+  millrace dead-letters list --groups
+  millrace dead-letters list --stage sinks.events --since 15m
+  millrace dead-letters list --json > letters.jsonl")]
+    List {
+        /// Count them by stage and reason
+        #[arg(long, conflicts_with_all = ["limit", "offset"])]
+        groups: bool,
+        /// The most letters to list [default: 20, or with --json all]
+        #[arg(long, value_name = "LETTERS")]
+        limit: Option<u64>,
+        /// Pass over this many first
+        #[arg(long, value_name = "LETTERS", default_value_t = 0)]
+        offset: u64,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Show one dead letter in full
+    #[command(after_help = "Examples:\n  millrace dead-letters show 5f1c09a2b7e4d380")]
+    Show {
+        /// As `list` prints it
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        id: String,
+    },
+    /// Send dead letters on from the stage that failed, under the configuration in force
+    #[command(after_help = "Exits with 1 if a letter fails again or has to be kept.
+
+Examples:
+  millrace dead-letters replay --dry-run
+  millrace dead-letters replay --stage parse_date --since 2h")]
+    Replay {
+        /// Only report what would happen
+        #[arg(long)]
+        dry_run: bool,
+        /// Pass a source's letters through all of its interceptors, also those that they have passed
+        #[arg(long)]
+        from_start: bool,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Delete dead letters for good
+    #[command(after_help = "Examples:
+  millrace dead-letters purge --until 7d --dry-run
+  millrace dead-letters purge --all")]
+    Purge {
+        /// Every letter; required if there is no filter
+        #[arg(long)]
+        all: bool,
+        /// Only count them
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        filter: Filter,
+    },
+}
+
+impl DeadLetters {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let client = self.admin.client()?;
+        with_stdout(|out| {
+            match &self.action {
+                Action::List { groups: true, filter, .. } => self.list_groups(out, &client, filter)?,
+                Action::List { limit, offset, filter, .. } => self.list(out, &client, filter, *offset, *limit)?,
+                Action::Show { id } => self.show(out, &client, id)?,
+                Action::Purge { all, dry_run, filter } => self.purge(out, &client, filter, *all, *dry_run)?,
+                Action::Replay { dry_run, from_start, filter } => {
+                    let order = json!({"filter": filter, "dryRun": dry_run, "fromStart": from_start});
+                    let report: ReplayReport = client.post("/api/dead-letters/replay", &order)?;
+                    if self.json {
+                        json_line(out, &report)?
+                    } else {
+                        print_replay(out, &report, *dry_run)?
+                    }
+                    if report.failed_again.total + report.kept.total > 0 || report.interruption.is_some() {
+                        return Ok(ExitCode::FAILURE);
+                    }
+                }
+            }
+            Ok(ExitCode::SUCCESS)
+        })
+    }
+
+    fn list(
+        &self,
+        out: &mut Out,
+        client: &Client,
+        filter: &Filter,
+        offset: u64,
+        limit: Option<u64>,
+    ) -> anyhow::Result<()> {
+        let limit = limit.unwrap_or(if self.json { u64::MAX } else { DEFAULT_LIMIT });
+        let mut query = json!(filter);
+        // One more tells whether there are more.
+        (query["offset"], query["limit"]) = (offset.into(), limit.saturating_add(1).into());
+        let (mut stream, mut seen) = (client.lines("/api/dead-letters/export", &query)?, 0);
+        while let Some(lines) = stream.next()? {
+            for line in lines {
+                seen += 1;
+                match line.strip_prefix(r#"{"error":"#) {
+                    Some(cause) => bail!("cannot read the dead letters: {}", cause.trim_end_matches('}')),
+                    None if seen > limit => {}
+                    None if self.json => json_text(out, &line)?,
+                    None => print_summary(out, &serde_json::from_str(&line)?)?,
+                }
+            }
+        }
+        if seen == 0 && !self.json {
+            writeln!(out, "no dead letters{}", if filter.is_empty() && offset == 0 { "" } else { " match" })?;
+        } else if seen > limit && !self.json {
+            writeln!(out, "there are more: go on with --offset {}, or count them with --groups", offset + limit)?;
+        }
+        Ok(())
+    }
+
+    fn list_groups(&self, out: &mut Out, client: &Client, filter: &Filter) -> anyhow::Result<()> {
+        let Groups { total, groups } = client.get("/api/dead-letters/groups", filter)?;
+        if self.json {
+            return Ok(groups.iter().try_for_each(|group| json_line(out, group))?);
+        }
+        for group in &groups {
+            writeln!(out, "{} at {}", paint(BOLD, count(group.count, "letter")), escape(&group.stage))?;
+            writeln!(out, "  {}", paint(BAD, escape(&group.reason)))?;
+            let (first, last) = (time(group.first_at), time(group.last_at));
+            let details = format!("group {}, from {first} to {last}, such as {}", group.id, group.example);
+            writeln!(out, "  {}", paint(DIM, escape(&details)))?;
+        }
+        Ok(writeln!(out, "{} in all", count(total, "dead letter"))?)
+    }
+
+    fn show(&self, out: &mut Out, client: &Client, id: &str) -> anyhow::Result<()> {
+        let id = percent_encoding::utf8_percent_encode(id.trim(), percent_encoding::NON_ALPHANUMERIC);
+        let letter: ShownLetter = client.get(&format!("/api/dead-letters/{id}"), &())?;
+        if self.json {
+            return Ok(json_line(out, &letter)?);
+        }
+        print_heading(out, &letter)?;
+        Ok(print_event(out, &letter.event)?)
+    }
+
+    fn purge(&self, out: &mut Out, client: &Client, filter: &Filter, all: bool, dry_run: bool) -> anyhow::Result<()> {
+        if filter.is_empty() && !all {
+            bail!("say which letters to purge: give a filter, or --all");
+        }
+        let answer: Value =
+            client.post("/api/dead-letters/purge", &json!({"filter": filter, "all": all, "dryRun": dry_run}))?;
+        if self.json {
+            return Ok(json_line(out, &answer)?);
+        }
+        let letters = count(answer["purged"].as_u64().unwrap_or(0), "dead letter");
+        Ok(writeln!(out, "{} {letters}", if dry_run { "would purge" } else { "purged" })?)
+    }
+}
+
+fn print_heading(out: &mut Out, letter: &ShownLetter) -> io::Result<()> {
+    writeln!(
+        out,
+        "{} {} {}",
+        paint(BOLD, escape(&letter.id)),
+        paint(DIM, time(letter.accepted_at)),
+        escape(&letter.stage)
+    )?;
+    writeln!(out, "  {}", paint(BAD, escape(&letter.reason)))
+}
+
+fn print_summary(out: &mut Out, letter: &ShownLetter) -> io::Result<()> {
+    print_heading(out, letter)?;
+    let body = letter.event.body.text();
+    let preview: String = body.chars().take(PREVIEW_CHARACTERS).collect();
+    writeln!(out, "  {} {}{}", paint(DIM, "body:"), escape(&preview), if preview == body { "" } else { "…" })
+}
+
+fn print_replay(out: &mut Out, report: &ReplayReport, is_dry_run: bool) -> io::Result<()> {
+    let ReplayReport { queued, dropped, failed_again, kept, interruption } = report;
+    let (failed, left) = (failed_again.total, kept.total);
+    if is_dry_run {
+        writeln!(out, "dry run: {queued} would be queued, {dropped} dropped, {failed} fail again, {left} be kept")?;
+    } else {
+        writeln!(out, "{queued} queued, {dropped} dropped, {failed} failed again, {left} kept")?;
+    }
+    for (groups, style, verb) in [(failed_again, BAD, "failing at"), (kept, ODD, "kept from")] {
+        for group in &groups.groups {
+            writeln!(
+                out,
+                "  {} {verb} {}: {}",
+                group.count,
+                escape(&group.stage),
+                paint(style, escape(&group.reason))
+            )?;
+        }
+    }
+    interruption.iter().try_for_each(|cause| {
+        writeln!(out, "{} {}; the other letters remain", paint(BAD, "stopped early:"), escape(cause))
+    })
+}

@@ -1,0 +1,175 @@
+use std::io::{ErrorKind, IsTerminal, Write, stderr};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use serde::Serialize;
+
+use super::client::{AdminAddress, NobodyThere};
+use super::terminal::{count, escape, json_line, with_stdout};
+use crate::admin::status::Status;
+use crate::app::{self, Overrides};
+use crate::config::Span;
+use crate::instance::Instance;
+use crate::interceptor::Registry;
+use crate::load::{Loaded, Origin, load_from_host};
+use crate::spool::disk::Directory;
+
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+const BAR_WIDTH: u64 = 30;
+const CLEAR_LINE: &str = "\r\x1B[K";
+
+/// Wait for a running instance's spool to empty, or deliver a stopped one's
+#[derive(clap::Args)]
+#[command(after_help = "Exits with 1 if events remain.
+
+Examples:
+  millrace drain --timeout 5m                                   Wait for the running instance
+  millrace drain --data-dir /var/lib/millrace -c millrace.yaml  Deliver what a stopped one left")]
+pub struct Drain {
+    /// Give up after this long, such as 90s [default: never]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Span>,
+    /// Deliver this directory, unless an instance is running on it [default: the configuration's]
+    #[arg(long, env = "MILLRACE_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    origin: Origin,
+    /// Print the result as a JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    admin: AdminAddress,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Remains {
+    pending: u64,
+    dead_letters: u64,
+    /// For each sink that cannot write, why.
+    troubles: Vec<String>,
+}
+
+impl Drain {
+    pub fn run(self, registry: Registry) -> anyhow::Result<ExitCode> {
+        let remains = match &self.data_dir {
+            Some(data_dir) if !is_in_use(data_dir)? => self.deliver(data_dir, self.load(&registry)?, registry)?,
+            Some(_) => self.wait().context("an instance is running on the data directory")?,
+            None => match self.wait() {
+                Err(error) if error.is::<NobodyThere>() && self.origin.file.is_some() => {
+                    let loaded = self.load(&registry)?;
+                    let data_dir = Overrides::default().layout(&loaded.pipeline)?.data_dir;
+                    ensure!(!is_in_use(&data_dir)?, "an instance is running on {data_dir:?}, but {error}");
+                    self.deliver(&data_dir, loaded, registry)?
+                }
+                waited => waited?,
+            },
+        };
+        with_stdout(|out| {
+            if self.json {
+                json_line(out, &remains)?
+            } else {
+                remains.print(out)?
+            }
+            Ok(if remains.pending == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        })
+    }
+
+    fn load(&self, registry: &Registry) -> anyhow::Result<Loaded> {
+        // The built-in configuration would put events that are meant for HBase in the embedded store.
+        ensure!(self.origin.file.is_some(), "no instance is running there, so give its configuration with -c");
+        Ok(load_from_host(&self.origin, registry)?)
+    }
+
+    fn wait(&self) -> anyhow::Result<Remains> {
+        let client = self.admin.client()?;
+        let mut has_answered = false;
+        self.watch(|| {
+            let status: Status = client.get("/api/status", &()).map_err(|error| match has_answered {
+                true => anyhow::anyhow!("the instance went away before its spool was empty"),
+                false => error,
+            })?;
+            has_answered = true;
+            if let Some(data_dir) = &self.data_dir {
+                let is_same = Path::new(&status.data_dir).canonicalize().ok() == data_dir.canonicalize().ok();
+                ensure!(is_same, "the one at the admin address uses {:?}; give the right --admin", status.data_dir);
+            }
+            let troubles = status.sinks.iter().filter_map(|sink| {
+                let trouble = sink.last_trouble.as_ref().filter(|trouble| trouble.is_ongoing)?;
+                Some(format!("{}: {}", sink.name, trouble.message))
+            });
+            let (pending, dead_letters) = (status.spool.pending, status.spool.dead_letters);
+            Ok(Remains { pending, dead_letters, troubles: troubles.collect() })
+        })
+    }
+
+    fn deliver(&self, data_dir: &Path, loaded: Loaded, registry: Registry) -> anyhow::Result<Remains> {
+        let runtime = app::runtime()?;
+        let instance = runtime.block_on(Instance::open(data_dir, loaded, Arc::new(registry)))?;
+        let sinks = &instance.snapshot().sinks;
+        sinks.iter().for_each(|sink| sink.outlet.drain());
+        let remains = self.watch(|| {
+            let troubles = sinks.iter().filter_map(|sink| {
+                let trouble = sink.outlet.last_trouble().filter(|trouble| trouble.is_ongoing)?;
+                Some(format!("{}: {}", sink.outlet.lane.name(), trouble.message))
+            });
+            let (pending, dead_letters) = (instance.spool.pending(), instance.spool.letter_count());
+            Ok(Remains { pending, dead_letters, troubles: troubles.collect() })
+        });
+        let closed = runtime.block_on(instance.close());
+        // A call to HBase that hangs must not outlast the timeout.
+        runtime.shutdown_background();
+        closed.context("cannot save the sinks' progress")?;
+        remains
+    }
+
+    /// Looks until nothing is pending or the time is up.
+    fn watch(&self, mut look: impl FnMut() -> anyhow::Result<Remains>) -> anyhow::Result<Remains> {
+        let (started, has_bar, mut most) = (Instant::now(), stderr().is_terminal(), 0);
+        loop {
+            let remains = look();
+            if has_bar {
+                eprint!("{CLEAR_LINE}");
+            }
+            let remains = remains?;
+            if remains.pending == 0 || self.timeout.is_some_and(|timeout| started.elapsed() >= timeout.0) {
+                return Ok(remains);
+            }
+            most = remains.pending.max(most);
+            if has_bar {
+                let done = "#".repeat(((most - remains.pending) * BAR_WIDTH / most) as usize);
+                let trouble = if remains.troubles.is_empty() { "" } else { ", HBase is not taking writes" };
+                eprint!("[{done:-<0$}] {1} pending{trouble}", BAR_WIDTH as usize, remains.pending);
+            }
+            std::thread::sleep(LOOK_EVERY);
+        }
+    }
+}
+
+fn is_in_use(data_dir: &Path) -> anyhow::Result<bool> {
+    let spool = data_dir.join("spool");
+    ensure!(spool.is_dir(), "{data_dir:?} is not a data directory: it has no spool");
+    match Directory::lock(&spool) {
+        Err(error) if error.kind() == ErrorKind::ResourceBusy => Ok(true),
+        locked => locked.map(|_| false).with_context(|| format!("cannot use the data directory {data_dir:?}")),
+    }
+}
+
+impl Remains {
+    fn print(&self, out: &mut impl Write) -> std::io::Result<()> {
+        if self.pending == 0 {
+            writeln!(out, "the spool is empty")?;
+        } else {
+            writeln!(out, "the time is up, with {} still in the spool", count(self.pending, "event"))?;
+            self.troubles.iter().try_for_each(|trouble| writeln!(out, "  {}", escape(trouble)))?;
+        }
+        if self.dead_letters > 0 {
+            let letters = count(self.dead_letters, "dead letter");
+            writeln!(out, "the data directory still holds {letters}; see `millrace dead-letters --help`")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::client::AdminAddress;
+use super::terminal::{
+    BAD, BOLD, GOOD, ODD, count, escape, escape_lines, json_line, paint, print_table, span, with_stdout,
+};
+use crate::admin::status::{Ledger, Status};
+use crate::config::Size;
+
+const WATCH_EVERY: Duration = Duration::from_secs(1);
+/// A single look needs two readings for its rates.
+const GLANCE: Duration = Duration::from_millis(500);
+const CLEAR_SCREEN: &str = "\x1B[H\x1B[2J";
+
+/// Show a running instance's ledger, rates, backlog and configuration
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  millrace status
+  millrace status --watch
+  kubectl exec millrace-0 -- millrace status --json")]
+pub struct ShowStatus {
+    /// Show it anew every second
+    #[arg(short, long)]
+    watch: bool,
+    /// Print a JSON object, with --watch one a second
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    admin: AdminAddress,
+}
+
+impl ShowStatus {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let client = self.admin.client()?;
+        let read = || client.get::<Status>("/api/status", &());
+        let mut status = read()?;
+        let mut earlier = None;
+        if !self.json {
+            std::thread::sleep(GLANCE);
+            earlier = Some(std::mem::replace(&mut status, read()?));
+        }
+        loop {
+            with_stdout(|out| {
+                match &earlier {
+                    Some(earlier) if !self.json => {
+                        if self.watch {
+                            write!(out, "{}", if io::stdout().is_terminal() { CLEAR_SCREEN } else { "\n" })?;
+                        }
+                        print(out, &status, earlier)?;
+                    }
+                    _ => json_line(out, &status)?,
+                }
+                Ok(())
+            })?;
+            if !self.watch {
+                return Ok(ExitCode::SUCCESS);
+            }
+            // A watcher wants to see the instance come back from a restart.
+            let next = std::iter::repeat_with(|| {
+                std::thread::sleep(WATCH_EVERY);
+                read().inspect_err(|error| eprintln!("{}", escape(&format!("{error:#}")))).ok()
+            });
+            earlier = next.flatten().next().map(|next| std::mem::replace(&mut status, next));
+        }
+    }
+}
+
+fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> io::Result<()> {
+    let Status { version, phase, now, config, spool, .. } = status;
+    let phase = paint(if phase == "ready" { GOOD } else { ODD }, escape(phase));
+    writeln!(
+        out,
+        "{} {phase}, up {}",
+        paint(BOLD, escape(&format!("millrace {version}"))),
+        span(now - status.started_at)
+    )?;
+    let (name, hash) = (escape(&config.name), escape(&config.hash));
+    writeln!(out, "configuration  {name} ({hash}), in force for {}", span(now - config.applied_at))?;
+    config.warnings.iter().try_for_each(|warning| writeln!(out, "  {}", paint(ODD, escape(warning))))?;
+    if let Some(failure) = &config.reload_failure {
+        writeln!(out, "  {} {}", paint(BAD, "a newer one was refused:"), escape_lines(failure))?;
+    }
+    let letters = count(spool.dead_letters, "dead letter");
+    writeln!(out, "spool          {} of {}, {letters}", Size(spool.bytes), Size(spool.limit_bytes))?;
+    if spool.damage > 0 {
+        writeln!(out, "  {}", paint(BAD, format!("{} set aside", count(spool.damage, "damaged place"))))?;
+    }
+    print_ledger(out, &status.ledger)?;
+
+    let seconds = (now - earlier.now).max(1) as f64 / 1000.0;
+    let rate =
+        |count: u64, before: Option<u64>| format!("{:.0}", count.saturating_sub(before.unwrap_or(0)) as f64 / seconds);
+    writeln!(out)?;
+    print_sources(out, status, earlier, &rate)?;
+    writeln!(out)?;
+    print_sinks(out, status, earlier, &rate)
+}
+
+type Rate<'a> = &'a dyn Fn(u64, Option<u64>) -> String;
+
+fn print_ledger(
+    out: &mut impl Write,
+    Ledger { sources, sinks, carried_over, pending, unaccounted }: &Ledger,
+) -> io::Result<()> {
+    let verdict = match unaccounted {
+        0 => paint(GOOD, "in balance"),
+        _ => paint(ODD, format!("off by {unaccounted}; under load that is a batch between two counters")),
+    };
+    writeln!(out, "ledger         {verdict}")?;
+    writeln!(
+        out,
+        "  {} received = {} accepted + {} filtered + {} skipped + {} dead-lettered",
+        sources.received, sources.accepted, sources.filtered, sources.skipped, sources.dead_lettered
+    )?;
+    writeln!(
+        out,
+        "  {} queued + {carried_over} carried over = {} written + {pending} pending + {} skipped + {} dead-lettered + {} lost",
+        sinks.queued, sinks.written, sinks.skipped, sinks.dead_lettered, sinks.lost
+    )
+}
+
+fn print_sources(out: &mut impl Write, status: &Status, earlier: &Status, rate: Rate<'_>) -> io::Result<()> {
+    let row = |name: String, rate: String, counts: &[u64]| {
+        [escape(&name), rate].into_iter().chain(counts.iter().map(u64::to_string)).collect()
+    };
+    let mut rows = Vec::new();
+    for source in &status.sources {
+        let (before, events) = (earlier.sources.iter().find(|other| other.name == source.name), &source.events);
+        let counts = [events.accepted, events.filtered + events.skipped, events.dead_lettered, source.refused_requests];
+        rows.push(row(source.name.clone(), rate(events.received, before.map(|it| it.events.received)), &counts));
+        for link in &source.interceptors {
+            let before = before.and_then(|it| it.interceptors.iter().find(|other| other.name == link.name));
+            let rate =
+                rate(link.passed + link.dropped + link.failed, before.map(|it| it.passed + it.dropped + it.failed));
+            rows.push(row(format!("  {}", link.name), rate, &[link.passed, link.dropped, link.failed]));
+        }
+    }
+    print_table(out, 1, &["SOURCE", "IN/S", "PASSED", "DROPPED", "FAILED", "REFUSED REQUESTS"], &rows)
+}
+
+fn print_sinks(out: &mut impl Write, status: &Status, earlier: &Status, rate: Rate<'_>) -> io::Result<()> {
+    let rows = status.sinks.iter().map(|sink| {
+        let before = earlier.sinks.iter().find(|other| other.name == sink.name);
+        let oldest = if sink.pending == 0 { "-".into() } else { span((sink.oldest_pending_seconds * 1000.0) as i64) };
+        let mut row = [&sink.name, &sink.hbase, &sink.table].map(|text| escape(text)).to_vec();
+        row.push(rate(sink.events.written, before.map(|it| it.events.written)));
+        row.extend([sink.events.written, sink.events.dead_lettered, sink.pending].map(|count| count.to_string()));
+        row.push(oldest);
+        row
+    });
+    let heads = ["SINK", "HBASE", "TABLE", "OUT/S", "WRITTEN", "FAILED", "PENDING", "OLDEST"];
+    print_table(out, 3, &heads, &rows.collect::<Vec<_>>())?;
+    for (sink, trouble) in status.sinks.iter().filter_map(|sink| Some((&sink.name, sink.last_trouble.as_ref()?))) {
+        let state = match trouble.is_ongoing {
+            true => paint(BAD, "cannot write:"),
+            false => paint(ODD, format!("had trouble {} ago:", span(status.now - trouble.at))),
+        };
+        writeln!(out, "{} {state} {}", escape(sink), escape(&trouble.message))?;
+    }
+    Ok(())
+}

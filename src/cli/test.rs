@@ -1,0 +1,59 @@
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::ensure;
+
+use super::terminal::{BAD, GOOD, escape, json_line, paint, with_stdout};
+use crate::explain::{Difference, Verdict, run_tests};
+use crate::interceptor::Registry;
+use crate::load::{Origin, load_untested};
+
+/// Run the `tests:` of a configuration
+#[derive(clap::Args)]
+#[command(after_help = "Exits with 1 if a test fails, or if there is none.
+
+Examples:
+  millrace test -c millrace.yaml
+  millrace test -c millrace.yaml --json")]
+pub struct Test {
+    #[command(flatten)]
+    origin: Origin,
+    /// Print a JSON object for each test
+    #[arg(long)]
+    json: bool,
+}
+
+impl Test {
+    pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
+        let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
+        super::validate::print_problems(&loaded.report);
+        let verdicts = run_tests(&loaded.pipeline);
+        ensure!(!verdicts.is_empty(), "{} has no `tests:`", self.origin.name());
+        let failed = verdicts.iter().filter(|verdict| !verdict.passed).count();
+        with_stdout(|out| {
+            for verdict in &verdicts {
+                if self.json { json_line(out, verdict)? } else { print(out, verdict)? }
+            }
+            if !self.json {
+                writeln!(out, "{} passed, {failed} failed", verdicts.len() - failed)?;
+            }
+            Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        })
+    }
+}
+
+fn print(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
+    let mark = if verdict.passed { paint(GOOD, "ok    ") } else { paint(BAD, "FAILED") };
+    writeln!(out, "{mark} {}", escape(&verdict.name))?;
+    for Difference { subject, expected, actual } in &verdict.differences {
+        let (expected, actual) = (escape(expected), escape(actual));
+        writeln!(out, "  {}", escape(subject))?;
+        writeln!(out, "    expected {}", paint(GOOD, &expected))?;
+        writeln!(out, "    found    {}", paint(BAD, &actual))?;
+        if expected.starts_with('"') && actual.starts_with('"') {
+            let alike = expected.chars().zip(actual.chars()).take_while(|(a, b)| a == b).count();
+            writeln!(out, "             {}^", " ".repeat(alike))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Which interceptors a dead letter has passed. A letter names only the stage that failed, so the data directory keeps
+//! the line-ups that have been in force, with their times.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::now_millis;
+use crate::instance::Snapshot;
+use crate::pipeline::{Lineup, Member};
+
+const FILE: &str = "interceptors.json";
+const MAX_ERAS: usize = 100;
+
+#[derive(Clone)]
+pub struct History {
+    path: PathBuf,
+    /// Oldest first.
+    eras: Vec<Era>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Era {
+    /// Milliseconds since the epoch.
+    from: i64,
+    until: Option<i64>,
+    sources: Lineup,
+    /// An era lasts while a request still works on one of these, so it can overlap the next.
+    #[serde(skip)]
+    snapshots: Vec<Weak<Snapshot>>,
+}
+
+/// Why a letter cannot resume.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Doubt {
+    Unrecorded,
+    Rearranged,
+}
+
+impl History {
+    pub fn open(data_dir: &Path) -> Self {
+        let path = data_dir.join(FILE);
+        let eras = fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).unwrap_or_else(|error| {
+            if error.kind() != ErrorKind::NotFound {
+                tracing::warn!(%error, ?path, "cannot read it, so older dead letters replay only with --from-start");
+            }
+            Vec::new()
+        });
+        Self { path, eras }
+    }
+
+    /// Notes that `snapshot` is in force, and returns whether there is something new to [save](Self::save).
+    pub fn note(&mut self, snapshot: &Arc<Snapshot>) -> bool {
+        let lineup = &snapshot.pipeline().lineup;
+        let mut has_changed = self.eras.last().is_none_or(|era| era.sources != *lineup);
+        if has_changed {
+            self.eras.drain(..self.eras.len().saturating_sub(MAX_ERAS - 1));
+            self.eras.push(Era { from: snapshot.applied_at, until: None, sources: lineup.clone(), snapshots: vec![] });
+        }
+        let newest = self.eras.len() - 1;
+        for (index, era) in self.eras.iter_mut().enumerate().filter(|(_, era)| era.until.is_none()) {
+            // The line-up of an earlier run ended before this one began.
+            let end = if era.snapshots.is_empty() { snapshot.applied_at - 1 } else { now_millis() };
+            era.snapshots.retain(|other| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(snapshot));
+            if index == newest {
+                era.snapshots.push(Arc::downgrade(snapshot));
+            } else if era.snapshots.is_empty() {
+                (era.until, has_changed) = (Some(end), true);
+            }
+        }
+        has_changed
+    }
+
+    pub fn save(&self) -> io::Result<()> {
+        let next = self.path.with_extension("next");
+        let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&next)?;
+        file.write_all(&serde_json::to_vec(&self.eras)?)?;
+        file.sync_all()?;
+        fs::rename(next, &self.path)?;
+        self.path.parent().map_or(Ok(()), |directory| fs::File::open(directory)?.sync_all())
+    }
+
+    /// Where in `chain` to resume an event of `source` that was accepted `at` and failed at the interceptor `failed`,
+    /// or else at the selector.
+    pub(super) fn resume(&self, chain: &[Member], source: &str, failed: Option<&str>, at: i64) -> Result<usize, Doubt> {
+        let eras = self.eras.iter().filter(|era| era.from <= at && era.until.is_none_or(|until| at <= until));
+        let mut answers = eras.filter_map(|era| {
+            let then = era.sources.0.get(source)?;
+            let passed = failed.map_or(Some(then.len()), |name| then.iter().position(|member| member.name == name))?;
+            Some(first_not_passed(then, passed, chain))
+        });
+        let answer = answers.next().ok_or(Doubt::Unrecorded)?;
+        if answers.all(|other| other == answer) { answer.ok_or(Doubt::Rearranged) } else { Err(Doubt::Unrecorded) }
+    }
+}
+
+/// The place in `now` before which are only the first `passed` members of `then`, and after which none of them.
+fn first_not_passed(then: &[Member], passed: usize, now: &[Member]) -> Option<usize> {
+    if then == now {
+        return Some(passed);
+    }
+    // Options count for more than names, because an unnamed interceptor's number shifts when another is inserted.
+    let likenesses: [fn(&Member, &Member) -> bool; 3] = [
+        |a, b| a == b,
+        |a, b| (&a.kind, &a.options) == (&b.kind, &b.options),
+        |a, b| (&a.kind, &a.name) == (&b.kind, &b.name),
+    ];
+    let mut former: Vec<Option<usize>> = vec![None; now.len()];
+    for is_like in likenesses {
+        for (index, member) in now.iter().enumerate() {
+            let is_it = |old: &usize| !former.contains(&Some(*old)) && is_like(&then[*old], member);
+            former[index] = former[index].or_else(|| (0..then.len()).find(is_it));
+        }
+    }
+    let has_passed = |old: &Option<usize>| old.is_some_and(|old| old < passed);
+    let first = former.iter().take_while(|old| has_passed(old)).count();
+    (!former[first..].iter().any(has_passed)).then_some(first)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Members are written `name=options`.
+    fn resume(then: &str, passed: usize, now: &str) -> Option<usize> {
+        let member = |text: &str| {
+            let (name, options) = text.split_once('=').unwrap_or((text, text));
+            Member { name: name.into(), kind: "same".into(), options: options.into() }
+        };
+        let chain = |text: &str| text.split(' ').map(member).collect::<Vec<_>>();
+        first_not_passed(&chain(then), passed, &chain(now))
+    }
+
+    #[test]
+    fn a_letter_resumes_at_the_first_interceptor_that_it_has_not_passed() {
+        assert_eq!(resume("a x b", 1, "a x=mended b"), Some(1));
+        assert_eq!(resume("a x mask", 1, "a mask x"), Some(1));
+        assert_eq!(resume("a x b", 1, "a b"), Some(1));
+        assert_eq!(resume("a b x", 2, "b new x"), Some(1));
+        assert_eq!(resume("a b", 2, "a=edited b new"), Some(2));
+    }
+
+    #[test]
+    fn a_letter_cannot_resume_if_it_would_skip_or_repeat_an_interceptor() {
+        assert_eq!(resume("a x", 1, "x a"), None);
+        assert_eq!(resume("a x", 1, "new a x"), None);
+        assert_eq!(resume("replace=old x", 1, "replace=new replace_2=old x"), None);
+    }
+}

@@ -1,0 +1,85 @@
+//! What operators do with dead letters: look at them, replay them and purge them. Every call blocks.
+
+mod filter;
+mod groups;
+mod history;
+mod replay;
+
+use std::io;
+use std::ops::ControlFlow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::explain::OwnedEvent;
+use crate::spool::{Disposal, Letter, Refusal, Spool};
+pub use filter::{Filter, Matcher, contains_text, names_stage};
+pub use groups::{Group, Groups};
+pub use history::History;
+pub use replay::{Replay, ReplayReport};
+
+/// A letter as the API shows it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ShownLetter {
+    pub id: String,
+    /// Milliseconds since the epoch.
+    pub accepted_at: i64,
+    pub stage: String,
+    pub reason: String,
+    pub event: OwnedEvent,
+}
+
+impl From<&Letter<'_>> for ShownLetter {
+    fn from(letter: &Letter<'_>) -> Self {
+        Self {
+            id: id_of(letter),
+            accepted_at: letter.identity.accepted_at,
+            stage: letter.fault.stage.to_string(),
+            reason: letter.fault.reason.to_owned(),
+            event: (&letter.event).into(),
+        }
+    }
+}
+
+fn id_of(letter: &Letter<'_>) -> String {
+    format!("{:016x}", letter.id())
+}
+
+/// Shows `visit` the letters that match, oldest first, after the first `offset` of them.
+pub fn visit(
+    spool: &Spool,
+    matcher: &mut Matcher,
+    mut offset: u64,
+    mut visit: impl FnMut(&Letter<'_>) -> ControlFlow<()>,
+) -> io::Result<()> {
+    spool.visit_letters(|letter| match matcher.matches(&letter) {
+        true if offset == 0 => visit(&letter),
+        matches => {
+            offset -= u64::from(matches);
+            ControlFlow::Continue(())
+        }
+    })
+}
+
+pub fn groups(spool: &Spool, matcher: &mut Matcher) -> io::Result<Groups> {
+    let mut tally = groups::Tally::default();
+    visit(spool, matcher, 0, |letter| {
+        tally.add(letter, letter.fault);
+        ControlFlow::Continue(())
+    })?;
+    Ok(tally.finish())
+}
+
+/// Returns how many letters went, or with `is_dry_run` would go.
+pub fn purge(spool: &Spool, matcher: &mut Matcher, is_dry_run: bool) -> Result<u64, Refusal> {
+    if is_dry_run {
+        return Ok(groups(spool, matcher)?.total);
+    }
+    let mut count = 0;
+    let discard = |letters: &[Letter<'_>]| {
+        count += letters.len() as u64;
+        Disposal::Discard
+    };
+    spool.sift_letters(|letter| matcher.matches(letter), discard)?;
+    Ok(count)
+}
