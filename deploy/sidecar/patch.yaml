@@ -1,0 +1,106 @@
+# Generated from helm/millrace by scripts/render-manifests.
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: any
+spec:
+  template:
+    spec:
+      initContainers:
+        - name: millrace
+          restartPolicy: Always
+          image: "millrace:0.1.0"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 100m
+              memory: 64Mi
+          env:
+            - name: MILLRACE_LISTEN
+              value: 127.0.0.1
+            - name: MILLRACE_METRICS_LISTEN
+              value: "0.0.0.0:5141"
+            - name: MILLRACE_LOG_FORMAT
+              value: json
+            - name: MILLRACE_CONFIG_MAP
+              value: "millrace-sidecar"
+            - name: MILLRACE_POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: MILLRACE_POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: MILLRACE_POD_UID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.uid
+            # Nothing reads this. Listeners change only with a restart, and a new value brings one about.
+            - name: SOURCE_PORTS
+              value: '{"http":5140}'
+            - name: MILLRACE_CONFIG
+              value: /etc/millrace/millrace.yaml
+          ports:
+            - name: millrace-stats
+              containerPort: 5141
+          livenessProbe:
+            failureThreshold: 6
+            httpGet:
+              path: /healthz
+              port: 5141
+            periodSeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: 5141
+            periodSeconds: 5
+            timeoutSeconds: 5
+          startupProbe:
+            failureThreshold: 300
+            httpGet:
+              path: /readyz
+              port: 5141
+            periodSeconds: 1
+            timeoutSeconds: 5
+          volumeMounts:
+            - name: millrace-config
+              mountPath: /etc/millrace
+              readOnly: true
+            - name: millrace-data
+              mountPath: /var/lib/millrace
+            - name: millrace-api
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
+      volumes:
+        - name: millrace-config
+          configMap:
+            name: millrace-sidecar
+        - name: millrace-data
+          emptyDir: {}
+        - name: millrace-api
+          projected:
+            sources:
+              - serviceAccountToken:
+                  path: token
+              - configMap:
+                  name: kube-root-ca.crt
+              - downwardAPI:
+                  items:
+                    - path: namespace
+                      fieldRef:
+                        fieldPath: metadata.namespace

@@ -1,0 +1,300 @@
+# Generated from helm/millrace by scripts/render-manifests.
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: "millrace"
+      app.kubernetes.io/instance: "millrace"
+      app.kubernetes.io/component: server
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 5140
+      # The last peer is `helm test`. It also keeps the list from being empty, which would admit everybody.
+      from:
+        - podSelector: {}
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: "millrace"
+              app.kubernetes.io/instance: "millrace"
+              app.kubernetes.io/component: test
+    - ports:
+        - port: 5141
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "millrace"
+      app.kubernetes.io/instance: "millrace"
+      app.kubernetes.io/component: server
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    millrace/trial: "true"
+data:
+  millrace.yaml: |
+    shutdown:
+      delay: 5s
+      timeout: 20s
+    sinks:
+      events:
+        hbase:
+          embedded: true
+        serializer:
+          columns:
+            event:body: '%{body}'
+          headersFamily: headers
+          rowKey: '%{timestamp}-%{id()}'
+          type: template
+        table: events
+    sources:
+      http:
+        ack: hbase
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [millrace]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: millrace
+subjects:
+  - kind: ServiceAccount
+    name: millrace
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  type: ClusterIP
+  selector:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/component: server
+  ports:
+    - name: "http"
+      port: 5140
+---
+# Keeps the metrics off the Service above, which may be a load balancer.
+apiVersion: v1
+kind: Service
+metadata:
+  name: millrace-pods
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/component: metrics
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/component: server
+  ports:
+    - name: metrics
+      port: 5141
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: millrace
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 1
+  # Lets a new pod's address reach every node before the next pod stops.
+  minReadySeconds: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "millrace"
+      app.kubernetes.io/instance: "millrace"
+      app.kubernetes.io/component: server
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: server
+        app.kubernetes.io/instance: millrace
+        app.kubernetes.io/name: millrace
+    spec:
+      serviceAccountName: millrace
+      terminationGracePeriodSeconds: 30
+      automountServiceAccountToken: false
+      securityContext:
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: "millrace"
+                    app.kubernetes.io/instance: "millrace"
+                    app.kubernetes.io/component: server
+      containers:
+        - name: millrace
+          image: "millrace:0.1.0"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+            runAsNonRoot: true
+            seccompProfile:
+              type: RuntimeDefault
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 100m
+              memory: 64Mi
+          env:
+            - name: MILLRACE_LISTEN
+              value: "0.0.0.0"
+            - name: MILLRACE_METRICS_LISTEN
+              value: "0.0.0.0:5141"
+            - name: MILLRACE_LOG_FORMAT
+              value: json
+            - name: MILLRACE_CONFIG_MAP
+              value: "millrace"
+            - name: MILLRACE_POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: MILLRACE_POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: MILLRACE_POD_UID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.uid
+            # Nothing reads this. Listeners change only with a restart, and a new value brings one about.
+            - name: SOURCE_PORTS
+              value: '{"http":5140}'
+            - name: MILLRACE_CONFIG
+              value: /etc/millrace/millrace.yaml
+          ports:
+            - containerPort: 5140
+            - name: millrace-stats
+              containerPort: 5141
+          livenessProbe:
+            failureThreshold: 6
+            httpGet:
+              path: /healthz
+              port: 5141
+            periodSeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: 5141
+            periodSeconds: 5
+            timeoutSeconds: 5
+          startupProbe:
+            failureThreshold: 300
+            httpGet:
+              path: /readyz
+              port: 5141
+            periodSeconds: 1
+            timeoutSeconds: 5
+          volumeMounts:
+            - name: millrace-config
+              mountPath: /etc/millrace
+              readOnly: true
+            - name: millrace-data
+              mountPath: /var/lib/millrace
+            - name: millrace-api
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
+      volumes:
+        - name: millrace-config
+          configMap:
+            name: millrace
+        - name: millrace-data
+          emptyDir: {}
+        - name: millrace-api
+          projected:
+            sources:
+              - serviceAccountToken:
+                  path: token
+              - configMap:
+                  name: kube-root-ca.crt
+              - downwardAPI:
+                  items:
+                    - path: namespace
+                      fieldRef:
+                        fieldPath: metadata.namespace

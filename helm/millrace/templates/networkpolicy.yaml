@@ -1,0 +1,33 @@
+{{- if and (include "millrace.isService" .) .Values.networkPolicy.enabled -}}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "millrace.fullname" . }}
+  labels:
+    {{- include "millrace.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "millrace.selectorLabels" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        {{- range include "millrace.ports" . | fromJson }}
+        - port: {{ int . }}
+        {{- end }}
+      # The last peer is `helm test`. It also keeps the list from being empty, which would admit everybody.
+      from:
+        {{- with .Values.networkPolicy.ingestFrom }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+        - podSelector:
+            matchLabels:
+              {{- include "millrace.releaseLabels" . | nindent 14 }}
+              app.kubernetes.io/component: test
+    - ports:
+        - port: {{ int .Values.monitoring.port }}
+      {{- with .Values.networkPolicy.metricsFrom }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{- end }}

@@ -1,0 +1,45 @@
+{{- $name := include "millrace.fullname" . -}}
+apiVersion: v1
+kind: Pod
+metadata:
+  name: {{ $name }}-test
+  labels:
+    {{- include "millrace.labels" . | nindent 4 }}
+    app.kubernetes.io/component: test
+  annotations:
+    helm.sh/hook: test
+    helm.sh/hook-delete-policy: before-hook-creation
+spec:
+  restartPolicy: Never
+  activeDeadlineSeconds: 240
+  {{- include "millrace.podBasics" . | nindent 2 }}
+  {{- if include "millrace.isService" . }}
+  initContainers:
+    # A request with no events stores nothing, and millrace answers it with 405, or 401 if it wants a token.
+    - name: sources
+      image: {{ .Values.tests.image | quote }}
+      terminationMessagePolicy: FallbackToLogsOnError
+      securityContext:
+        {{- merge (deepCopy .Values.securityContext) (dict "runAsUser" 65532) | toYaml | nindent 8 }}
+      resources:
+        {{- toYaml .Values.resources | nindent 8 }}
+      command:
+        - sh
+        - -exc
+        - |
+          host=${{ upper $name | replace "-" "_" }}_SERVICE_HOST
+          case $host in *:*) url="http://[$host]" ;; *) url=http://$host ;; esac
+          {{- range $source, $port := include "millrace.ports" . | fromJson }}
+          {{- if or $.Values.tls.secretName $.Values.configFile.name (get (get ($.Values.config.sources | default dict) $source | default dict) "tls") }}
+          nc -w 10 "$host" {{ int $port }} </dev/null
+          {{- else }}
+          wget -O /dev/null "$url:{{ int $port }}" 2>&1 | grep -E 'HTTP/1.1 40[15]'
+          {{- end }}
+          {{- end }}
+  {{- end }}
+  containers:
+    {{- include "millrace.command" (list . "validate" "--connect") | nindent 4 }}
+  volumes:
+    {{- include "millrace.configVolumes" (list . $name true) | nindent 4 }}
+    - name: {{ include "millrace.dataVolume" . }}
+      emptyDir: {}

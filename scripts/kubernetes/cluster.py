@@ -1,0 +1,154 @@
+"""A test's view of the cluster that with-kubernetes starts, and of the HBase beside it."""
+
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import unittest
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from harness import CHART, PATIENCE_SECONDS, request, run, wait_for
+
+IMAGE = {"repository": "localhost/millrace", "tag": "test"}
+BUSYBOX = "localhost/busybox:1"
+TIMEOUT = f"--timeout={PATIENCE_SECONDS}s"
+
+
+class Namespace:
+    """Enforces the restricted Pod Security profile, and has an HBase table of the same name."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+        run("hbase-tool", "create", name, "event,headers")
+
+    def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
+        return run("kubectl", "--namespace", self.name, *arguments, stdin=stdin)
+
+    def helm(self, *arguments: str | Path, stdin: str = "") -> str:
+        return run("helm", "--namespace", self.name, *arguments, stdin=stdin)
+
+    def apply(self, manifest: dict[str, Any]) -> None:
+        self.kubectl("apply", "-f-", stdin=json.dumps(manifest))
+
+    def get(self, *what: str) -> Any:
+        return json.loads(self.kubectl("get", "-ojson", *what))
+
+    def release(self, values: dict[str, Any], *flags: str) -> str:
+        """Installs or upgrades the chart as `millrace`, and returns the notes."""
+        values = values | {"image": IMAGE, "tests": {"image": BUSYBOX}}
+        command = ["upgrade", "--install", "millrace", str(CHART), "-f-", "--wait", TIMEOUT]
+        return self.helm(*command, *flags, stdin=json.dumps(values))
+
+    def pods(self, selector: str = "app.kubernetes.io/component=server") -> list[Any]:
+        pods = self.get("pods", "--selector", selector)["items"]
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def service_address(self) -> str:
+        """Returns when the Service routes, which is a moment after its pods are ready."""
+        address = self.get("service/millrace")["spec"]["clusterIP"]
+        wait_for("the Service", lambda: socket.create_connection((address, 5140), timeout=2)).close()
+        return f"{address}:5140"
+
+    def restart(self, workload: str) -> None:
+        """Returns when the last old pod is gone."""
+        selector = ",".join(map("=".join, self.get(workload)["spec"]["selector"]["matchLabels"].items()))
+        old = set(uids(self.pods(selector)))
+        self.kubectl("rollout", "restart", workload)
+        self.kubectl("rollout", "status", workload, TIMEOUT)
+        wait_for("the old pods to end", lambda: old.isdisjoint(uids(self.get("pods")["items"])))
+
+    def follow(self, pod: str, container: str) -> "Log":
+        return Log(["kubectl", "--namespace", self.name, "logs", "--follow", pod, "--container", container])
+
+    def stored_headers(self) -> list[dict[str, str]]:
+        """Each row's headers, as HBase's own client reads them."""
+        rows: dict[str, dict[str, str]] = defaultdict(dict)
+        for cell in map(json.loads, run("hbase-tool", "scan", self.name).splitlines()):
+            family, qualifier = cell["column"].split(":", 1)
+            if family == "headers":
+                assert qualifier not in rows[cell["row"]], f"a second version: {cell}"
+                rows[cell["row"]][qualifier] = cell["value"]
+        return list(rows.values())
+
+
+class Log:
+    """A running container's output, which outlasts its pod."""
+
+    def __init__(self, command: list[str]) -> None:
+        self.file = tempfile.NamedTemporaryFile()
+        self.process = subprocess.Popen(command, stdout=self.file)
+        wait_for("a first line of output", self.lines)
+
+    def lines(self) -> list[str]:
+        return Path(self.file.name).read_text().split("\n")[:-1]
+
+    def finish(self) -> list[str]:
+        """Waits for the container to end."""
+        self.process.wait(PATIENCE_SECONDS)
+        with self.file:
+            return self.lines()
+
+
+def uids(pods: list[Any]) -> list[str]:
+    return sorted(pod["metadata"]["uid"] for pod in pods)
+
+
+def scrape(pod: Any) -> dict[str, float]:
+    text = request(f"http://{pod['status']['podIP']}:5141/metrics")[1]
+    samples = (line.rsplit(" ", 1) for line in text.splitlines() if line.startswith("millrace_"))
+    return {series.removeprefix("millrace_"): float(value) for series, value in samples}
+
+
+def config_hash(pod: Any) -> str:
+    return next(series for series in scrape(pod) if series.startswith("config_info"))
+
+
+class ClusterTest(unittest.TestCase):
+    def namespace(self, name: str) -> Namespace:
+        self.space = Namespace(name)
+        return self.space
+
+    def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
+        """Shows the namespace's state if the test fails, and then deletes it."""
+        result = result or self.defaultTestResult()
+        problems = len(result.errors + result.failures)
+        super().run(result)
+        if len(result.errors + result.failures) > problems:
+            self.show_state()
+        run("kubectl", "delete", "namespace", self.space.name, "--wait=false")
+        return result
+
+    def show_state(self) -> None:
+        for command in [["get", "pods"], ["events", "--types=Warning"]]:
+            subprocess.run(["kubectl", "--namespace", self.space.name, *command])
+        for pod in self.space.kubectl("get", "pods", "-oname").split():
+            subprocess.run(["kubectl", "--namespace", self.space.name, "logs", pod, "--all-containers", "--tail=20"])
+
+    def add_volumes(self, count: int) -> None:
+        """In place of a provisioner. They belong to root, so only the pod's fsGroup makes them writable."""
+        for _ in range(count):
+            path = tempfile.mkdtemp(dir=os.environ["HBASE_STATE"])
+            anywhere = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}
+            spec = {
+                "capacity": {"storage": "2Gi"},
+                "accessModes": ["ReadWriteOnce"],
+                "local": {"path": path},
+                "nodeAffinity": {"required": {"nodeSelectorTerms": [anywhere]}},
+            }
+            volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"generateName": "v-"}, "spec": spec}
+            run("kubectl", "create", "-f-", stdin=json.dumps(volume))
+
+    def assert_stored_once(self, outcomes: list[str]) -> dict[str, dict[str, str]]:
+        """Takes a sender's lines, none of which may be a failure. Returns each event's stored headers by its id."""
+        self.assertEqual([line for line in outcomes if not line.startswith("acknowledged ")], [])
+        ids = [line.split()[1] for line in outcomes]
+        self.assertTrue(ids)
+        rows = self.space.stored_headers()
+        self.assertEqual(Counter(headers["id"] for headers in rows), Counter(ids))
+        print(f"[{len(ids)} events acknowledged, each stored once] ", end="", flush=True)
+        return {headers["id"]: headers for headers in rows}
