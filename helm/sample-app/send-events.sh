@@ -1,5 +1,5 @@
 #!/bin/sh
-# Sends a numbered event to $URL every $PAUSE seconds, $COUNT times, and a last one as it stops.
+# Sends a numbered event to $URL every $PAUSE seconds, $COUNT times at most, and a last one as it stops.
 # Prints what became of each.
 
 send() {
@@ -12,12 +12,14 @@ send() {
   fi
 }
 
-# The sidecar is still there for an application that takes a while to stop.
-trap 'sleep 1; send last; exit' TERM
-
-for number in $(seq "${COUNT:-86400}"); do
-  send "$number"
+stopping='' number=1
+trap 'stopping=true' TERM
+until [ "$stopping" ]; do
+  [ "$number" -gt "${COUNT:-86400}" ] || send "$number"
+  number=$((number + 1))
   sleep "${PAUSE:-1}"
 done
-sleep 2147483647 &
-wait
+
+# The sidecar is still there for an application that takes a while to stop.
+sleep 1
+send last

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import unittest
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ class Namespace:
         labels = {"pod-security.kubernetes.io/enforce": "restricted"}
         self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
         run("hbase-tool", "create", name, "event,headers")
+        wait_for("the namespace's service account", lambda: self.get("serviceaccount/default"))
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         return run("kubectl", "--namespace", self.name, *arguments, stdin=stdin)
@@ -149,6 +150,6 @@ class ClusterTest(unittest.TestCase):
         ids = [line.split()[1] for line in outcomes]
         self.assertTrue(ids)
         rows = self.space.stored_headers()
-        self.assertEqual(Counter(headers["id"] for headers in rows), Counter(ids))
+        self.assertCountEqual([headers["id"] for headers in rows], ids)
         print(f"[{len(ids)} events acknowledged, each stored once] ", end="", flush=True)
         return {headers["id"]: headers for headers in rows}

@@ -76,6 +76,9 @@ class Cluster(ClusterTest):
 
     def edit_validly_and_then_not(self, config_map: str, pods: list[Any]) -> None:
         """Leaves the edition `edited` in force, and an invalid configuration in the ConfigMap."""
+        for pod in pods:
+            logs = ["logs", pod["metadata"]["name"], "--container", "millrace"]
+            wait_for("the watch", lambda: "watching the ConfigMap" in self.space.kubectl(*logs))
         before = config_hash(pods[0])
         self.edit(config_map, "value: first", "value: edited")
         kubectl_time = time.monotonic() - self.applied_at
