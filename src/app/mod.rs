@@ -17,13 +17,18 @@ use crate::load::Origin;
 use crate::pipeline::Source;
 use crate::reload::{self, Deployment, Started};
 pub use crate::reload::{DEFAULT_DATA_DIR, Layout, log_report};
+use crate::telemetry::export::Export;
 use crate::{admin, ingest, probes};
 pub use overrides::Overrides;
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow::Result<()> {
     let runtime = runtime()?;
+    let export = Export::start(runtime.handle());
     let result = runtime.block_on(serve(origin, overrides, Arc::new(registry)));
+    if let Some(export) = export {
+        export.finish();
+    }
     // A call to HBase that hangs must not outlast the grace period.
     runtime.shutdown_background();
     result

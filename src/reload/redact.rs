@@ -40,3 +40,26 @@ impl Variables {
         report
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::config::{Place, Problem};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), cases: 64, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_word_of_a_value_survives_quoting(words in prop::collection::vec("[A-Zßé0-9]{4,12}", 1..4), gap in "[\"\\\\\n,.$(*]") {
+            let value = words.join(&gap);
+            let message = format!("{value} is not {value:?} or {}", value.to_lowercase());
+            let variables = Variables([("X".to_owned(), value)].into());
+            let redacted = variables.redact(Problem::error(Place::default(), message).into()).to_string();
+            prop_assert!(redacted.contains("${env:X} is not "), "{redacted}");
+            prop_assert!(words.iter().all(|word| !redacted.to_lowercase().contains(&word.to_lowercase())), "{redacted}");
+        }
+    }
+}

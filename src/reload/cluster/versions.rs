@@ -81,3 +81,33 @@ impl Versions {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::ByteString;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), cases: 64, ..ProptestConfig::default() })]
+
+        /// Contents repeat, as they do when somebody goes back, and the kubelet skips versions.
+        #[test]
+        fn a_mount_that_trails_the_api_never_counts_as_newer(steps in prop::collection::vec((0..4u8, 0..3usize), 1..30)) {
+            let directory = tempfile::tempdir().unwrap();
+            let (mount, file) = (Host { directory: directory.path().into() }, directory.path().join("key"));
+            let (mut versions, mut mounted) = (Versions::default(), 0);
+            std::fs::write(&file, [steps[0].0]).unwrap();
+            for (newest, (contents, catching_up)) in steps.iter().enumerate() {
+                versions.accept([("key".into(), ByteString(vec![*contents]))].into(), &mount);
+                mounted = newest.min(mounted + catching_up);
+                std::fs::write(&file, [steps[mounted].0]).unwrap();
+                prop_assert!(!versions.is_behind(&mount));
+            }
+            std::fs::write(&file, "never seen").unwrap();
+            prop_assert!(versions.is_behind(&mount));
+        }
+    }
+}
