@@ -16,7 +16,7 @@ use crate::listener::{Listener, operator_connections};
 use crate::load::Origin;
 use crate::pipeline::Source;
 use crate::reload::{self, Deployment, Started};
-pub use crate::reload::{DEFAULT_DATA_DIR, Layout, log_report};
+pub use crate::reload::{DEFAULT_DATA_DIR, Layout};
 use crate::telemetry::export::Export;
 use crate::{admin, ingest, probes};
 pub use overrides::Overrides;

@@ -15,21 +15,34 @@ pub struct Feed {
     pub host: Host,
     pub versions: Versions,
     variables: RefCell<Variables>,
+    resolved: RefCell<Vec<PathBuf>>,
 }
 
 impl Feed {
     pub fn new(origin: Origin) -> Self {
-        Self { host: origin.host(), origin, versions: Versions::default(), variables: RefCell::default() }
+        Self {
+            host: origin.host(),
+            origin,
+            versions: Versions::default(),
+            variables: RefCell::default(),
+            resolved: RefCell::default(),
+        }
     }
 
     /// What was read, and what came of it. No report quotes a variable's value.
     pub fn load(&self, registry: &Registry) -> (Files, Result<Loaded, Report>) {
+        self.resolved.take();
         let result = load(&self.origin, self, registry);
         let redact = |report| self.variables.borrow().redact(report);
         match result {
             Ok(loaded) => (loaded.files.clone(), Ok(Loaded { report: redact(loaded.report.clone()), ..loaded })),
             Err(refused) => (refused.files, Err(redact(refused.report))),
         }
+    }
+
+    /// The places on disk that the last load named without reading them, as far as it got. `dataDir` is one.
+    pub fn named_places(&self) -> Vec<PathBuf> {
+        self.resolved.borrow().clone()
     }
 
     /// The report for a configuration that compiled and could not be put in force.
@@ -46,12 +59,12 @@ impl Feed {
     /// The files on disk that can change what `files` were read from.
     pub fn paths(&self, files: &Files) -> Vec<PathBuf> {
         let keys = self.versions.names().into_iter().map(Path::new);
-        files.paths().chain(keys).map(|path| self.resolve(path)).collect()
+        files.paths().chain(keys).map(|path| self.host.resolve(path)).collect()
     }
 
     /// The key that would stand for `path`. It is empty for the configuration's directory itself.
     fn key(&self, path: &Path) -> Option<String> {
-        let directory = std::path::absolute(self.resolve(Path::new("."))).ok()?;
+        let directory = std::path::absolute(self.host.resolve(Path::new("."))).ok()?;
         let path = directory.join(path);
         match path.strip_prefix(&directory).ok()?.components().collect::<Vec<_>>()[..] {
             [] => Some(String::new()),
@@ -92,6 +105,8 @@ impl Environment for Feed {
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        self.host.resolve(path)
+        let place = self.host.resolve(path);
+        self.resolved.borrow_mut().push(place.clone());
+        place
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::feed::Feed;
 use super::store::{self, Contents};
 use crate::config::{Document, Environment, Host, Node};
 use crate::interceptor::Registry;
@@ -49,8 +50,15 @@ pub fn restore(data_dir: &Path, origin: &Origin, registry: &Registry) -> Option<
     loaded.inspect_err(|_| tracing::warn!("the last good configuration no longer loads either")).ok()
 }
 
-/// The `dataDir` of a file that may not even parse. Then its line is read alone.
-pub fn readable_data_dir(origin: &Origin, environment: &dyn Environment) -> Option<PathBuf> {
+/// The data directory of the configuration that `feed` has just refused. Flume's properties have no line for it: it
+/// follows from their channels, so it is known by the saved file that it holds.
+pub fn find_data_dir(feed: &Feed) -> Option<PathBuf> {
+    let holding_one = feed.named_places().into_iter().find(|place| place.join(FILE).is_file());
+    holding_one.or_else(|| readable_data_dir(&feed.origin, feed))
+}
+
+/// The `dataDir` of YAML that may not even parse. Then its line is read alone.
+fn readable_data_dir(origin: &Origin, environment: &dyn Environment) -> Option<PathBuf> {
     let bytes = environment.read(origin.file_name()?).ok()?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let data_dir = |yaml: &str| match Document::from_yaml("", yaml, environment).ok()?.0.root {

@@ -18,7 +18,6 @@ use crate::load::Origin;
 use crate::pipeline::Pipeline;
 pub use cluster::ClusterOptions;
 pub use layout::{DEFAULT_DATA_DIR, Layout};
-pub use reloader::log_report;
 pub use start::{Started, start};
 
 pub type LayOut = Box<dyn Fn(&Pipeline) -> anyhow::Result<Layout> + Send>;

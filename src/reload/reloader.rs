@@ -229,7 +229,7 @@ pub fn rejection(feed: &Feed, summary: &str, report: &Report) -> Notice {
     Notice::rejected(lines.fold(summary.to_owned(), |message, line| message + &line))
 }
 
-pub fn log_report(report: &Report) {
+fn log_report(report: &Report) {
     for problem in &report.0 {
         match problem.severity {
             Severity::Error => tracing::error!("{problem}"),

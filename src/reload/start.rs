@@ -83,7 +83,7 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
 
 /// Not the built-in configuration, nor one from a pipe, which can be read only once.
 fn can_change(feed: &Feed) -> bool {
-    let is_stream = |file| feed.resolve(file).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    let is_stream = |file| feed.host.resolve(file).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
     feed.origin.file_name().is_some_and(|file| !is_stream(file))
 }
 
@@ -98,7 +98,7 @@ async fn forward_hangups(mut hangups: Signal, prompts: Sender<Prompt>) {
 fn data_dir(deployment: &Deployment, feed: &Feed, newest: &Result<Loaded, Report>) -> PathBuf {
     let configured = || match newest {
         Ok(loaded) => loaded.pipeline.options.data_dir.clone(),
-        Err(_) => can_change(feed).then(|| last_good::readable_data_dir(&feed.origin, feed)).flatten(),
+        Err(_) => can_change(feed).then(|| last_good::find_data_dir(feed)).flatten(),
     };
     deployment.data_dir.clone().or_else(configured).unwrap_or_else(|| DEFAULT_DATA_DIR.into())
 }

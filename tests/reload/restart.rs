@@ -44,6 +44,29 @@ fn the_data_directory_is_found_in_a_file_that_does_not_parse() {
 }
 
 #[test]
+fn a_flume_file_finds_the_data_directory_that_its_channel_gave_it() {
+    let (_gateway, wrong_address) = silent_gateway();
+    let gateway = wrong_address.split('"').nth(1).unwrap();
+    let properties = format!(
+        "a.sources = r\na.channels = c\na.sinks = k\n\
+         a.sources.r.type = http\na.sources.r.port = 5140\na.sources.r.channels = c\n\
+         a.sources.r.interceptors = i\na.sources.r.interceptors.i.type = timestamp\n\
+         a.channels.c.type = file\na.channels.c.dataDirs = channel\n\
+         a.sinks.k.type = hbase2\na.sinks.k.channel = c\na.sinks.k.table = events\na.sinks.k.columnFamily = e\n\
+         a.sinks.k.zookeeperQuorum = {gateway}\n"
+    );
+    let mut server = Server::prepare("");
+    server.arguments = ["run", "-c", "flume.properties"].map(Into::into).into();
+    for text in [properties.clone(), properties.replace("timestamp", "timestump")] {
+        server.kill();
+        server.write("flume.properties", text);
+        server.launch();
+    }
+    assert!(server.log_lines("ready")[1]["data_dir"].as_str().unwrap().ends_with("channel-millrace"));
+    assert!(!server.is_up_to_date());
+}
+
+#[test]
 fn a_start_that_would_orphan_a_backlog_runs_the_last_good_configuration() {
     let (_gateway, wrong_address) = silent_gateway();
     let mut server = Server::start(&with_sinks(&[sink("old", &wrong_address)]));
