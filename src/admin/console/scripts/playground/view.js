@@ -1,0 +1,140 @@
+// Tries the input against the draft whenever either changes.
+
+import * as api from "../api.js";
+import { fill, h } from "../dom.js";
+import { count } from "../format.js";
+import { badge, button, empty, heading, notice, panel } from "../widgets.js";
+import { Draft } from "./draft.js";
+import { filesPanel } from "./files.js";
+import { inputPanel } from "./input.js";
+import { fateOf, storyView } from "./story.js";
+import { offerTest } from "./test-maker.js";
+
+const PAUSE_IN_TYPING_MS = 300;
+
+export function playgroundView() {
+  const draft = new Draft();
+  const [files, input] = [filesPanel(draft, schedule), inputPanel(schedule)];
+  const [outcome, fate, chooser] = [h("div.padded.stack"), h("span", { role: "status" }), h("div.chooser")];
+  const testButton = button("Make a test", makeTest, { hidden: true });
+  const result = panel("Result", [fate, testButton], chooser, outcome);
+  let sources = [];
+  /** Of the last trial: its source, its events' stories and the one that is shown. */
+  let [source, stories, chosen] = [undefined, [], 0];
+  let timer;
+  let isTrying = false;
+  /** Whether something has changed since the last trial began. */
+  let isStale = false;
+  let isLoading = false;
+
+  function schedule() {
+    isStale = true;
+    result.ariaBusy = true;
+    clearTimeout(timer);
+    timer = setTimeout(tryOut, PAUSE_IN_TYPING_MS);
+  }
+
+  /** The instance runs one trial at a time, so changes made during one wait for its end. */
+  async function tryOut() {
+    if (isTrying || !draft.hash) return;
+    [isTrying, isStale] = [true, false];
+    const { trial, inputError } = readInput();
+    const findings = await api.tryOut({ ...draft.asTrial(), ...trial }).catch((error) => ({ failure: error.message }));
+    isTrying = false;
+    if (isStale) return tryOut();
+    if (!findings.failure) files.showFindings(findings);
+    [stories, source] = [findings.events ?? [], trial?.source];
+    showStories(findings.received, whyNoStory(findings, inputError));
+    result.ariaBusy = false;
+  }
+
+  function readInput() {
+    try {
+      return { trial: input.asTrial() };
+    } catch (error) {
+      return { inputError: error.message };
+    }
+  }
+
+  function showStories(received, otherwise) {
+    const choices = stories.map((story, index) => {
+      const [tone, word] = fateOf(story);
+      return button(index + 1, () => choose(index), {
+        class: tone,
+        "aria-label": `Event ${index + 1}: ${word}`,
+        title: word,
+      });
+    });
+    const rest = received > stories.length && h("span.muted", `of ${count(received)}`);
+    fill(chooser, stories.length > 1 && [choices, rest]);
+    testButton.hidden = stories.length === 0;
+    if (stories.length > 0) return choose(chosen < stories.length ? chosen : 0);
+    fill(fate);
+    fill(outcome, otherwise);
+  }
+
+  function choose(index) {
+    chosen = index;
+    chooser.querySelectorAll("button").forEach((choice, place) => (choice.ariaPressed = place === index));
+    fill(fate, badge(...fateOf(stories[index])));
+    fill(outcome, storyView(stories[index]));
+  }
+
+  async function makeTest() {
+    if (testButton.ariaDisabled) return;
+    testButton.ariaDisabled = true;
+    await offerTest({ draft, source, story: stories[chosen], sources, onadd: redraw });
+    testButton.ariaDisabled = null;
+  }
+
+  function redraw() {
+    files.draw();
+    schedule();
+  }
+
+  async function loadConfiguration() {
+    isLoading = true;
+    try {
+      draft.rebase(await api.configuration());
+      columns.hidden = false;
+      fill(trouble);
+      redraw();
+    } catch (error) {
+      fill(trouble, notice("error", "Cannot load the configuration", error.message));
+    }
+    isLoading = false;
+  }
+
+  function update(status) {
+    input.offerSources((sources = status.sources));
+    if (status.config.hash !== draft.hash && !isLoading) loadConfiguration();
+  }
+
+  addEventListener("beforeunload", (event) => draft.hasEdits && event.preventDefault());
+  const trouble = h("div");
+  const columns = h("div.playground", { hidden: true }, input.element, files.element, result);
+  const lead = "Try events against a copy of the configuration. Nothing here changes the running instance.";
+  return {
+    element: h("div.stack", heading("Playground", lead), trouble, columns),
+    update,
+    enter: schedule,
+    takeLetter(letter, status) {
+      update(status);
+      input.takeLetter(letter);
+    },
+  };
+}
+
+function whyNoStory({ failure, isValid, error }, inputError) {
+  if (failure) return notice("error", "The trial did not run", failure);
+  if (inputError ?? error) return notice("error", "The input cannot be tried", inputError ?? error);
+  if (!isValid) return empty("The configuration has errors", h("p", "They are listed below it, with their lines."));
+  const letters = h("a", { href: "#dead-letters" }, "dead letter");
+  const help = h(
+    "p",
+    "Paste one, take one from the tap, or open a ",
+    letters,
+    ". Each stage’s change and the row appear here.",
+  );
+  return empty("No event to try yet", help);
+}

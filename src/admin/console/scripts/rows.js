@@ -1,0 +1,92 @@
+// The embedded store's rows.
+
+import * as api from "./api.js";
+import { fill, h } from "./dom.js";
+import { userText } from "./event.js";
+import { moment } from "./format.js";
+import { pager } from "./pager.js";
+import { badge, empty, field, heading, notice, options } from "./widgets.js";
+
+const ROWS_A_PAGE = 20;
+const COLUMNS = ["Row", "Column", "Value", "Written"];
+
+export function rowsView() {
+  const [table, from, content] = [h("select", { onchange: showRows }), h("input.code", { type: "search" }), h("div")];
+  const pages = pager("rows", async (start) => {
+    const { rows, next } = await api.rows(table.value, { from: start, limit: ROWS_A_PAGE });
+    const none = empty("No rows", h("p", start ? "No key is at or after this one." : "This table is empty."));
+    return { next, content: rows.length > 0 ? rowTable(rows) : none };
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    showTables();
+  };
+  const form = h("form.actions", { onsubmit }, field("Table", table), field("From row", from), h("button", "Show"));
+  const browser = h("section.panel.live", { "aria-label": "Table", hidden: true }, h("header", form), pages.element);
+  /** While there are no tables: how many events had been written when that was last checked. */
+  let writtenWhenEmpty;
+
+  function showRows() {
+    pages.start(from.value);
+  }
+
+  async function showTables() {
+    try {
+      const [{ tables }, chosen] = [await api.tables(), table.value];
+      fill(table, options(tables));
+      if (tables.includes(chosen)) table.value = chosen;
+      browser.hidden = tables.length === 0;
+      fill(content, tables.length === 0 && h("div.panel", noTables()));
+      if (tables.length > 0) showRows();
+    } catch (error) {
+      fill(content, notice("error", "Cannot load the tables", error.message));
+    }
+  }
+
+  /** The first row appears by itself. After that the page holds still for reading. */
+  function update({ sinks }) {
+    const written = sinks
+      .filter((sink) => sink.hbase === "embedded")
+      .reduce((sum, sink) => sum + sink.events.written, 0);
+    if (browser.hidden && written !== writtenWhenEmpty) showTables();
+    writtenWhenEmpty = written;
+  }
+
+  const lead =
+    "What the embedded store holds, in key order. Bytes outside printable ASCII read \\xNN, as in HBase’s shell.";
+  return { element: h("div.stack", heading("Rows", lead), content, browser), update, enter: showTables };
+}
+
+const noTables = () =>
+  empty(
+    "The embedded store has no rows",
+    h("p", "Rows appear here once a sink with ", h("code", "hbase: {embedded: true}"), " has written some."),
+    h("p", "Rows in a real HBase are read with its own shell."),
+  );
+
+function rowTable(rows) {
+  const groups = rows.map(({ row, cells }) => {
+    const key = h("th", { scope: "rowgroup", rowspan: cells.length }, userText(row));
+    const lines = cells.map(({ column, value, timestamp, isCut }, index) =>
+      h(
+        "tr",
+        index === 0 && key,
+        h("td.column", userText(column)),
+        h("td", userText(value), isCut && [" ", badge("plain", "cut short")]),
+        h("td.time", { title: timestamp }, timestamp !== cells[index - 1]?.timestamp && moment(timestamp)),
+      ),
+    );
+    return h("tbody", lines);
+  });
+  return h(
+    "table.rows",
+    h(
+      "thead",
+      h(
+        "tr",
+        COLUMNS.map((title) => h("th", { scope: "col" }, title)),
+      ),
+    ),
+    groups,
+  );
+}
