@@ -5,15 +5,15 @@ use std::net::{TcpListener, UdpSocket};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 
 use crate::app::{self, Overrides};
 use crate::config::Address;
 use crate::flume::{self, Launch};
 use crate::interceptor::Registry;
 use crate::java::date::Zone;
-use crate::load::{Origin, load_from_host};
-use crate::pipeline::{ADMIN_PORT, METRICS_PORT};
+use crate::load::{Origin, Refused, load_from_host};
+use crate::pipeline::{ADMIN_PORT, METRICS_PORT, Pipeline};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -95,14 +95,14 @@ impl Agent {
             println!("{} is valid", origin.name());
             return Ok(());
         }
-        // The server says what is wrong with a file that does not load.
-        let _claims = load_from_host(&origin, &registry).map(|loaded| {
-            let options = &loaded.pipeline.options;
-            [
-                claim(&mut self.overrides.metrics_listen, &options.metrics.listen, METRICS_PORT),
-                claim(&mut self.overrides.admin_listen, &options.admin.listen, ADMIN_PORT),
-            ]
-        });
+        // A pipe can be read only once, and the server says what is wrong with a file that does not load.
+        let is_file = origin.file.as_ref().is_some_and(|file| file.is_file());
+        let loaded = is_file.then(|| load_from_host(&origin, &registry).ok()).flatten();
+        let options = loaded.map(|loaded| loaded.pipeline.options.clone()).unwrap_or_default();
+        let _claims = [
+            claim(&mut self.overrides.metrics_listen, &options.metrics.listen, METRICS_PORT),
+            claim(&mut self.overrides.admin_listen, &options.admin.listen, ADMIN_PORT),
+        ];
         app::run(&origin, &self.overrides, registry)
     }
 }
@@ -140,22 +140,22 @@ pub struct Import {
 
 impl Import {
     fn run(self, registry: &Registry) -> anyhow::Result<()> {
-        let origin = Origin { file: Some(self.file.clone()), launch: self.launch };
-        let host = origin.host();
-        let text = origin.text(&host)?;
-        if !flume::is_properties(&self.file, &text) {
-            bail!("{} is not a Flume properties file", origin.name());
-        }
         // The result may run where the zone is another.
-        let mut launch = origin.launch.clone();
-        launch.default_zone = Some(Zone::process().map_err(anyhow::Error::msg)?.name().to_owned());
-        let origin = Origin { launch, ..origin };
-        load_from_host(&origin, registry)?.report.0.iter().for_each(|problem| eprintln!("{problem}"));
+        let default_zone = Some(Zone::process().map_err(anyhow::Error::msg)?.name().to_owned());
+        let origin = Origin { file: Some(self.file.clone()), launch: Launch { default_zone, ..self.launch } };
+        let (host, refused) = (origin.host(), |report| Refused { report, files: Default::default() });
+        let contents = origin.read(&host).map_err(refused)?;
+        ensure!(flume::is_properties(&self.file, &contents.text), "{} is not a Flume properties file", origin.name());
+        let (tree, mut report) = flume::translate(&self.file, &contents, &origin.launch, &host).map_err(refused)?;
+        report.merge(Pipeline::compile(&tree.clone().into_document(), &host, registry).1);
+        if report.has_errors() {
+            return Err(refused(report).into());
+        }
+        report.0.iter().for_each(|problem| eprintln!("{problem}"));
 
-        let (tree, _) = flume::translate(&self.file, &text, &origin.launch, &host)?;
         let yaml = if self.helm {
-            let (values, secrets) = flume::helm_values(tree, &host, registry)?;
-            secrets.iter().for_each(|file| eprintln!("notice: {file:?} is not in the values; mount it from a Secret"));
+            let (values, advice) = flume::helm_values(tree, &host, registry)?;
+            advice.iter().for_each(|advice| eprintln!("notice: {advice}"));
             values
         } else {
             tree.into_yaml(&host)

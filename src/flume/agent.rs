@@ -10,7 +10,7 @@ use super::launch::{Jvm, Launch};
 use super::properties::{self, BadEscape, Entry};
 use super::substitution::Substitution;
 use super::tree::Tree;
-use super::{channel, options, sink, source};
+use super::{Text, channel, options, sink, source};
 use crate::config::{Environment, Place, Problem, Report, Severity, nearest};
 use crate::pipeline::Options;
 
@@ -23,7 +23,7 @@ const MONITORING_PORT: &str = "41414";
 /// remaining problems and no others.
 pub fn translate(
     file: &Path,
-    text: &str,
+    Text { text, is_latin1 }: &Text,
     launch: &Launch,
     environment: &dyn Environment,
 ) -> Result<(Tree, Report), Report> {
@@ -46,12 +46,11 @@ pub fn translate(
     let agent = choose_agent(&entries, launch.agent.as_deref()).map_err(refuse)?;
 
     let jvm = Jvm::new(launch, environment);
-    let is_unicode = file.file_name().is_some_and(|name| environment.read_text(name.as_ref()).is_ok());
     let mut report = |severity, entry: &Entry, message| {
         let place = Place { file: name.clone(), line: Some(entry.line), key: entry.key.escape_debug().to_string() };
         problems.push(Problem { severity, place, message });
     };
-    let properties = resolve(&entries, agent, &jvm, environment, is_unicode, &mut report);
+    let properties = resolve(&entries, agent, &jvm, environment, *is_latin1, &mut report);
     let keys = Keys {
         file: name,
         properties,
@@ -93,7 +92,7 @@ fn resolve(
     agent: &str,
     jvm: &Jvm,
     environment: &dyn Environment,
-    is_unicode: bool,
+    is_latin1: bool,
     report: &mut dyn FnMut(Severity, &Entry, String),
 ) -> BTreeMap<String, Property> {
     let is_own = |entry: &Entry| entry.key.split_once('.').is_some_and(|(name, _)| name == agent);
@@ -113,7 +112,7 @@ fn resolve(
                 r"`\{character}` reads as `{character}`, as in Flume; write `\\{character}` to keep the backslash"
             ));
         }
-        if is_unicode && !entry.is_ascii {
+        if !is_latin1 && !entry.is_ascii {
             warn(
                 r"read as Unicode, where Flume 1.10 and later read ISO-8859-1; `\uXXXX` means the same to both".into(),
             );
@@ -165,7 +164,7 @@ fn read_agent(agent: &Key<'_>, name: &str, file: &Path) -> Tree {
     let mut tree = Tree::map([("sources", sources), ("sinks", sinks)]).at(agent.place());
     tree.set("dataDir", channel::data_dir(&channels, name, file).map(|directory| Tree::text(directory.display())));
     tree.set("spool", channel::wait_for_room(&channels).map(|wait| Tree::map([("waitForRoom", wait)])));
-    tree.set("metrics", monitoring(agent.keys.jvm).map(|listen| Tree::map([("listen", listen)])));
+    tree.set("metrics", monitoring(agent.keys).map(|listen| Tree::map([("listen", listen)])));
     tree.merge(&options::copy(&agent.get("millrace"), Options::json_schema, &["sources", "sinks", "tests"]));
     tree
 }
@@ -186,9 +185,12 @@ fn pass_over_unlisted(list: &Key<'_>) {
 }
 
 /// Metrics take the place of Flume's monitoring over HTTP, which listens on every address.
-fn monitoring(jvm: &Jvm) -> Option<Tree> {
+fn monitoring(keys: &Keys<'_>) -> Option<Tree> {
+    let jvm = keys.jvm;
     let kind = jvm.property("flume.monitoring.type")?;
     if !["http", "prometheus"].contains(&&kind.to_ascii_lowercase()[..]) {
+        let (place, message) = (jvm.place("flume.monitoring.type"), "ignored; scrape /metrics with Prometheus".into());
+        keys.problems.borrow_mut().push(Problem { severity: Severity::Notice, place, message });
         return None;
     }
     let port = jvm.property("flume.monitoring.port").unwrap_or(MONITORING_PORT.into());

@@ -26,11 +26,10 @@ pub fn read(sink: &Key<'_>) -> Tree {
     };
     let (mut login, keytab) = (Tree::empty(), sink.get("kerberosKeytab"));
     login.set("principal", sink.get("kerberosPrincipal").tree());
-    login.set("keytab", keytab.tree());
+    let mut path = keytab.tree();
     // A keytab is a secret, so it is not read here, where what is read is kept.
-    login.rewrite("", &mut |key, name| {
-        (key == "keytab").then(|| as_flume_finds(name, sink.keys.environment, Path::exists))
-    });
+    path.iter_mut().for_each(|path| path.replace(|name| as_flume_finds(name, sink.keys.environment, Path::exists)));
+    login.set("keytab", path);
     tree.merge(&Tree::map([("kerberos", login.at(keytab.place()))]));
     tree.merge(&own);
     tree.at(sink.place())

@@ -10,7 +10,7 @@ use anyhow::{bail, ensure};
 use regex::{Captures, Regex};
 
 use super::tree::Tree;
-use super::yaml::{FILE_OPTIONS, SECRET_OPTIONS};
+use super::yaml::{names_a_file, names_a_secret};
 use crate::config::Environment;
 use crate::interceptor::Registry;
 use crate::pipeline::Pipeline;
@@ -18,14 +18,14 @@ use crate::pipeline::Pipeline;
 /// The name that the chart gives the configuration.
 const CONFIG: &str = "millrace.yaml";
 
-/// The values, and the secret files that they name and do not hold.
+/// The values, and what to do about each secret, which they never hold.
 pub fn helm_values(
     mut config: Tree,
     environment: &dyn Environment,
     registry: &Registry,
 ) -> anyhow::Result<(String, BTreeSet<String>)> {
     // These belong to the pod.
-    ["dataDir", "metrics", "admin"].into_iter().for_each(|key| config.remove(key));
+    ["dataDir", "metrics", "admin", "shutdown"].into_iter().for_each(|key| _ = config.remove(key));
     let originals = Watched::compile(&config, environment, None, registry)?;
     let names = plain_names(originals.keys());
 
@@ -38,11 +38,24 @@ pub fn helm_values(
         };
         files.insert(names[path].clone(), word.replace_all(&text.replace("\r\n", "\n"), rename).into_owned());
     }
-    let mut secrets = BTreeSet::new();
-    config.rewrite("", &mut |key, text| {
-        secrets.extend(SECRET_OPTIONS.contains(&key).then(|| text.to_owned()));
-        // A morphline's variable may hold a path too.
-        names.get(Path::new(text)).filter(|_| FILE_OPTIONS.contains(&key) || text.contains('/')).cloned()
+    let mut advice = BTreeSet::new();
+    let plain = |path: &str| names.get(Path::new(path)).cloned();
+    config.edit(&[], &mut |keys, tree| match keys {
+        // The chart opens the port, so it cannot be left to a variable.
+        ["sources", _, "listen"] => tree.replace(|address| Some(address.into())),
+        ["sources", _, "interceptors", "morphlineVariable", _] => {
+            tree.replace(|text| plain(text).filter(|_| text.contains('/')));
+        }
+        ["sinks", _, "hbase", "kerberos"] => {
+            let keytab = tree.remove("keytab");
+            let path = keytab.as_ref().and_then(Tree::as_text);
+            advice.extend(path.map(|(path, _)| format!("put {path:?} in a Secret, and set kerberos.secretName")));
+        }
+        _ if names_a_file(keys) => tree.replace(plain),
+        _ if names_a_secret(keys) => {
+            advice.extend(tree.as_text().map(|(path, _)| format!("mount {path:?} from a Secret, with extraVolumes")));
+        }
+        _ => {}
     });
 
     let read_again = Watched::compile(&config, environment, Some(&files), registry)?;
@@ -51,7 +64,7 @@ pub fn helm_values(
     }
     let mut values = Tree::map([("config", config)]);
     values.set("files", Tree::map(files.iter().map(|(name, text)| (&name[..], Tree::spelled(text, text)))));
-    Ok((values.print(), secrets))
+    Ok((values.print(), advice))
 }
 
 /// Keys of a ConfigMap, as near to the files' own names as can be.

@@ -18,6 +18,7 @@ mod substitution;
 mod tree;
 mod yaml;
 
+use std::io;
 use std::path::{Path, absolute};
 use std::sync::LazyLock;
 
@@ -43,18 +44,33 @@ pub fn is_properties(file: &Path, text: &str) -> bool {
     }
 }
 
-/// A file that is not Unicode text, if it is a properties file: those are ISO-8859-1 to Java.
-pub fn read_latin1(file: &Path, environment: &dyn Environment) -> Option<String> {
-    let text = encoding_rs::mem::decode_latin1(&environment.read(file).ok()?).into_owned();
-    is_properties(file, &text).then_some(text)
+/// A configuration file's contents.
+pub struct Text {
+    pub text: String,
+    /// Whether it was ISO-8859-1, which only a properties file may be.
+    is_latin1: bool,
 }
 
-/// Flume opens a relative path from its working directory. Failing that, it is left to be found beside the
-/// configuration.
-fn as_flume_finds(name: &str, environment: &dyn Environment, exists: impl Fn(&Path) -> bool) -> String {
-    match absolute(name) {
-        Ok(path) if absolute(environment.resolve(name.as_ref())).is_ok_and(|beside| beside == path) => name.into(),
-        Ok(path) if exists(&path) => path.display().to_string(),
-        _ => name.into(),
+impl Text {
+    pub fn read(file: &Path, environment: &dyn Environment) -> io::Result<Self> {
+        match environment.read_text(file) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                let text = encoding_rs::mem::decode_latin1(&environment.read(file)?).into_owned();
+                is_properties(file, &text).then_some(Self { text, is_latin1: true }).ok_or(error)
+            }
+            result => result.map(Self::from),
+        }
     }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self { text, is_latin1: false }
+    }
+}
+
+/// Flume opens a relative path from its working directory. `None` leaves it to be found beside the configuration.
+fn as_flume_finds(name: &str, environment: &dyn Environment, exists: impl Fn(&Path) -> bool) -> Option<String> {
+    let (path, beside) = (absolute(name).ok()?, absolute(environment.resolve(name.as_ref())).ok()?);
+    (path != beside && exists(&path)).then(|| path.display().to_string())
 }

@@ -1,7 +1,6 @@
 //! Sources, with their handlers and interceptors.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use schemars::JsonSchema;
 
@@ -108,16 +107,18 @@ fn read_interceptors(list: &Key<'_>, registry: &Registry) -> Tree {
             Some(("regex_extractor", _)) => {
                 tree.set("serializers", read_serializers(&key.get("serializers"), registry))
             }
-            Some(("morphline", _)) => tree.rewrite("", &mut |option, name| {
-                let environment = list.keys.environment;
-                let exists = |path: &Path| environment.read(path).is_ok();
-                (option == "morphlineFile").then(|| as_flume_finds(name, environment, exists))
-            }),
+            Some(("morphline", _)) => tree.set("morphlineFile", find_morphline(&key.get("morphlineFile"))),
             _ => {}
         }
         Some(tree)
     };
     Tree::list(list.list().into_iter().filter_map(read)).at(list.place())
+}
+
+fn find_morphline(key: &Key<'_>) -> Option<Tree> {
+    let (mut path, environment) = (key.tree()?, key.keys.environment);
+    path.replace(|name| as_flume_finds(name, environment, |path| environment.read(path).is_ok()));
+    Some(path)
 }
 
 fn read_serializers(list: &Key<'_>, registry: &Registry) -> Tree {
@@ -128,7 +129,7 @@ fn read_serializers(list: &Key<'_>, registry: &Registry) -> Tree {
         let kind = key.get("type").value().unwrap_or("default");
         tree.merge(&pluggable(&key, kind, &registry.extractor_serializers, &[]));
         match tree.get("type").and_then(Tree::as_text) {
-            Some(("default", _)) => tree.remove("type"),
+            Some(("default", _)) => _ = tree.remove("type"),
             Some(("millis", _)) if tree.get("timezone").is_none() => {
                 tree.set("timezone", jvm.time_zone().map(|zone| Tree::text(zone).at(jvm.place(TIME_ZONE))));
             }

@@ -83,22 +83,27 @@ impl Tree {
         }
     }
 
-    pub(super) fn remove(&mut self, key: &str) {
-        if let Value::Map(entries) = &mut self.value {
-            entries.retain(|(name, _)| name != key);
+    pub(super) fn remove(&mut self, key: &str) -> Option<Self> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        Some(entries.remove(entries.iter().position(|(name, _)| name == key)?).1)
+    }
+
+    /// Shows `change` every value, outermost first, with the keys that lead to it.
+    pub(super) fn edit(&mut self, keys: &[&str], change: &mut impl FnMut(&[&str], &mut Self)) {
+        change(keys, self);
+        match &mut self.value {
+            Value::Text { .. } => {}
+            Value::List(items) => items.iter_mut().for_each(|item| item.edit(keys, change)),
+            Value::Map(entries) => {
+                entries.iter_mut().for_each(|(key, tree)| tree.edit(&[keys, &[key]].concat(), change))
+            }
         }
     }
 
-    /// Replaces each text for which `change`, given its key, has another.
-    pub(super) fn rewrite(&mut self, key: &str, change: &mut impl FnMut(&str, &str) -> Option<String>) {
-        match &mut self.value {
-            Value::Text { text, .. } => {
-                if let Some(changed) = change(key, text).filter(|changed| changed != text) {
-                    self.value = Self::text(changed).value;
-                }
-            }
-            Value::List(items) => items.iter_mut().for_each(|item| item.rewrite(key, change)),
-            Value::Map(entries) => entries.iter_mut().for_each(|(key, tree)| tree.rewrite(key, change)),
+    /// Replaces a text, if `change` has another for it. It then refers to no variable.
+    pub(super) fn replace(&mut self, change: impl FnOnce(&str) -> Option<String>) {
+        if let Some(changed) = self.as_text().and_then(|(text, _)| change(text)) {
+            self.value = Self::text(changed).value;
         }
     }
 

@@ -6,18 +6,28 @@ use std::path::absolute;
 use super::tree::{Tree, Value};
 use crate::config::Environment;
 
-/// The options that name a file.
-pub(super) const FILE_OPTIONS: [&str; 2] = ["morphlineFile", "site"];
-/// Those that name a secret one.
-pub(super) const SECRET_OPTIONS: [&str; 5] = ["keytab", "certFile", "keyFile", "clientCaFile", "bearerTokenFile"];
 const RESERVED_WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+
+/// Whether these keys lead to the name of a file that is part of the configuration.
+pub(super) fn names_a_file(keys: &[&str]) -> bool {
+    matches!(keys, ["sources", _, "interceptors", "morphlineFile"] | ["sinks", _, "hbase", "site"])
+}
+
+pub(super) fn names_a_secret(keys: &[&str]) -> bool {
+    matches!(
+        keys,
+        ["sources", _, "tls", _] | ["sources", _, "bearerTokenFile"] | ["sinks", _, "hbase", "kerberos", "keytab"]
+    )
+}
 
 impl Tree {
     /// Files are named by their whole paths, so the YAML can be saved anywhere.
     pub fn into_yaml(mut self, environment: &dyn Environment) -> String {
-        self.rewrite("", &mut |key, name| {
-            let is_path = FILE_OPTIONS.contains(&key) || SECRET_OPTIONS.contains(&key) || key == "dataDir";
-            Some(absolute(environment.resolve(name.as_ref())).ok().filter(|_| is_path)?.display().to_string())
+        let whole = |name: &str| absolute(environment.resolve(name.as_ref())).ok()?.to_str().map(str::to_owned);
+        self.edit(&[], &mut |keys, tree| {
+            if names_a_file(keys) || names_a_secret(keys) || keys == ["dataDir"] {
+                tree.replace(|name| whole(name).filter(|path| path != name));
+            }
         });
         self.print()
     }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{Document, Environment, Host, Place, Problem, Report, Severity};
-use crate::flume::{self, Launch};
+use crate::flume::{self, Launch, Text};
 
 const BUILT_IN: &str = include_str!("built_in.yaml");
 
@@ -31,19 +31,22 @@ impl Origin {
     }
 
     pub fn text(&self, environment: &dyn Environment) -> Result<String, Report> {
-        let Some(file) = self.file_name() else { return Ok(BUILT_IN.into()) };
-        (environment.read_text(file).or_else(|error| flume::read_latin1(file, environment).ok_or(error)))
-            .map_err(|error| Problem::error(self.place(), format!("cannot read it: {error}")).into())
+        self.read(environment).map(|contents| contents.text)
+    }
+
+    pub fn read(&self, environment: &dyn Environment) -> Result<Text, Report> {
+        let contents = self.file_name().map_or(Ok(BUILT_IN.to_owned().into()), |file| Text::read(file, environment));
+        contents.map_err(|error| Problem::error(self.place(), format!("cannot read it: {error}")).into())
     }
 
     /// The report has what was noticed on the way, and may hold errors.
     pub fn parse(&self, environment: &dyn Environment) -> Result<(Document, Report), Report> {
-        let text = self.text(environment)?;
-        if let Some(file) = self.file.as_deref().filter(|file| flume::is_properties(file, &text)) {
-            let (tree, report) = flume::translate(file, &text, &self.launch, environment)?;
+        let contents = self.read(environment)?;
+        if let Some(file) = self.file.as_deref().filter(|file| flume::is_properties(file, &contents.text)) {
+            let (tree, report) = flume::translate(file, &contents, &self.launch, environment)?;
             return Ok((tree.into_document(), report));
         }
-        let (document, mut report) = Document::from_yaml(&self.name(), &text, environment)?;
+        let (document, mut report) = Document::from_yaml(&self.name(), &contents.text, environment)?;
         if !self.launch.defines.is_empty() || self.launch.conf_dir.is_some() {
             let message = "-D and --conf are ignored, as this is not a Flume properties file".into();
             report.0.push(Problem { severity: Severity::Warning, place: self.place(), message });

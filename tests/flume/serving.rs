@@ -1,0 +1,99 @@
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Server, json_lines};
+use crate::{AGENT, EMBEDDED, import, prepare, stderr, stdout};
+
+const EVENT: &str = r#"[{"body": "hello"}]"#;
+
+/// The cells in the embedded store of the data directory that the server chose.
+pub fn scan(server: &Server, table: &str) -> Vec<Value> {
+    let ready = server.log_lines("ready").pop().unwrap();
+    let output = server.command(&["scan", table, "--json", "--data-dir", ready["data_dir"].as_str().unwrap()]);
+    json_lines(stdout(output).as_bytes())
+}
+
+fn bodies(server: &Server) -> usize {
+    scan(server, "events").iter().filter(|cell| cell["column"] == "d:pCol").count()
+}
+
+#[test]
+fn flume_ngs_command_line_is_accepted() {
+    let mut server = prepare([AGENT, EMBEDDED, "a1.channels.c1.transactionCapacity = 1"].concat());
+    let line = "agent --conf conf --conf-file flume.conf --name a1 -Xmx512m -XX:+UseG1GC -C lib/a.jar:lib/b.jar \
+                --plugins-path plugins.d --no-reload-conf -Dflume.root.logger=INFO,console";
+    server.arguments = line.split_whitespace().map(Into::into).collect();
+    server.launch();
+    assert_eq!(server.post(r#"[{"body": "a"}, {"body": "b"}]"#).status, 200);
+    assert!(server.stop().success());
+    assert_eq!(bodies(&server), 2);
+    ["-Xmx512m is ignored", "use --log-level"].into_iter().for_each(|text| server.wait_for_log(text));
+
+    assert!(
+        stdout(server.command(&["agent", "-c", "conf", "-f", "flume.conf", "-n", "a1", "-d"])).contains("is valid")
+    );
+    assert!(stderr(&server.command(&["agent", "-n", "a1", "-u", "flume.conf"])).contains("name it with -f"));
+}
+
+#[test]
+fn the_spool_lies_beside_flumes_own_log_and_leaves_it_alone() {
+    let mut server = prepare([AGENT, EMBEDDED, "a1.channels.c1.type = file\na1.channels.c1.dataDirs = a/, b"].concat());
+    fs::create_dir(server.path("b")).unwrap();
+    server.write("b/log-1", "events");
+    server.launch();
+    server.wait_for_log("holds Flume's own log");
+    assert_eq!(server.post(EVENT).status, 200);
+    assert!(server.stop().success());
+    assert!(server.path("a-millrace/spool").is_dir());
+    assert_eq!(fs::read_dir(server.path("b")).unwrap().count(), 1);
+    assert_eq!(fs::read_to_string(server.path("b/log-1")).unwrap(), "events");
+
+    server.write("flume.conf", [AGENT, EMBEDDED, "a1.channels.c1.type = file\na1.channels.c1.dataDirs = b,a"].concat());
+    assert!(import(&server, &[])["dataDir"].as_str().unwrap().ends_with("/a-millrace"));
+    server.write("flume.conf", [AGENT, EMBEDDED, "a1.channels.c1.type = file"].concat());
+    assert!(import(&server, &[])["dataDir"].as_str().unwrap().ends_with("/.flume/file-channel/data-millrace"));
+}
+
+#[test]
+fn agents_of_one_name_run_side_by_side_from_one_directory() {
+    let mut first = prepare([AGENT, EMBEDDED].concat());
+    let mut second = prepare("");
+    for name in ["web", "app"] {
+        fs::create_dir(first.path(name)).unwrap();
+        first.write(&format!("{name}/flume.conf"), [AGENT, EMBEDDED].concat());
+    }
+    // Both find one `millrace-data` in their working directories.
+    fs::create_dir(first.path("millrace-data")).unwrap();
+    std::os::unix::fs::symlink(first.path("millrace-data"), second.path("millrace-data")).unwrap();
+    second.arguments[2] = first.path("app/flume.conf").display().to_string();
+    first.arguments[2] = "web/flume.conf".into();
+    first.launch();
+    second.launch();
+    assert_eq!([first.post(EVENT).status, first.post(EVENT).status, second.post(EVENT).status], [200; 3]);
+    assert!(first.stop().success() && second.stop().success());
+    assert_eq!((bodies(&first), bodies(&second)), (2, 1));
+}
+
+#[test]
+fn a_full_channel_pushes_back_unless_it_is_optional_and_its_backlog_outlives_its_sink() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let stalled = format!(
+        "{AGENT}a1.sinks.k1.hbase.thrift = {}\na1.channels.c1.capacity = 1\na1.channels.c1.keep-alive = 0\n",
+        silent.local_addr().unwrap()
+    );
+    let mut server = prepare(&stalled);
+    server.launch();
+    assert_eq!([server.post(EVENT).status, server.post(EVENT).status], [200, 503]);
+    server.kill();
+
+    server.write("flume.conf", stalled + "a1.sources.r1.selector.optional = c1");
+    server.launch();
+    assert_eq!(server.post(EVENT).status, 200);
+    server.kill();
+
+    server.write("flume.conf", [AGENT, EMBEDDED].concat().replace("k1", "renamed"));
+    server.launch();
+    assert!(server.stop().success());
+    assert_eq!(bodies(&server), 1);
+}
