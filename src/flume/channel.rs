@@ -67,15 +67,13 @@ fn read<'a>(name: &'a str, key: Key<'a>) -> Channel<'a> {
     key.ignore(&TUNING, "the spool needs no tuning, and is bounded by `capacity` and `millrace.spool.maxBytes`");
 
     let capacity = key.get("capacity");
-    let is_bounded = capacity.number().is_some_and(|events| {
-        if events <= 0 {
-            capacity.notice("ignored, as in Flume: it must be above 0");
-        }
-        events > 0
-    });
+    let is_unbounded = capacity.value().is_some_and(|events| events.parse::<i64>().is_ok_and(|events| events <= 0));
+    if is_unbounded {
+        capacity.notice("ignored, as in Flume: it must be above 0");
+    }
     Channel {
         name,
-        capacity: capacity.tree().filter(|_| is_bounded),
+        capacity: capacity.tree().filter(|_| !is_unbounded),
         keep_alive: key.get("keep-alive").number().map(|seconds| seconds.max(0)),
         data_dirs: if is(&FILE) { data_dirs(&key.get("dataDirs")) } else { Vec::new() },
         key,

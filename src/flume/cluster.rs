@@ -28,7 +28,7 @@ pub fn read(sink: &Key<'_>) -> Tree {
     login.set("principal", sink.get("kerberosPrincipal").tree());
     let mut path = keytab.tree();
     // A keytab is a secret, so it is not read here, where what is read is kept.
-    path.iter_mut().for_each(|path| path.replace(|name| as_flume_finds(name, sink.keys.environment, Path::exists)));
+    path.iter_mut().for_each(|path| path.replace(|name| as_flume_finds(name, Path::exists)));
     login.set("keytab", path);
     tree.merge(&Tree::map([("kerberos", login.at(keytab.place()))]));
     tree.merge(&own);

@@ -47,14 +47,9 @@ impl Launch {
             .chain(variable("HBASE_CONF_DIR").map(PathBuf::from))
             .chain(variable("HBASE_HOME").map(|home| Path::new(&home).join("conf")))
             .filter(|directory| !directory.as_os_str().is_empty())
-            .find_map(|directory| read(&directory, "hbase-site.xml", environment))
+            .filter_map(|directory| absolute(directory.join("hbase-site.xml")).ok())
+            .find_map(|path| Some((path.clone(), String::from_utf8_lossy(&environment.read(&path).ok()?).into_owned())))
     }
-}
-
-fn read(directory: &Path, name: &str, environment: &dyn Environment) -> Option<(PathBuf, String)> {
-    let path = absolute(directory.join(name)).ok()?;
-    let text = String::from_utf8_lossy(&environment.read(&path).ok()?).into_owned();
-    Some((path, text))
 }
 
 impl Jvm {
@@ -66,8 +61,12 @@ impl Jvm {
         };
         let tool_options = environment.variable("JAVA_TOOL_OPTIONS").unwrap_or_default();
         defines_in(&tool_options).for_each(|text| define(text, "JAVA_TOOL_OPTIONS"));
-        // The script is not run, so only the flags that it spells out are seen.
-        if let Some((path, script)) = launch.conf_dir.as_ref().and_then(|dir| read(dir, "flume-env.sh", environment)) {
+        // The script is not run, so only the flags that it spells out are seen. It often holds secrets, so it is not
+        // read through the environment, which keeps and shows the files of a configuration.
+        if let Some(path) = launch.conf_dir.as_ref().map(|directory| directory.join("flume-env.sh"))
+            && let Ok(script) = std::fs::read(&path)
+        {
+            let script = String::from_utf8_lossy(&script);
             let code = script.lines().filter_map(|line| line.split('#').next());
             code.flat_map(defines_in).for_each(|text| define(text, &path.display().to_string()));
         }
@@ -120,9 +119,8 @@ impl Jvm {
     }
 }
 
+/// Passwords are for keystores, and are left out so that no `${sys:…}` can show one.
 fn defines_in(shell_text: &str) -> impl Iterator<Item = &str> {
-    shell_text
-        .split([' ', '\t', '"', '\''])
-        .filter_map(|word| word.strip_prefix("-D"))
-        .filter(|text| !text.contains('$'))
+    let defines = shell_text.split([' ', '\t', '"', '\'']).filter_map(|word| word.strip_prefix("-D"));
+    defines.filter(|text| !text.contains('$') && !text.to_ascii_lowercase().contains("password="))
 }

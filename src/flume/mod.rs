@@ -70,7 +70,7 @@ impl From<String> for Text {
 }
 
 /// Flume opens a relative path from its working directory. `None` leaves it to be found beside the configuration.
-fn as_flume_finds(name: &str, environment: &dyn Environment, exists: impl Fn(&Path) -> bool) -> Option<String> {
-    let (path, beside) = (absolute(name).ok()?, absolute(environment.resolve(name.as_ref())).ok()?);
-    (path != beside && exists(&path)).then(|| path.display().to_string())
+fn as_flume_finds(name: &str, exists: impl Fn(&Path) -> bool) -> Option<String> {
+    let path = absolute(name).ok().filter(|path| Path::new(name).is_relative() && exists(path))?;
+    Some(path.display().to_string())
 }

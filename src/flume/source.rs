@@ -76,12 +76,12 @@ fn read_http(key: &Key<'_>) -> Option<Tree> {
 
 fn read_address(source: &Key<'_>) -> Option<Tree> {
     let (bind, port) = (source.get("bind").tree().unwrap_or(Tree::text("0.0.0.0")), source.get("port"));
-    let number = port.required()?;
-    if number.parse::<u16>().is_err() {
+    let tree = port.required().and(port.tree())?;
+    let ((host, portable_host), (number, portable_port)) = (bind.as_text()?, tree.as_text()?);
+    // In a draft a variable stands for its own name, and the compiler then takes the default.
+    if number.parse::<u16>().is_err() && portable_port != format!("${{env:{number}}}") {
         return port.fail(format!("expected a port, 0 to 65535, found {number:?}"));
     }
-    let port = port.tree()?;
-    let ((host, portable_host), (_, portable_port)) = (bind.as_text()?, port.as_text()?);
     let (open, close) = if host.contains(':') && !host.starts_with('[') { ("[", "]") } else { ("", "") };
     let address = |host, port| format!("{open}{host}{close}:{port}");
     let blamed = source.get(if host.parse::<Address>().is_ok() { "port" } else { "bind" });
@@ -117,7 +117,7 @@ fn read_interceptors(list: &Key<'_>, registry: &Registry) -> Tree {
 
 fn find_morphline(key: &Key<'_>) -> Option<Tree> {
     let (mut path, environment) = (key.tree()?, key.keys.environment);
-    path.replace(|name| as_flume_finds(name, environment, |path| environment.read(path).is_ok()));
+    path.replace(|name| as_flume_finds(name, |path| environment.read(path).is_ok()));
     Some(path)
 }
 

@@ -349,6 +349,19 @@ fn options_that_flume_lacks_can_be_added() {
     expected.into_iter().for_each(|(path, value)| assert_eq!(world.at(path), value.into(), "{path}"));
 }
 
+#[test]
+fn a_draft_compiles_without_the_variables_and_never_sees_flume_env() {
+    let conf = tempfile::TempDir::new().unwrap();
+    std::fs::write(conf.path().join("flume-env.sh"), "JAVA_OPTS='-Drack=7 -Dssl.keyStorePassword=hunter2'").unwrap();
+    let mut world = static_value("${sys:rack} ${sys:ssl.keyStorePassword:-none}\na1.sources.r1.port = ${env:PORT}");
+    world.variables.insert("PORT", "0");
+    world.origin.launch.conf_dir = Some(conf.path().into());
+    assert_eq!(world.at(VALUE), "7 none".into());
+    let loaded = load(&world.origin, &world, &Registry::default()).unwrap();
+    assert!(loaded.texts().1.is_empty());
+    assert_eq!(loaded.try_draft(&Default::default(), &Registry::default()).unwrap().pipeline.sources[0].links.len(), 1);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

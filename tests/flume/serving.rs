@@ -37,6 +37,33 @@ fn flume_ngs_command_line_is_accepted() {
 }
 
 #[test]
+fn an_edit_is_reloaded_and_a_bad_one_changes_nothing_even_after_a_restart() {
+    let with_column = |more| [AGENT, EMBEDDED, "a1.sinks.k1.serializer.payloadColumn = line\n", more].concat();
+    let mut server = prepare([AGENT, EMBEDDED].concat());
+    server.launch();
+    server.write("flume.conf", with_column(""));
+    server.wait_for_log("configuration reloaded");
+    server.write("flume.conf", with_column("a1.sources.r1.type = avro"));
+    server.wait_for_log("flume.conf:14: error: a1.sources.r1.type");
+    assert_eq!(server.post(EVENT).status, 200);
+    assert!(server.stop().success());
+    server.launch();
+    assert_eq!(server.post(EVENT).status, 200);
+    assert!(server.stop().success());
+    assert_eq!(scan(&server, "events").iter().filter(|cell| cell["column"] == "d:line").count(), 2);
+}
+
+#[test]
+fn explain_reads_a_properties_file() {
+    let server = prepare([AGENT, EMBEDDED].concat());
+    server.write("request", EVENT);
+    let lines = json_lines(
+        stdout(server.command(&["explain", "-c", "flume.conf", "-n", "a1", "--json", "request"])).as_bytes(),
+    );
+    assert_eq!([&lines[0]["cells"][0]["sink"], &lines[0]["cells"][0]["value"]], ["c1", "hello"]);
+}
+
+#[test]
 fn the_spool_lies_beside_flumes_own_log_and_leaves_it_alone() {
     let mut server = prepare([AGENT, EMBEDDED, "a1.channels.c1.type = file\na1.channels.c1.dataDirs = a/, b"].concat());
     fs::create_dir(server.path("b")).unwrap();
