@@ -11,6 +11,8 @@ use crate::config::{Environment, Place, Problem, Report, Severity, nearest};
 
 /// Enough for any one component, and a bound on the work for each unknown key.
 const MAX_CANDIDATES: usize = 100;
+/// Nobody reads more hints than these, and finding one takes far longer than reading a line.
+const MAX_HINTS: usize = 200;
 
 pub struct Property {
     pub value: String,
@@ -45,8 +47,9 @@ impl<'a> Keys<'a> {
     /// The problems so far, and a notice for each key that nothing asked for.
     pub fn report(&'a self) -> Report {
         let known = self.known.borrow();
-        for path in self.properties.keys().filter(|path| !known.contains(*path)) {
-            let hint = nearest_known(path, &known).map(|known| format!("; the nearest known key is `{known}`"));
+        for (count, path) in self.properties.keys().filter(|path| !known.contains(*path)).enumerate() {
+            let nearest = (count < MAX_HINTS).then(|| nearest_known(path, &known)).flatten();
+            let hint = nearest.map(|known| format!("; the nearest known key is `{known}`"));
             self.get(path).notice(format!("ignored, as in Flume{}", hint.unwrap_or_default()));
         }
         Report(self.problems.take())
