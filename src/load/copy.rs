@@ -62,7 +62,11 @@ impl Loaded {
     pub fn texts(&self) -> (String, BTreeMap<PathBuf, String>) {
         let environment = Remembered { files: &self.files, variable: &|_| None };
         let others = self.files.contents.keys().filter(|path| Some(path.as_path()) != self.origin.file_name());
-        let others = others.filter_map(|path| Some((path.clone(), secrets::hide(&environment.read_text(path).ok()?))));
+        let others = others.filter_map(|path| {
+            let text = environment.read_text(path).ok()?;
+            let text = if path.ends_with("flume-env.sh") { secrets::defines_only(&text) } else { text };
+            Some((path.clone(), secrets::hide(&text)))
+        });
         (secrets::hide(&self.origin.text(&environment).unwrap_or_default()), others.collect())
     }
 
@@ -70,6 +74,9 @@ impl Loaded {
     pub fn try_draft(&self, draft: &Draft, registry: &Registry) -> Result<Self, Refused> {
         let mut origin = self.origin.clone();
         origin.file.get_or_insert_with(|| UNNAMED.into());
+        for define in &mut origin.launch.defines {
+            *define = secrets::hide(&format!("-D{define}")).split_off(2);
+        }
         let (text, mut texts) = self.texts();
         texts.extend(draft.files.clone());
         texts.extend(origin.file_name().map(|name| (name.to_owned(), draft.text.clone().unwrap_or(text))));

@@ -8,11 +8,12 @@ const SECRET: &str =
     r"(?:password|passwd|passphrase|secret|(?:secret|access|api)[._-]?key|token|credentials?|jaas\.config)";
 
 /// Group 1 comes before a secret, and the rest of the match is the secret.
-static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     // A dotted key, even in a comment, and its value with any continuation lines.
     let property = format!(r"(?imR)^([ \t#!]*[\w-]+\.[\w.-]*{SECRET}[ \t]*[=: \t][ \t]*)(?:\\\r?\n|\\.|.)+");
     let site = format!(r"(?is)(<name>[^<]*{SECRET}\s*</name>.*?<value>)(?:<!\[CDATA\[.*?\]\]>|[^<])+");
-    [property, site].map(|pattern| Regex::new(&pattern).expect("the pattern is well formed"))
+    let define = format!(r"(?i)(-D[\w.-]*{SECRET}=)\S+");
+    [property, site, define].map(|pattern| Regex::new(&pattern).expect("the pattern is well formed"))
 });
 
 /// Keeps the number of lines, so that problems are reported where they are in the real file.
@@ -23,6 +24,13 @@ pub(super) fn hide(text: &str) -> String {
         };
         pattern.replace_all(&text, hidden).into_owned()
     })
+}
+
+/// flume-env.sh sets variables, which are never shown. Only its Java properties matter to a configuration.
+pub(super) fn defines_only(script: &str) -> String {
+    let code = script.lines().filter_map(|line| line.split('#').next());
+    let words = code.flat_map(|line| line.split([' ', '\t', '"', '\'']));
+    words.filter(|word| word.starts_with("-D")).flat_map(|word| [word, "\n"]).collect()
 }
 
 #[cfg(test)]
@@ -41,6 +49,12 @@ mod tests {
             assert!(shown.contains("(hidden)") && !shown.contains("hunter2"), "{shown}");
             assert_eq!(shown.lines().count(), text.lines().count());
         }
+    }
+
+    #[test]
+    fn a_script_shows_only_its_harmless_properties() {
+        let script = "export KEY=hunter2\nJAVA_OPTS=\"-Duser.timezone=UTC -DkeyStorePassword=hunter2\"";
+        assert_eq!(hide(&super::defines_only(script)), "-Duser.timezone=UTC\n-DkeyStorePassword=(hidden)\n");
     }
 
     #[test]

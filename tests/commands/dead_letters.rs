@@ -1,0 +1,153 @@
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::rig::{LOGS, deliver, get, reload, run, status, values, with_silent_hbase};
+use crate::support::{CONFIG, Server, eventually, millrace};
+
+fn mended(config: &str) -> String {
+    config.replace("pattern: yyyy", "pattern: yyyy/MM")
+}
+
+fn late_lines(count: usize) -> String {
+    (0..count).map(|number| format!("u{number:05} [2024/05]\n")).collect()
+}
+
+fn letter_count(server: &Server) -> usize {
+    run(server, "dead-letters list --json").gives(0, &[]).lines().len()
+}
+
+#[test]
+fn letters_are_listed_filtered_grouped_and_shown_masked() {
+    let server = Server::start(LOGS);
+    deliver(&server, "al [x] pin=1234 \x1B[2J\nbo [x]\nnameless\ncy [2024]");
+    let listed = run(&server, "dead-letters list").gives(0, &["al [x] pin=*! \\u{1b}[2J", "nameless"]);
+    assert!(!listed.out.contains("pin=1234") && !listed.out.contains('\x1B'));
+    let groups = run(&server, "dead-letters list --groups --json").lines();
+    assert_eq!(groups.iter().map(|group| &group["count"]).collect::<Vec<_>>(), [2, 1]);
+    let (group, example) = (groups[0]["id"].as_str().unwrap(), groups[1]["example"].as_str().unwrap());
+    for (filter, count) in [
+        (&format!("--group {group}")[..], 2),
+        (&format!("--id {example}"), 1),
+        ("--stage date", 2),
+        ("--stage sinks.events", 1),
+        ("--stage date --contains bo", 1),
+        ("--reason key", 1),
+        ("--since 1h", 3),
+        ("--until 1h", 0),
+        ("--offset 1 --limit 1", 1),
+    ] {
+        assert_eq!(
+            run(&server, &format!("dead-letters list --json {filter}")).gives(0, &[]).lines().len(),
+            count,
+            "{filter}"
+        );
+    }
+    run(&server, "dead-letters list --limit 2").gives(0, &["--offset 2"]);
+    run(&server, &format!("dead-letters show {example}")).gives(0, &["sinks.events.serializer", "body: nameless"]);
+    run(&server, "dead-letters show 1").gives(1, &["no dead letter"]);
+    run(&server, "dead-letters list --since soon").gives(1, &["neither a time"]);
+    assert_eq!(get(&server, "/api/dead-letters?limit=2").json()["next"], 2);
+    let last = get(&server, "/api/dead-letters?limit=2&offset=2").json();
+    assert_eq!((last["letters"].as_array().unwrap().len(), &last["next"]), (1, &json!(null)));
+}
+
+#[test]
+fn replay_resumes_at_the_failed_interceptor_and_the_ledger_balances() {
+    let server = Server::start(LOGS);
+    deliver(&server, "al [2024/05] pin=1\nbo [x]");
+    run(&server, "dead-letters replay").gives(1, &["0 queued, 0 dropped, 2 failed again"]);
+    reload(&server, &mended(LOGS));
+    run(&server, "dead-letters replay --dry-run").gives(1, &["1 would be queued", "1 fail again"]);
+    assert_eq!((letter_count(&server), server.sink_events("queued")), (2, 0));
+    run(&server, "dead-letters replay --contains al").gives(0, &["1 queued"]);
+    // A second pass through the mask would add another `!`.
+    assert_eq!(values(&server, "events"), ["al [2024/05] pin=*!"]);
+    assert_eq!((letter_count(&server), server.sink_events("queued")), (1, 1));
+    assert_eq!(status(&server)["ledger"]["unaccounted"], 0);
+}
+
+#[test]
+fn replay_passes_a_mask_that_was_moved_ahead_of_the_failed_interceptor() {
+    let mask = format!("{}\n", LOGS.lines().find(|line| line.contains("name: mask")).unwrap());
+    let mut server = Server::start(&LOGS.replace(&mask, "").replace("sinks:\n", &format!("{mask}sinks:\n")));
+    deliver(&server, "al [2024/05] pin=1234");
+    server.stop();
+    server.write(CONFIG, mended(LOGS));
+    server.launch();
+    run(&server, "dead-letters replay").gives(0, &["1 queued"]);
+    assert_eq!(values(&server, "events"), ["al [2024/05] pin=*!"]);
+}
+
+#[test]
+fn a_letter_whose_way_is_in_doubt_is_kept_until_the_whole_chain_is_asked_for() {
+    let mut server = Server::start(LOGS);
+    deliver(&server, "al [2024/05] secret");
+    let first = "interceptors:\n      - {type: search_replace, searchPattern: secret, replaceString: x}";
+    reload(&server, &mended(LOGS).replace("interceptors:", first));
+    run(&server, "dead-letters replay").gives(1, &["1 kept", "now comes before", "--from-start"]);
+    server.stop();
+    std::fs::remove_file(server.path("millrace-data/interceptors.json")).unwrap();
+    server.launch();
+    run(&server, "dead-letters replay").gives(1, &["1 kept", "is not known"]);
+    run(&server, "dead-letters replay --from-start").gives(0, &["1 queued"]);
+    assert_eq!(values(&server, "events"), ["al [2024/05] x"]);
+}
+
+#[test]
+fn a_sinks_letter_returns_to_that_sink_alone_even_under_a_new_name() {
+    let all =
+        "  all: {hbase: {embedded: true}, table: all, serializer: {type: template, columns: {'d:b': '%{body}'}}}\n";
+    let server = Server::start(&format!("{LOGS}{all}"));
+    deliver(&server, "nameless");
+    reload(&server, &format!("{}sinks:\n{all}", LOGS.split_once("sinks:").unwrap().0));
+    run(&server, "dead-letters replay").gives(1, &["1 kept", "its sink is gone"]);
+    let renamed = LOGS.replace("  events:", "  visits:\n    renamedFrom: events").replace("%{user}", "%{user:-nobody}");
+    reload(&server, &format!("{renamed}{all}"));
+    run(&server, "dead-letters replay").gives(0, &["1 queued"]);
+    assert_eq!([values(&server, "events"), values(&server, "all")], [["nameless"], ["nameless"]]);
+    assert_eq!(status(&server)["ledger"]["unaccounted"], 0);
+}
+
+#[test]
+fn replay_waits_for_a_sink_with_little_capacity() {
+    let server = Server::start(LOGS);
+    deliver(&server, &late_lines(100));
+    reload(&server, &format!("{}    capacity: 15\n    batchDelay: 1ms\n", mended(LOGS)));
+    run(&server, "dead-letters replay").gives(0, &["100 queued"]);
+    assert_eq!((values(&server, "events").len(), server.sink_events("queued"), letter_count(&server)), (100, 100, 0));
+}
+
+#[test]
+fn a_crash_during_replay_neither_loses_nor_repeats_a_letter() {
+    // Each write has a row of its own, and HBase is away, so the replay stalls half way at the sink's capacity.
+    let unique = |config: &str| config.replace("%{user}", "%{id()}");
+    let (silent, _gateway) = with_silent_hbase();
+    let mut server = Server::start(LOGS);
+    deliver(&server, &late_lines(100));
+    reload(&server, &format!("{}    capacity: 40\n", mended(&unique(&silent))));
+    let mut replay = millrace();
+    let mut replay =
+        replay.args(["dead-letters", "replay", "--admin", &server.admin]).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the replay to begin", || (status(&server)["ledger"]["pending"] == 40).then_some(()));
+    run(&server, "dead-letters purge --all").gives(1, &["under way"]);
+    server.kill();
+    assert!(!replay.wait().unwrap().success());
+    server.write(CONFIG, mended(&unique(LOGS)));
+    server.launch();
+    run(&server, "dead-letters replay").gives(0, &["60 queued"]);
+    let mut written = values(&server, "events");
+    written.sort();
+    assert_eq!(written, late_lines(100).lines().collect::<Vec<_>>());
+}
+
+#[test]
+fn purge_takes_only_what_it_is_told_to() {
+    let server = Server::start(LOGS);
+    deliver(&server, "al [x]\nbo [x]\nnameless");
+    run(&server, "dead-letters purge --reason=").gives(1, &["--all"]);
+    run(&server, "dead-letters purge --all --dry-run").gives(0, &["would purge 3"]);
+    run(&server, "dead-letters purge --stage date").gives(0, &["purged 2"]);
+    run(&server, "dead-letters purge --all --json").gives(0, &[r#"{"purged":1}"#]);
+    run(&server, "dead-letters list").gives(0, &["no dead letters"]);
+}
