@@ -29,6 +29,8 @@ const COPIED_BYTES: i64 = 1 << 20;
 /// A larger event is cut short.
 const MAX_EVENT_BYTES: usize = 64 << 10;
 const CUT_HEADER_BYTES: usize = 256;
+/// Well within the time that a stop leaves for the last answers.
+const NOTICE_STOP_WITHIN: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Default, clap::Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -167,10 +169,8 @@ impl Listening {
                 self.remaining -= 1;
                 push_line(&mut line, &sample?);
             }
+            () = stopping(&self.instance) => return None,
             _ = self.seconds.tick() => {
-                if self.instance.phase() == Phase::Stopping {
-                    return None;
-                }
                 let stages = self.sampler.wish.stages(self.instance.snapshot().pipeline());
                 self.sampler.stages.store(Arc::new(stages.unwrap_or_default()));
                 self.sampler.refill();
@@ -179,6 +179,12 @@ impl Listening {
             }
         }
         Some(line)
+    }
+}
+
+async fn stopping(instance: &Instance) {
+    while instance.phase() != Phase::Stopping {
+        tokio::time::sleep(NOTICE_STOP_WITHIN).await;
     }
 }
 
