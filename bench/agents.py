@@ -1,0 +1,180 @@
+"""Starts Flume or millrace on a workload, and reads what its process has used."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import time
+import urllib.request
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workloads import FAMILY, MORPHLINE, Options, Workload
+
+ROOT = Path(__file__).resolve().parent.parent
+MILLRACE = os.environ.get("MILLRACE", str(ROOT / "target/release/millrace"))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def fetch(port: int, path: str) -> str:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}") as answer:
+        return str(answer.read().decode())
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where one run takes place."""
+
+    directory: Path
+    workload: Workload
+    tables: list[str]
+    port: int = field(default_factory=free_port)
+    metrics_port: int = field(default_factory=free_port)
+    admin_port: int = field(default_factory=free_port)
+
+    def interceptors(self) -> list[Options]:
+        if not self.workload.morphline:
+            return self.workload.interceptors
+        file = self.directory / "morphline.conf"
+        imports = 'importCommands : ["org.kitesdk.**"]'
+        file.write_text(f"morphlines : [{{ id : main, {imports}, commands : [{self.workload.morphline}] }}]")
+        return [*self.workload.interceptors, {"type": MORPHLINE, "morphlineFile": str(file)}]
+
+    def certificate(self) -> tuple[str, str, str]:
+        """The paths of a new certificate, its key, and a Java keystore with both."""
+        certificate, key, store = (str(self.directory / name) for name in ("tls.crt", "tls.key", "tls.p12"))
+        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -out {certificate} -keyout {key}"
+        export = f"pkcs12 -export -in {certificate} -inkey {key} -out {store} -passout pass:benchmark"
+        for command in (request, export):
+            subprocess.run(["openssl", *command.split()], check=True, capture_output=True)
+        return certificate, key, store
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    start_seconds: float
+
+    def cpu_seconds(self) -> float:
+        # The id of the clock that counts all threads of a process, in nanoseconds.
+        return time.clock_gettime((~self.pid << 3) | 2)
+
+    def memory_mib(self, name: str) -> float:
+        return int(re.findall(rf"{name}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
+
+
+class Agent(ABC):
+    name: str
+
+    @abstractmethod
+    def command(self, site: Site) -> list[str]:
+        """Writes the configuration, and returns what runs it."""
+
+    @abstractmethod
+    def pending(self, site: Site) -> int:
+        """Events that were taken and are not yet in HBase."""
+
+    @contextmanager
+    def running(self, site: Site) -> Iterator[Process]:
+        command, log = self.command(site), site.directory / "agent.log"
+        launched = time.monotonic()
+        with log.open("a") as output:
+            process = subprocess.Popen(command, stdout=output, stderr=output, cwd=site.directory)
+        try:
+            while not is_listening(site.port):
+                if process.poll() is not None or time.monotonic() - launched > 120:
+                    raise RuntimeError(f"{self.name} did not start:\n{log.read_text()[-3000:]}")
+                time.sleep(0.001)
+            yield Process(process.pid, time.monotonic() - launched)
+        finally:
+            process.kill()
+            process.wait()
+
+    def wait_until_drained(self, site: Site) -> None:
+        deadline = time.monotonic() + 900
+        while self.pending(site) > 0:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"{self.name} did not drain")
+            time.sleep(0.1)
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def properties(prefix: str, options: Options) -> Iterator[str]:
+    for key, value in options.items():
+        if isinstance(value, list):
+            yield f"{prefix}.{key} = {' '.join(f'n{index}' for index in range(len(value)))}"
+            for index, item in enumerate(value):
+                yield from properties(f"{prefix}.{key}.n{index}", item)
+        else:
+            yield f"{prefix}.{key} = " + str(value).replace("\\", "\\\\")
+
+
+class Flume(Agent):
+    """Tuned: large transactions, and two sinks on each channel."""
+
+    def __init__(self, channel: str) -> None:
+        self.name, self.channel = f"Flume, {channel} channel", channel
+
+    def command(self, site: Site) -> list[str]:
+        source: Options = {"type": "http", "bind": "127.0.0.1", "port": site.port, "interceptors": site.interceptors()}
+        source["channels"] = " ".join(f"n{index}" for index in range(len(site.tables)))
+        if site.workload.tls:
+            source |= {"ssl": "true", "keystore": site.certificate()[2], "keystore-password": "benchmark"}
+            source |= {"keystore-type": "PKCS12"}
+        serializer = {f"serializer.{key}": value for key, value in site.workload.serializer.items() if key != "type"}
+        channels, sinks = [], []
+        for index, table in enumerate(site.tables):
+            channel = {"type": self.channel, "capacity": 200_000, "transactionCapacity": 10_000, "keep-alive": 30}
+            channels.append(channel | {key: site.directory / table / key for key in ("checkpointDir", "dataDirs")})
+            sink = {"type": "hbase2", "channel": f"n{index}", "zookeeperQuorum": os.environ["HBASE_ZOOKEEPER"]}
+            sink |= {"table": table, "columnFamily": FAMILY, "batchSize": "1000"}
+            sinks += [sink | {"serializer": site.workload.serializer["type"]} | serializer] * 2
+        file = site.directory / "flume.conf"
+        file.write_text("\n".join(properties("a1", {"sources": [source], "channels": channels, "sinks": sinks})))
+        monitoring = f"-Dflume.monitoring.type=http -Dflume.monitoring.port={site.metrics_port}"
+        options = f"JAVA_OPTS=-Xmx1g -XX:+UseParallelGC {monitoring}"
+        return ["env", options, str(ROOT / "scripts/real-flume"), "agent", str(file), "a1"]
+
+    def pending(self, site: Site) -> int:
+        channels = [part for part in json.loads(fetch(site.metrics_port, "/metrics")).values() if "ChannelSize" in part]
+        return sum(int(part["EventPutSuccessCount"]) - int(part["EventTakeSuccessCount"]) for part in channels)
+
+
+class Millrace(Agent):
+    """With default settings."""
+
+    def __init__(self, name: str = "millrace", hbase: Options | None = None, ack: str = "disk") -> None:
+        self.name, self.hbase, self.ack = name, hbase or {"zookeeper": os.environ["HBASE_ZOOKEEPER"]}, ack
+
+    def command(self, site: Site) -> list[str]:
+        source: Options = {"listen": site.port, "ack": self.ack, "interceptors": site.interceptors()}
+        if site.workload.tls:
+            source["tls"] = dict(zip(("certFile", "keyFile"), site.certificate()))
+        sink = {"hbase": self.hbase, "columnFamily": FAMILY, "serializer": site.workload.serializer}
+        configuration = {
+            "sources": {"http": source},
+            "sinks": {table: sink | {"table": table} for table in site.tables},
+            "metrics": {"listen": site.metrics_port},
+            "admin": {"listen": site.admin_port},
+        }
+        (site.directory / "millrace.yaml").write_text(json.dumps(configuration))
+        return [MILLRACE, "-c", "millrace.yaml"]
+
+    def pending(self, site: Site) -> int:
+        return self.metric(site, "sink_pending_events")
+
+    def metric(self, site: Site, name: str) -> int:
+        samples = re.findall(rf"^millrace_{name}\b.* (\d+)$", fetch(site.metrics_port, "/metrics"), re.MULTILINE)
+        return sum(map(int, samples))
