@@ -21,6 +21,9 @@ use crate::telemetry::export::Export;
 use crate::{admin, ingest, probes};
 pub use overrides::Overrides;
 
+/// Enough to saturate the spool. A pod without a limit sees every CPU of its node.
+const MAX_WORKERS: usize = 4;
+
 /// Serves until SIGTERM or SIGINT.
 pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow::Result<()> {
     let runtime = runtime()?;
@@ -34,9 +37,11 @@ pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow
     result
 }
 
-/// Sized to the CPUs that the process may use, which in a pod is its limit.
+/// Gets half of the CPUs that the process may use, which in a pod is its limit. The spool, the serializers and large
+/// requests have threads of their own, and a worker with little to do costs more in wake-ups than it adds.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("millrace").build()
+    let workers = std::thread::available_parallelism().map_or(1, |cpus| (cpus.get() / 2).clamp(1, MAX_WORKERS));
+    tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().thread_name("millrace").build()
 }
 
 async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {

@@ -14,6 +14,8 @@ use crate::telemetry::traces;
 const MAX_SPAN_MILLIS: u64 = 1000;
 /// About what a cell adds to its column and value, in memory and on the wire.
 const CELL_OVERHEAD: usize = 16;
+/// After this many, the rest of the batch is allocated for, which spares copying it as it grows.
+const SAMPLE_EVENTS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -78,13 +80,16 @@ impl Batch {
             ) {
                 Ok(table) => {
                     let row = table.rows.get(table.rows.len() - 1);
-                    let bytes = row.key.len()
-                        + row.cells().map(|cell| cell.column.len() + cell.value.len() + CELL_OVERHEAD).sum::<usize>();
+                    let bytes = row.key.len() + row.cell_bytes() + row.cells().len() * CELL_OVERHEAD;
                     if has_limits && table_bytes > 0 && table_bytes + bytes > sink.batch_bytes {
                         table.pop();
                         return ControlFlow::Break(());
                     }
                     table_bytes += bytes;
+                    if events == SAMPLE_EVENTS && table.rows.len() > SAMPLE_EVENTS / 2 {
+                        let expected = ((end - start) as usize).min(sink.batch_events);
+                        table.rows.reserve_for(expected.min(sink.batch_bytes * table.rows.len() / table_bytes));
+                    }
                 }
                 Err(Unwritten::Skipped) => batch.outcome.skipped += 1,
                 Err(Unwritten::DeadLetter(reason)) => {

@@ -62,6 +62,14 @@ impl Rows {
         row.cells().for_each(|cell| self.push_cell(cell.family, cell.qualifier, cell.value));
     }
 
+    /// Makes room for `more` rows like those that are here.
+    pub fn reserve_for(&mut self, more: usize) {
+        let count = self.len().max(1);
+        self.data.reserve(self.data.len() * more / count);
+        self.cells.reserve(self.cells.len() * more / count);
+        self.rows.reserve(more);
+    }
+
     /// Keeps the first `len` rows.
     pub fn truncate(&mut self, len: usize) {
         if let Some(first_removed) = self.rows.get(len) {

@@ -2,6 +2,7 @@
 //! share one.
 
 mod access;
+mod commit;
 mod snapshot;
 mod taps;
 
@@ -23,8 +24,9 @@ use crate::interceptor::Registry;
 use crate::load::Loaded;
 use crate::metrics::Metrics;
 use crate::spool::disk::{Directory, Disk};
-use crate::spool::{Committer, LaneId, LaneRequest, Spool};
+use crate::spool::{LaneId, LaneRequest, Spool};
 pub use access::Access;
+pub use commit::Committer;
 pub use snapshot::{RunningSink, RunningSource, Snapshot};
 pub use taps::{Tap, Taps};
 
@@ -83,7 +85,7 @@ impl Instance {
             data_dir: data_dir.to_owned(),
             registry,
             metrics,
-            committer: Committer::start(spool.clone(), move |time| sync_duration.observe(time.as_secs_f64()))?,
+            committer: Committer::start(spool.clone(), sync_duration)?,
             spool: spool.clone(),
             taps: Taps::default(),
             requests: TaskTracker::new(),

@@ -1,12 +1,10 @@
 //! The spool: intercepted events on disk, until every sink that they are routed to has finished with them.
 //!
 //! Requests are appended as frames to one series of segments. Each sink reads them along its own [`Lane`], and a
-//! segment is removed when no lane needs it. All calls here block; only [`Committer`] has a thread. docs/storage.md
-//! describes the files.
+//! segment is removed when no lane needs it. All calls here block. docs/storage.md describes the files.
 
 mod append;
 mod assign;
-mod commit;
 mod cursor;
 pub mod disk;
 mod frame;
@@ -31,7 +29,6 @@ use tokio::sync::watch;
 use append::Writer;
 pub use append::{Entry, Receipt, Refusal, Share};
 pub use assign::{AssignError, LaneRequest};
-pub use commit::Committer;
 use cursor::{Cursor, Progress};
 pub use cursor::{MAX_PLANS, Plan};
 use disk::Disk;

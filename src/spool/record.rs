@@ -29,10 +29,10 @@ pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, fa
         Body::Text(text) => (0, text, &[][..]),
         Body::Bytes(bytes, charset) => (RAW_BODY, charset.name(), bytes),
     };
-    let texts = || {
-        let headers = event.headers.iter().flat_map(<[&str; 2]>::from);
-        fault_texts.into_iter().flatten().chain([body_text]).chain(headers)
-    };
+    let texts =
+        Texts { fault: fault_texts.as_ref().map_or(&[], |texts| texts), body: body_text, headers: &event.headers };
+    let mut text_length = 0;
+    texts.each(|text| text_length += text.len());
 
     let start = out.len();
     out.extend([0; 4]);
@@ -40,12 +40,32 @@ pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, fa
     put_varint(out, index);
     out.push(flags | stage << STAGE_SHIFT);
     put_varint(out, event.headers.len() as u64);
-    put_varint(out, texts().map(str::len).sum::<usize>() as u64);
-    texts().for_each(|text| out.extend_from_slice(text.as_bytes()));
-    texts().for_each(|text| put_varint(out, text.len() as u64));
+    put_varint(out, text_length as u64);
+    texts.each(|text| out.extend_from_slice(text.as_bytes()));
+    texts.each(|text| put_varint(out, text.len() as u64));
     out.extend_from_slice(raw_body);
     let length = (out.len() - start - 4) as u32;
     out[start..start + 4].copy_from_slice(&length.to_le_bytes());
+}
+
+/// A record's texts, in order.
+struct Texts<'a> {
+    fault: &'a [&'a str],
+    body: &'a str,
+    headers: &'a Headers<'a>,
+}
+
+impl Texts<'_> {
+    /// Plain loops, because chained iterators here took a twentieth of all the time spent on an event.
+    #[inline]
+    fn each(&self, mut visit: impl FnMut(&str)) {
+        self.fault.iter().for_each(|text| visit(text));
+        visit(self.body);
+        for (name, value) in self.headers.iter() {
+            visit(name);
+            visit(value);
+        }
+    }
 }
 
 /// A record whose event has not been read yet.

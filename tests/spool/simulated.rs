@@ -11,6 +11,9 @@ use millrace::spool::disk::{Disk, File};
 /// Far smaller than a real one, so that even short writes tear.
 const SECTOR: usize = 32;
 
+/// Takes a name away, gives one to a file, or both at once.
+type NameChange = (Option<String>, Option<(String, usize)>);
+
 #[derive(Clone, Default)]
 pub struct SimulatedDisk(Arc<Mutex<State>>);
 
@@ -19,8 +22,7 @@ pub struct State {
     files: Vec<Contents>,
     names: BTreeMap<String, usize>,
     durable_names: BTreeMap<String, usize>,
-    /// Each takes a name away, gives one, or both at once.
-    unsynced_names: Vec<(Option<String>, Option<(String, usize)>)>,
+    unsynced_names: Vec<NameChange>,
     /// The process dies at this many more changes: that one and all later ones fail.
     pub dies_in: Option<usize>,
     /// The change after this many more fails, once.
