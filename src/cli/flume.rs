@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use crate::app::{self, Overrides};
-use crate::config::{Address, Environment, Reader};
+use crate::config::Address;
 use crate::flume::{self, Launch};
 use crate::interceptor::Registry;
 use crate::java::date::Zone;
@@ -98,9 +98,6 @@ impl Agent {
         // A pipe can be read only once, and the server says what is wrong with a file that does not load.
         let is_file = origin.file.as_ref().is_some_and(|file| file.is_file());
         let loaded = is_file.then(|| load_from_host(&origin, &registry).ok()).flatten();
-        if is_file && loaded.is_none() && self.overrides.data_dir.is_none() {
-            self.overrides.data_dir = data_dir_despite_errors(&origin);
-        }
         let options = loaded.map(|loaded| loaded.pipeline.options.clone()).unwrap_or_default();
         let _claims = [
             claim(&mut self.overrides.metrics_listen, &options.metrics.listen, METRICS_PORT),
@@ -108,14 +105,6 @@ impl Agent {
         ];
         app::run(&origin, &self.overrides, registry)
     }
-}
-
-/// Where the last good version of a refused file is kept.
-fn data_dir_despite_errors(origin: &Origin) -> Option<PathBuf> {
-    let host = origin.host();
-    let (document, _) = origin.parse(&host).ok()?;
-    let directory = Reader::new(&document, &host).root().get("dataDir").node().as_text()?.to_owned();
-    Some(host.resolve(directory.as_ref()))
 }
 
 /// Flume's agents have no such ports, and so share a host without a thought. The first agent gets a port that is left

@@ -19,4 +19,5 @@ pub use limits::{Limits, check_family, check_table_name};
 pub use rows::{Cell, Row, Rows, printable};
 #[cfg(fuzzing)]
 pub use rpc::read_rpc_reply;
+pub(crate) use settings::Site;
 pub use settings::{Options, Settings};

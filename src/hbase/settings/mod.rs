@@ -14,7 +14,7 @@ pub(super) use address::Address;
 pub use options::Options;
 use options::{Addresses, KerberosOptions};
 pub(super) use options::{Protection, Protocol};
-use site::Site;
+pub use site::Site;
 
 use super::Limits;
 use crate::config::{Section, Size};

@@ -120,7 +120,8 @@ impl<'a> Site<'a> {
         Ok(self.get(key)?.is_some_and(|text| text.eq_ignore_ascii_case(value)))
     }
 
-    fn first(&self, keys: &[&str]) -> Result<Option<String>, String> {
+    /// The first of `keys` that is set.
+    pub fn first(&self, keys: &[&str]) -> Result<Option<String>, String> {
         keys.iter().find_map(|key| self.get(key).transpose()).transpose()
     }
 
