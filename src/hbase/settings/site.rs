@@ -40,7 +40,7 @@ impl<'a> Site<'a> {
         Ok(Self { properties: properties.filter(|(_, value)| !value.is_empty()).collect(), environment })
     }
 
-    pub fn registry(&self) -> Result<Registry, String> {
+    pub(super) fn registry(&self) -> Result<Registry, String> {
         let class = self.get("hbase.client.registry.impl")?.unwrap_or_default();
         let quorum = self.first(&["hbase.client.zookeeper.quorum", "hbase.zookeeper.quorum"])?;
         let servers = self.first(&["hbase.client.bootstrap.servers", "hbase.masters"])?;
