@@ -9,6 +9,7 @@ mod delivery;
 mod ingest;
 mod limits;
 mod stopping;
+mod stored_data;
 
 use std::sync::LazyLock;
 
