@@ -33,7 +33,7 @@ COPY --from=root /image /
 USER 65532:65532
 WORKDIR /var/lib/millrace
 # The admin port shows event contents, so it stays on loopback.
-ENV PATH=/usr/local/bin \
+ENV PATH=/usr/local/bin:/usr/bin \
     MILLRACE_DATA_DIR=/var/lib/millrace \
     MILLRACE_LISTEN=0.0.0.0 \
     MILLRACE_METRICS_LISTEN=0.0.0.0

@@ -96,6 +96,12 @@ class Chart(unittest.TestCase):
         values = {"files": {"flume.conf": "a.sources.r.ack = hbase\n"}, "persistence": {"enabled": False}}
         self.assertIn("Deployment/millrace", render(FLUME | values))
 
+    def test_a_hook_keeps_off_the_volume_of_a_sidecar(self) -> None:
+        volume = {"name": "mine", "persistentVolumeClaim": {"claimName": "mine"}}
+        manifests = render(REAL | {"mode": "sidecar", "sidecar": {"dataVolume": "mine"}, "extraVolumes": [volume]})
+        volumes = manifests["Job/millrace-validate"]["spec"]["template"]["spec"]["volumes"]
+        self.assertEqual([found for found in volumes if found["name"] == "mine"], [{"name": "mine", "emptyDir": {}}])
+
     def test_only_volumes_without_a_pod_are_drained(self) -> None:
         manifests = render(REAL | {"persistence": {"orphanOrdinals": [1, 2]}})
         self.assertEqual([name for name in manifests if "drain" in name], ["Job/millrace-drain-2"])

@@ -147,10 +147,13 @@ envFrom:
 {{- end }}
 {{- end }}
 
-{{/* Takes (list CONTEXT CONFIG_MAP SECRETS_ARE_OPTIONAL). */}}
+{{/*
+Takes (list CONTEXT CONFIG_MAP ONLY_CHECKS). A pod that only checks has a data volume of its own, and starts without
+its Secrets, so that a missing one is an error that names the file.
+*/}}
 {{- define "millrace.configVolumes" -}}
 {{- $values := (index . 0).Values }}
-{{- $optional := index . 2 -}}
+{{- $onlyChecks := index . 2 -}}
 - name: millrace-config
   configMap:
     name: {{ index . 1 }}
@@ -159,11 +162,18 @@ envFrom:
 - name: millrace-{{ $purpose }}
   secret:
     secretName: {{ quote . }}
-    optional: {{ $optional }}
+    optional: {{ $onlyChecks }}
 {{- end }}
 {{- end }}
-{{- with $values.extraVolumes }}
-{{ toYaml . }}
+{{- $dataVolume := include "millrace.dataVolume" (index . 0) }}
+{{- range $values.extraVolumes }}
+{{- if not (and $onlyChecks (eq .name $dataVolume)) }}
+{{ list . | toYaml }}
+{{- end }}
+{{- end }}
+{{- if $onlyChecks }}
+- name: {{ $dataVolume }}
+  emptyDir: {}
 {{- end }}
 {{- end }}
 

@@ -34,8 +34,5 @@ spec:
       containers:
         {{- include "millrace.command" (list . "validate") | nindent 8 }}
       volumes:
-        {{- /* A missing Secret is then an error that names the file, not a pod that never starts. */}}
         {{- include "millrace.configVolumes" (list . $name true) | nindent 8 }}
-        - name: {{ include "millrace.dataVolume" . }}
-          emptyDir: {}
 {{- end }}

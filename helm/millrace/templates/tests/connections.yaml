@@ -41,5 +41,3 @@ spec:
     {{- include "millrace.command" (list . "validate" "--connect") | nindent 4 }}
   volumes:
     {{- include "millrace.configVolumes" (list . $name true) | nindent 4 }}
-    - name: {{ include "millrace.dataVolume" . }}
-      emptyDir: {}
