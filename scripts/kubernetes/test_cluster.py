@@ -100,8 +100,8 @@ class Cluster(ClusterTest):
             self.assertEqual(config_hash(pod), edited)
 
     def wait_until_delivered(self) -> None:
-        pods = self.space.pods()
-        wait_for("empty spools", lambda: not any(scrape(pod)['sink_pending_events{sink="events"}'] for pod in pods))
+        for pod in self.space.pods():
+            self.space.kubectl("exec", pod["metadata"]["name"], "--", "millrace", "drain", TIMEOUT)
 
     def test_with_no_values_it_is_a_trial_that_works(self) -> None:
         space = self.namespace("trial")
@@ -190,10 +190,11 @@ class Cluster(ClusterTest):
     def test_scaling_down_reports_a_backlog_and_an_upgrade_delivers_it(self) -> None:
         space = self.namespace("scaling")
         self.add_volumes(2)
-        values = {"shutdown": {"delaySeconds": 0, "timeoutSeconds": 1}}
+        values: dict[str, Any] = {"shutdown": {"delaySeconds": 0, "timeoutSeconds": 1}}
         space.release(values | {"config": config("scaling", NO_GATEWAY)})
         with self.assertRaisesRegex(CommandFailed, "millrace-test"):
             space.helm("test", "millrace", TIMEOUT)
+        self.assertIn(NO_GATEWAY["thrift"], space.kubectl("logs", "millrace-test", "--container", "validate"))
         outcomes = []
         for pod in space.pods():
             self.assertEqual(
@@ -205,9 +206,12 @@ class Cluster(ClusterTest):
         space.kubectl("scale", "statefulset/millrace", "--replicas=1")
         self.assertRegex("\n".join(leaving.finish()), r'events remain in the spool.*"events":1')
 
-        notes = space.release(values | {"config": config("scaling"), "replicaCount": 1})
+        values |= {"replicaCount": 1, "validation": {"hooks": []}}
+        with self.assertRaisesRegex(CommandFailed, "post-upgrade(?s:.*)millrace-drain-1"):
+            space.release(values | {"config": config("scaling", NO_GATEWAY)}, "--wait=hookOnly", "--timeout=10s")
+        notes = space.release(values | {"config": config("scaling")})
         self.assertIn("millrace-data-millrace-1", notes)
-        space.kubectl("exec", "millrace-0", "--", "millrace", "drain")
+        self.wait_until_delivered()
         self.assert_stored_once(outcomes)
 
     def test_a_deployment_with_tls_tokens_and_kerberos_rolls_under_load(self) -> None:

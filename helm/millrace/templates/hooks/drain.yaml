@@ -19,6 +19,8 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      # A drain that is cut short loses nothing.
+      terminationGracePeriodSeconds: 1
       {{- include "millrace.podBasics" $ | nindent 6 }}
       containers:
         {{- include "millrace.command" (list $ "drain" "--data-dir" "/var/lib/millrace" "--config" (print "/etc/millrace/" (include "millrace.configKey" $))) | nindent 8 }}

@@ -29,11 +29,15 @@ spec:
         - |
           host=${{ upper $name | replace "-" "_" }}_SERVICE_HOST
           case $host in *:*) url="http://[$host]" ;; *) url=http://$host ;; esac
+          answers() { wget -O /dev/null "$url:$1" 2>&1 | grep -E 'HTTP/1.1 40[15]'; }
+          connects() { nc -w 10 "$host" "$1" </dev/null; }
+          # A Service routes a moment after its pods are ready.
+          soon() { for _ in $(seq 15); do "$@" && return; sleep 2; done; false; }
           {{- range $source, $port := include "millrace.ports" . | fromJson }}
           {{- if or $.Values.tls.secretName $.Values.configFile.name (get (get ($.Values.config.sources | default dict) $source | default dict) "tls") }}
-          nc -w 10 "$host" {{ int $port }} </dev/null
+          soon connects {{ int $port }}
           {{- else }}
-          wget -O /dev/null "$url:{{ int $port }}" 2>&1 | grep -E 'HTTP/1.1 40[15]'
+          soon answers {{ int $port }}
           {{- end }}
           {{- end }}
   {{- end }}
