@@ -1,12 +1,10 @@
 //! Where every event of this run is. The counters and the spool keep their own counts, and the ledger compares them.
 
-use std::collections::BTreeSet;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::instance::{Instance, Snapshot};
+use crate::instance::Instance;
 use crate::metrics::{SinkMetrics, SourceMetrics};
 
 /// A batch reaches the spool and the counters at different moments, so one reading can catch it between them.
@@ -70,49 +68,31 @@ impl SinkCounts {
     }
 }
 
-pub(super) struct Books {
-    carried_over: u64,
-    /// Every sink of this run, also those that a reload has removed or renamed.
-    sinks: Mutex<BTreeSet<String>>,
-}
-
-impl Books {
-    /// Delivery is already under way, so the backlog at the start is what has been finished or is still pending.
-    pub fn open(instance: &Instance) -> Self {
-        let books = Self { carried_over: 0, sinks: Mutex::default() };
-        books.note(&instance.snapshot());
-        let mut readings: Vec<i64> = (0..5).map(|_| -books.read(instance).unaccounted).collect();
-        readings.sort_unstable();
-        Self { carried_over: readings[readings.len() / 2].max(0).cast_unsigned(), ..books }
-    }
-
-    pub fn note(&self, snapshot: &Snapshot) {
-        self.sinks.lock().unwrap().extend(snapshot.pipeline().sinks.iter().map(|sink| sink.name.clone()));
-    }
-
-    pub async fn ledger(&self, instance: &Instance) -> Ledger {
-        self.note(&instance.snapshot());
-        let mut ledger = self.read(instance);
+impl Ledger {
+    pub(super) async fn of(instance: &Instance) -> Self {
+        let mut ledger = Self::read(instance);
         for _ in 1..READINGS {
             if ledger.unaccounted != 0 {
                 tokio::time::sleep(BETWEEN_READINGS).await;
-                ledger = self.read(instance);
+                ledger = Self::read(instance);
             }
         }
         ledger
     }
 
-    fn read(&self, instance: &Instance) -> Ledger {
+    fn read(instance: &Instance) -> Self {
         let snapshot = instance.snapshot();
         let sources = snapshot.sources.iter().fold(SourceCounts::default(), |sum, source| sum.plus(&source.metrics));
-        let names = self.sinks.lock().unwrap();
-        let sinks = names.iter().fold(SinkCounts::default(), |sum, name| sum.plus(&instance.metrics.sink(name)));
+        let sinks = snapshot
+            .sinks_of_this_run
+            .iter()
+            .fold(SinkCounts::default(), |sum, name| sum.plus(&instance.metrics.sink(name)));
         let pending = snapshot.sinks.iter().map(|sink| sink.outlet.lane.pending()).sum();
 
-        let came = sources.received + self.carried_over + sinks.queued;
+        let came = sources.received + instance.carried_over + sinks.queued;
         let left_sources = sources.accepted + sources.filtered + sources.skipped + sources.dead_lettered;
         let left_sinks = sinks.written + sinks.skipped + sinks.dead_lettered + sinks.lost;
         let unaccounted = came.wrapping_sub(left_sources + left_sinks + pending).cast_signed();
-        Ledger { sources, sinks, carried_over: self.carried_over, pending, unaccounted }
+        Self { sources, sinks, carried_over: instance.carried_over, pending, unaccounted }
     }
 }

@@ -142,8 +142,7 @@ pub(super) async fn replay(State(admin): Shared, Json(order): Json<ReplayOrder>)
     blocking(move || {
         // A stop waits for this, as it does for a request.
         let _under_way = (turn, admin.instance.requests.token());
-        admin.note_configuration();
-        let history = admin.history.lock().unwrap().clone();
+        let history = admin.instance.history();
         let replay = Replay { instance: &admin.instance, history: &history, matcher, from_start: order.from_start };
         if order.dry_run {
             return replay.rehearse().map_err(Failure::internal);

@@ -97,7 +97,7 @@ pub struct Trouble {
 }
 
 pub(super) async fn get(State(admin): Shared) -> Json<Status> {
-    let ledger = admin.books.ledger(&admin.instance).await;
+    let ledger = Ledger::of(&admin.instance).await;
     let (instance, spool, snapshot) = (&admin.instance, &admin.instance.spool, admin.instance.snapshot());
     let (pipeline, loaded) = (snapshot.pipeline(), &snapshot.loaded);
     let phase = match instance.phase() {

@@ -2,7 +2,6 @@
 
 mod filter;
 mod groups;
-mod history;
 mod replay;
 
 use std::io;
@@ -14,7 +13,6 @@ use crate::explain::OwnedEvent;
 use crate::spool::{Disposal, Letter, Refusal, Spool};
 pub use filter::{Filter, Matcher, contains_text, names_stage};
 pub use groups::{Group, Groups};
-pub use history::History;
 pub use replay::{Replay, ReplayReport};
 
 /// A letter as the API shows it.

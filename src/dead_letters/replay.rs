@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::groups::{Groups, Tally};
-use super::history::{Doubt, History};
 use super::{Matcher, visit};
 use crate::decode;
 use crate::event::{Arena, Fault, Identity, Stage, now_millis};
 use crate::explain::{sinks_of, unlogged};
-use crate::instance::{Instance, Phase, Snapshot};
+use crate::instance::{Doubt, History, Instance, Phase, Snapshot};
 use crate::interceptor::Context;
 use crate::pipeline::{Fate, Intake, Item, Pipeline, Tables, Unwritten};
 use crate::serializer::Input;

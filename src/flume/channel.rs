@@ -85,7 +85,9 @@ fn data_dirs(key: &Key<'_>) -> Vec<PathBuf> {
     let list = key.value().map(Into::into).or_else(default).unwrap_or_default();
     let directories = list.split(',').filter_map(|name| absolute(name.trim()).ok());
     let directories: Vec<PathBuf> = directories.map(|path| path.components().collect()).collect();
-    if let Some(directory) = directories.iter().find(|directory| has_flume_log(directory)) {
+    if let Some(directory) =
+        directories.iter().find(|directory| has_flume_log(&key.keys.environment.resolve(directory)))
+    {
         key.warn(format!(
             "{directory:?} holds Flume's own log, which is neither read nor touched; \
              if events are still in it, let Flume deliver them, and then remove it"

@@ -1,6 +1,6 @@
 //! Where a sink's HBase is. In Flume, the sink's own settings lie over the hbase-site.xml on the class path.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 
@@ -28,7 +28,9 @@ pub fn read(sink: &Key<'_>) -> Tree {
     login.set("principal", sink.get("kerberosPrincipal").tree());
     let mut path = keytab.tree();
     // A keytab is a secret, so it is not read here, where what is read is kept.
-    path.iter_mut().for_each(|path| path.replace(|name| as_flume_finds(name, Path::exists)));
+    path.iter_mut().for_each(|path| {
+        path.replace(|name| as_flume_finds(name, |path| sink.keys.environment.resolve(path).exists()))
+    });
     login.set("keytab", path);
     tree.merge(&Tree::map([("kerberos", login.at(keytab.place()))]));
     tree.merge(&own);

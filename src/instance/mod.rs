@@ -3,7 +3,9 @@
 
 mod access;
 mod commit;
+mod history;
 mod snapshot;
+pub mod state_file;
 mod taps;
 
 use std::path::{Path, PathBuf};
@@ -24,9 +26,10 @@ use crate::interceptor::Registry;
 use crate::load::Loaded;
 use crate::metrics::Metrics;
 use crate::spool::disk::{Directory, Disk};
-use crate::spool::{LaneId, LaneRequest, Spool};
+use crate::spool::{LETTER_LANE, LaneId, LaneRequest, Spool};
 pub use access::Access;
 pub use commit::Committer;
+pub use history::{Doubt, History};
 pub use snapshot::{RunningSink, RunningSource, Snapshot};
 pub use taps::{Tap, Taps};
 
@@ -41,10 +44,13 @@ pub struct Instance {
     pub requests: TaskTracker,
     /// Milliseconds since the epoch.
     pub started_at: i64,
+    /// The events that were pending for sinks when this run began.
+    pub carried_over: u64,
     /// Why the newest configuration is not the one in force.
     pub reload_failure: Mutex<Option<String>>,
     phase: AtomicU8,
     snapshot: ArcSwapOption<Snapshot>,
+    history: Arc<Mutex<History>>,
     connector: Connector,
     /// Locked throughout a change of configuration.
     workers: tokio::sync::Mutex<Vec<(LaneId, Worker)>>,
@@ -90,7 +96,9 @@ impl Instance {
             taps: Taps::default(),
             requests: TaskTracker::new(),
             started_at: now_millis(),
+            carried_over: spool.pending() - spool.lane(LETTER_LANE).map_or(0, |lane| lane.pending()),
             reload_failure: Mutex::default(),
+            history: Arc::new(Mutex::new(History::open(data_dir))),
             phase: AtomicU8::new(Phase::Ready as u8),
             snapshot: ArcSwapOption::empty(),
             connector: Connector::new(data_dir),
@@ -106,6 +114,10 @@ impl Instance {
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshot.load_full().expect("an open instance has a configuration")
+    }
+
+    pub fn history(&self) -> History {
+        self.history.lock().unwrap().clone()
     }
 
     pub fn phase(&self) -> Phase {
@@ -160,8 +172,23 @@ impl Instance {
             access,
             metrics: self.metrics.source(&source.name, source.links.iter().map(|link| &link.name[..])),
         });
-        let snapshot = Arc::new(Snapshot { applied_at: now_millis(), sources: sources.collect(), sinks, loaded });
+        let mut sinks_of_this_run = previous.map(|previous| previous.sinks_of_this_run.clone()).unwrap_or_default();
+        sinks_of_this_run.extend(pipeline.sinks.iter().map(|sink| sink.name.clone()));
+        let snapshot = Arc::new(Snapshot {
+            applied_at: now_millis(),
+            sources: sources.collect(),
+            sinks,
+            sinks_of_this_run,
+            loaded,
+        });
+        self.history.lock().unwrap().begin(&snapshot);
         self.snapshot.store(Some(snapshot.clone()));
+        let history = self.history.clone();
+        spawn_blocking(move || {
+            while !history.lock().unwrap().end_unused() {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        });
 
         for (_, worker) in workers.extract_if(.., |(lane, _)| !unchanged.contains(lane)).collect::<Vec<_>>() {
             worker.stop().await;

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Access;
@@ -16,6 +17,8 @@ pub struct Snapshot {
     pub sources: Vec<RunningSource>,
     /// In the order of the pipeline's sinks.
     pub sinks: Vec<RunningSink>,
+    /// Their names, and those of the sinks that a reload has removed or renamed.
+    pub sinks_of_this_run: BTreeSet<String>,
 }
 
 pub struct RunningSource {

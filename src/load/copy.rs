@@ -42,8 +42,9 @@ impl Environment for Remembered<'_> {
         (self.variable)(name)
     }
 
+    /// Nowhere, so that looking at the disk tells a draft nothing.
     fn resolve(&self, path: &FilePath) -> PathBuf {
-        path.to_owned()
+        FilePath::new("/dev/null").join(path.strip_prefix("/").unwrap_or(path))
     }
 }
 

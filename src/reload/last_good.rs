@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 
 use super::feed::Feed;
-use super::store::{self, Contents};
 use crate::config::{Document, Environment, Host, Node};
+use crate::instance::state_file;
 use crate::interceptor::Registry;
 use crate::load::{Loaded, Origin, load};
 
@@ -19,7 +20,7 @@ const FILE: &str = "last-good-config.json";
 struct Saved {
     /// The configuration file that these were read for.
     file: PathBuf,
-    contents: BTreeMap<PathBuf, Contents>,
+    contents: BTreeMap<PathBuf, ByteString>,
     listings: BTreeMap<PathBuf, Vec<PathBuf>>,
 }
 
@@ -37,15 +38,15 @@ fn identity(origin: &Origin) -> Option<PathBuf> {
 pub fn save(data_dir: &Path, loaded: &Loaded) {
     let Some(file) = identity(&loaded.origin) else { return };
     let (contents, listings) = (loaded.files.contents.clone().into_iter(), loaded.files.listings.clone().into_iter());
-    let contents = contents.filter_map(|(path, bytes)| Some((path, k8s_openapi::ByteString(bytes?)))).collect();
+    let contents = contents.filter_map(|(path, bytes)| Some((path, ByteString(bytes?)))).collect();
     let listings = listings.filter_map(|(path, names)| Some((path, names?))).collect();
-    store::save(&data_dir.join(FILE), &Saved { file, contents, listings });
+    state_file::save(&data_dir.join(FILE), &Saved { file, contents, listings });
 }
 
 /// The last good version of `origin`, if `data_dir` has one and it is still good.
 pub fn restore(data_dir: &Path, origin: &Origin, registry: &Registry) -> Option<Loaded> {
     let file = identity(origin)?;
-    let saved = store::restore::<Saved>(&data_dir.join(FILE)).filter(|saved| saved.file == file)?;
+    let saved = state_file::restore::<Saved>(&data_dir.join(FILE)).filter(|saved| saved.file == file)?;
     let loaded = load(origin, &Replay { saved, host: origin.host() }, registry);
     loaded.inspect_err(|_| tracing::warn!("the last good configuration no longer loads either")).ok()
 }

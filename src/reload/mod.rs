@@ -8,7 +8,6 @@ mod layout;
 mod redact;
 mod reloader;
 mod start;
-mod store;
 mod watch;
 mod writers;
 

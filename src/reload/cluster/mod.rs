@@ -10,13 +10,14 @@ use std::path::Path;
 use std::sync::{Arc, mpsc::Sender};
 use std::time::Duration;
 
+use k8s_openapi::ByteString;
 use kube::{Api, Client, Config};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinHandle;
 
 use super::Prompt;
-use super::store::{self, Contents};
+use crate::instance::state_file;
 pub use events::Notice;
 pub use versions::Versions;
 
@@ -27,7 +28,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const LAST_WORDS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A ConfigMap's `data` and `binaryData`.
-pub type Keys = BTreeMap<String, Contents>;
+pub type Keys = BTreeMap<String, ByteString>;
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args, Serialize, Deserialize)]
 pub struct ClusterOptions {
@@ -94,12 +95,12 @@ impl Cluster {
     }
 
     pub fn save(&self, data_dir: &Path, versions: &Versions) {
-        store::save(&data_dir.join(STATE_FILE), &(&self.options, versions));
+        state_file::save(&data_dir.join(STATE_FILE), &(&self.options, versions));
     }
 
     /// What an earlier container of this pod knew. A new pod has a fresh mount, and so needs none of it.
     pub fn restore(&self, data_dir: &Path) -> Option<Versions> {
-        let (options, versions): (ClusterOptions, Versions) = store::restore(&data_dir.join(STATE_FILE))?;
+        let (options, versions): (ClusterOptions, Versions) = state_file::restore(&data_dir.join(STATE_FILE))?;
         (options == self.options).then_some(versions)
     }
 }

@@ -1,4 +1,4 @@
-//! The reloader's files in the data directory: private, replaced in one step, and marked with their format.
+//! Small JSON files in the data directory: private, replaced in one step, and marked with their format.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -6,14 +6,10 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::ensure;
-use k8s_openapi::ByteString;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
-
-/// A file's contents, which JSON holds as Base64.
-pub type Contents = ByteString;
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<T> {
@@ -21,7 +17,7 @@ struct Envelope<T> {
     saved: T,
 }
 
-/// A failure is only logged: the configuration in force does not depend on these files.
+/// A failure is only logged: only a later start reads these files.
 pub fn save(path: &Path, value: &impl Serialize) {
     let draft = path.with_extension("new");
     let write = || -> io::Result<()> {
@@ -33,7 +29,7 @@ pub fn save(path: &Path, value: &impl Serialize) {
     };
     if let Err(error) = write() {
         _ = fs::remove_file(&draft);
-        tracing::error!(%error, file = %path.display(), "cannot save the configuration for the next start");
+        tracing::error!(%error, file = %path.display(), "cannot save a file for the next start");
     }
 }
 
@@ -43,7 +39,7 @@ pub fn restore<T: DeserializeOwned>(path: &Path) -> Option<T> {
         result => result,
     };
     let restored = bytes.map_err(anyhow::Error::from).and_then(|bytes| parse(&bytes));
-    restored.inspect_err(|error| tracing::warn!(%error, file = %path.display(), "ignoring a saved configuration")).ok()
+    restored.inspect_err(|error| tracing::warn!(%error, file = %path.display(), "ignoring a saved file")).ok()
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> anyhow::Result<T> {

@@ -1,16 +1,13 @@
 //! Which interceptors a dead letter has passed. A letter names only the stage that failed, so the data directory keeps
 //! the line-ups that have been in force, with their times.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use serde::{Deserialize, Serialize};
 
+use super::{Snapshot, state_file};
 use crate::event::now_millis;
-use crate::instance::Snapshot;
 use crate::pipeline::{Lineup, Member};
 
 const FILE: &str = "interceptors.json";
@@ -36,57 +33,55 @@ struct Era {
 
 /// Why a letter cannot resume.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Doubt {
+pub enum Doubt {
     Unrecorded,
     Rearranged,
 }
 
 impl History {
-    pub fn open(data_dir: &Path) -> Self {
+    pub(super) fn open(data_dir: &Path) -> Self {
         let path = data_dir.join(FILE);
-        let eras = fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).unwrap_or_else(|error| {
-            if error.kind() != ErrorKind::NotFound {
-                tracing::warn!(%error, ?path, "cannot read it, so older dead letters replay only with --from-start");
-            }
-            Vec::new()
-        });
-        Self { path, eras }
+        Self { eras: state_file::restore(&path).unwrap_or_default(), path }
     }
 
-    /// Notes that `snapshot` is in force, and returns whether there is something new to [save](Self::save).
-    pub fn note(&mut self, snapshot: &Arc<Snapshot>) -> bool {
+    /// Notes that `snapshot` is about to be in force.
+    pub(super) fn begin(&mut self, snapshot: &Arc<Snapshot>) {
         let lineup = &snapshot.pipeline().lineup;
-        let mut has_changed = self.eras.last().is_none_or(|era| era.sources != *lineup);
-        if has_changed {
+        let is_new = self.eras.last().is_none_or(|era| era.sources != *lineup);
+        if is_new {
             self.eras.drain(..self.eras.len().saturating_sub(MAX_ERAS - 1));
             self.eras.push(Era { from: snapshot.applied_at, until: None, sources: lineup.clone(), snapshots: vec![] });
         }
-        let newest = self.eras.len() - 1;
-        for (index, era) in self.eras.iter_mut().enumerate().filter(|(_, era)| era.until.is_none()) {
-            // The line-up of an earlier run ended before this one began.
-            let end = if era.snapshots.is_empty() { snapshot.applied_at - 1 } else { now_millis() };
-            era.snapshots.retain(|other| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(snapshot));
-            if index == newest {
-                era.snapshots.push(Arc::downgrade(snapshot));
-            } else if era.snapshots.is_empty() {
-                (era.until, has_changed) = (Some(end), true);
-            }
+        let (newest, earlier) = self.eras.split_last_mut().expect("an era has begun");
+        newest.snapshots.retain(|other| other.strong_count() > 0);
+        newest.snapshots.push(Arc::downgrade(snapshot));
+        // Those of earlier runs ended before this one began.
+        for era in earlier.iter_mut().filter(|era| era.snapshots.is_empty()) {
+            era.until.get_or_insert(snapshot.applied_at - 1);
         }
-        has_changed
+        if is_new {
+            state_file::save(&self.path, &self.eras);
+        }
     }
 
-    pub fn save(&self) -> io::Result<()> {
-        let next = self.path.with_extension("next");
-        let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&next)?;
-        file.write_all(&serde_json::to_vec(&self.eras)?)?;
-        file.sync_all()?;
-        fs::rename(next, &self.path)?;
-        self.path.parent().map_or(Ok(()), |directory| fs::File::open(directory)?.sync_all())
+    /// Ends the earlier eras that no request works in any more, and returns whether all have ended.
+    pub(super) fn end_unused(&mut self) -> bool {
+        let earlier = self.eras.len().saturating_sub(1);
+        let (unused, used): (Vec<_>, Vec<_>) = self.eras[..earlier]
+            .iter_mut()
+            .filter(|era| era.until.is_none())
+            .partition(|era| era.snapshots.iter().all(|snapshot| snapshot.strong_count() == 0));
+        let (has_changed, all_have_ended) = (!unused.is_empty(), used.is_empty());
+        unused.into_iter().for_each(|era| era.until = Some(now_millis()));
+        if has_changed {
+            state_file::save(&self.path, &self.eras);
+        }
+        all_have_ended
     }
 
     /// Where in `chain` to resume an event of `source` that was accepted `at` and failed at the interceptor `failed`,
     /// or else at the selector.
-    pub(super) fn resume(&self, chain: &[Member], source: &str, failed: Option<&str>, at: i64) -> Result<usize, Doubt> {
+    pub fn resume(&self, chain: &[Member], source: &str, failed: Option<&str>, at: i64) -> Result<usize, Doubt> {
         let eras = self.eras.iter().filter(|era| era.from <= at && era.until.is_none_or(|until| at <= until));
         let mut answers = eras.filter_map(|era| {
             let then = era.sources.0.get(source)?;
