@@ -9,7 +9,7 @@ import time
 import urllib.request
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -98,12 +98,26 @@ class Agent(ABC):
             process.kill()
             process.wait()
 
-    def wait_until_drained(self, site: Site) -> None:
-        deadline = time.monotonic() + 900
-        while self.pending(site) > 0:
-            if time.monotonic() > deadline:
-                raise RuntimeError(f"{self.name} did not drain")
-            time.sleep(0.1)
+    def wait_until_drained(self, site: Site) -> float:
+        """Returns when HBase's write-ahead log last grew. Asking the agent costs it CPU, so that is done seldom."""
+        began = grew = asked = time.monotonic()
+        size = log_size()
+        while time.monotonic() - began < 900:
+            time.sleep(0.05)
+            earlier, size, now = size, log_size(), time.monotonic()
+            if size > earlier:
+                grew = now
+            elif now - max(grew, asked) > 0.7:
+                if self.pending(site) == 0:
+                    return grew
+                asked = now
+        raise RuntimeError(f"{self.name} did not drain")
+
+
+def log_size() -> int:
+    with suppress(FileNotFoundError):
+        return sum(file.stat().st_size for file in Path(os.environ["HBASE_STATE"], "root/WALs").glob("*/*"))
+    return 0
 
 
 def is_listening(port: int) -> bool:

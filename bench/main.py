@@ -93,8 +93,8 @@ def backlog() -> None:
                 pending, size = away.pending(site), away.metric(site, "spool_bytes")
             with agent.running(site) as process:
                 began = time.monotonic()
-                agent.wait_until_drained(site)
-                seconds, cpu, peak = time.monotonic() - began, process.cpu_seconds(), process.memory_mib("VmHWM")
+                seconds = agent.wait_until_drained(site) - began
+                cpu, peak = process.cpu_seconds(), process.memory_mib("VmHWM")
             if stored_rows(site.tables[0]) != pending:
                 raise RuntimeError("the backlog did not arrive whole")
         row(size / 2**20, process.start_seconds * 1000, cpu / pending * 1e6, pending / seconds, peak)

@@ -99,8 +99,7 @@ def measure(agent: Agent, workload: Workload, warm_up: float, rate: int = 0) -> 
             if sent.status != 200:
                 raise RuntimeError(f"{agent.name} answered {sent.status}")
             answered = time.monotonic()
-            agent.wait_until_drained(site)
-            seconds, cpu = time.monotonic() - began, process.cpu_seconds() - cpu
+            seconds, cpu = agent.wait_until_drained(site) - began, process.cpu_seconds() - cpu
         peak_mib = process.memory_mib("VmHWM")
 
         # When the load ends, each connection may have a request under way.

@@ -97,7 +97,7 @@ impl Gate {
             }
             drop(upload);
             if !waiters.is_empty() {
-                gate.wait_for_hbase(waiters, &mut intake).await?;
+                Box::pin(gate.wait_for_hbase(waiters, &mut intake)).await?;
             }
             return Ok(Taken {
                 counts: intake.counts,

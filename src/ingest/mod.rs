@@ -59,7 +59,7 @@ async fn handle(State(door): State<Arc<Door>>, request: Request) -> Response {
 
     let mut response = answer::respond(&answer);
     if let Err(refused) = &answer {
-        body::discard(body, &head.headers).await;
+        Box::pin(body::discard(body, &head.headers)).await;
         if refused.status.is_server_error() {
             span.fail(refused.cause());
             door.log_refusal(refused);
