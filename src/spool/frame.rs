@@ -91,7 +91,9 @@ impl Header {
 
     /// Reads `bytes` of the announced size into `self`, and says whether they were an undamaged header.
     pub fn decode(&mut self, bytes: &[u8], offset: u64) -> io::Result<bool> {
-        if bytes.len() < PREAMBLE_BYTES || bytes[4..8] != checksum(&bytes[8..], offset).to_le_bytes() {
+        if Self::announced_size(bytes) != Some(bytes.len())
+            || bytes[4..8] != checksum(&bytes[8..], offset).to_le_bytes()
+        {
             return Ok(false);
         }
         match u16::from_le_bytes([bytes[10], bytes[11]]) {

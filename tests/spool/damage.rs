@@ -110,6 +110,14 @@ fn a_destroyed_or_deleted_cursor_loses_no_event() {
     }
 }
 
+/// Found by fuzzing: the checksum of four such bytes is four more of them.
+#[test]
+fn a_header_that_ends_in_erased_bytes_is_damage_and_not_a_newer_format() {
+    let disk = stopped_spool();
+    disk.edit(&disk.names(".events")[0], |bytes| *bytes = [&bytes[..4], &[0xFF; 8]].concat());
+    assert_eq!(recover(&disk, "an erased header"), 6);
+}
+
 #[test]
 fn a_newer_format_is_refused_and_left_as_it_is() {
     let disk = stopped_spool();
