@@ -147,3 +147,15 @@ fn events_lost_to_a_damaged_disk_are_counted_and_the_rest_delivered() {
     assert_eq!(values(&server, "events"), ["a", "z"]);
     assert_eq!((server.sink_events("lost"), server.metric("spool_damage_total", &[])), (2, 1.0));
 }
+
+#[test]
+fn a_crash_while_the_embedded_store_is_being_made_does_no_harm() {
+    for millis in 0..20 {
+        let mut server = Server::start(&config("{}", EMBEDDED, ""));
+        server.post(events(["first"]));
+        std::thread::sleep(std::time::Duration::from_millis(millis));
+        server.kill();
+        server.launch();
+        assert_eq!(values(&server, "events"), ["first"]);
+    }
+}

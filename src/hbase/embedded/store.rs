@@ -86,9 +86,9 @@ impl Store {
 
     fn open(&self) -> Result<Database, Fault> {
         let path = format::path(&self.data_dir);
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.data_dir)?;
-        OpenOptions::new().create(true).append(true).mode(0o600).open(&path)?;
-        File::open(&self.data_dir)?.sync_all()?;
+        if !path.try_exists()? {
+            self.create(&path)?;
+        }
         let database = format::builder().create(path)?;
         format::check_version(&database.begin_read()?)?;
         commit(&database, |transaction| {
@@ -96,6 +96,16 @@ impl Store {
             Ok(())
         })?;
         Ok(database)
+    }
+
+    /// The file gets its name only once it is whole, because redb cannot open one that a crash left half made.
+    fn create(&self, path: &Path) -> Result<(), Fault> {
+        let unfinished = path.with_extension("new");
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.data_dir)?;
+        OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&unfinished)?;
+        drop(format::builder().create(&unfinished)?);
+        std::fs::rename(unfinished, path)?;
+        Ok(File::open(&self.data_dir)?.sync_all()?)
     }
 }
 
