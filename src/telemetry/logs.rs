@@ -9,7 +9,7 @@ pub struct LogOptions {
     #[arg(long, env = "MILLRACE_LOG_FORMAT", value_enum, ignore_case = true, default_value_t, global = true)]
     pub log_format: Format,
     /// The least level to log, or filters such as "warn,millrace=debug"
-    #[arg(long, env = "MILLRACE_LOG", value_name = "LEVEL", default_value = "warn,millrace=info,kube=off", value_parser = check_filter, global = true)]
+    #[arg(long, env = "MILLRACE_LOG", value_name = "LEVEL", default_value = "warn,millrace=info,kube=off,zookeeper_client=error", value_parser = check_filter, global = true)]
     pub log_level: String,
 }
 

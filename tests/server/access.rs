@@ -86,3 +86,16 @@ fn bearer_tokens_are_required_and_rotate_and_are_never_logged() {
     assert_eq!(status("Bearer second-secret"), 200);
     assert!(!server.log().contains("-secret"));
 }
+
+#[test]
+fn what_an_interceptor_masked_is_in_no_dead_letter_and_nowhere_on_disk() {
+    let source = "{interceptors: [{type: search_replace, searchPattern: 'pin=[0-9]+', replaceString: 'pin=*'}, \
+        {type: regex_extractor, regex: '^day (.+)', serializers: [{name: day, type: millis, pattern: yyyy}]}]}";
+    let server = Server::start(&config(source, "{hbase: {embedded: true}, spec: 'attr2hbase(\"t\")'}", ""));
+    server.post(crate::events(["day pin=31415926", "no key pin=31415926"]));
+    eventually("both dead letters", || (server.metric("dead_letters", &[]) == 2.0).then_some(()));
+    let files =
+        server.path("millrace-data/spool").read_dir().unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    let stored = String::from_utf8_lossy(&files.collect::<Vec<_>>().concat()).into_owned();
+    assert!(stored.contains("day pin=*") && stored.contains("no key pin=*") && !stored.contains("31415926"));
+}

@@ -1,8 +1,13 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::sync::Arc;
+
+use millrace::event::{Event, Identity};
+use millrace::spool::disk::Directory;
+use millrace::spool::{Entry, LaneRequest, Limits, Share, Spool, WhenFull, record};
 
 use crate::ingest::gzip;
-use crate::support::{PATIENCE, Server, get};
+use crate::support::{CONFIG, PATIENCE, Server, eventually, get};
 use crate::{EMBEDDED, away, config, events};
 
 fn send(server: &Server, head: &str, body: &[u8]) -> TcpStream {
@@ -59,9 +64,7 @@ fn connections_past_the_limit_get_503_and_probes_still_answer() {
     assert_eq!(status(TcpStream::connect(&server.ingest).unwrap()), Some(503));
     assert_eq!(get(&format!("http://{}/readyz", server.metrics)).status, 200);
     drop(idle);
-    crate::support::eventually("room", || {
-        (status(send(&server, "content-length: 2", b"[]")) == Some(200)).then_some(())
-    });
+    eventually("room", || (status(send(&server, "content-length: 2", b"[]")) == Some(200)).then_some(()));
 }
 
 #[test]
@@ -103,4 +106,27 @@ fn interceptors_cannot_grow_a_request_without_bound() {
     let source = format!("{{interceptors: [{{type: static, key: padding, value: {}}}]}}", "x".repeat(100_000));
     let answer = Server::start(&config(&source, EMBEDDED, "")).post(events(0..10_000));
     assert!(answer.status == 413 && answer.text.contains("grow the request past 64"), "{answer:?}");
+}
+
+#[test]
+fn a_backlog_of_twenty_times_the_memory_budget_waits_and_drains_in_flat_memory() {
+    const BUDGET_MIB: u64 = 48;
+    let mut server = Server::prepare(&config("{}", &away(), ""));
+    let disk = Directory::lock(&server.path("millrace-data/spool")).unwrap();
+    let spool =
+        Spool::open(Arc::new(disk), Limits { max_bytes: 1 << 30, when_letters_full: WhenFull::Refuse }).unwrap();
+    let lane = spool.assign(&[LaneRequest { sink: "events", ..LaneRequest::default() }]).unwrap()[0].id;
+    let (mut records, body) = (Vec::new(), "x".repeat(1 << 16));
+    (0..16).for_each(|index| record::encode(&mut records, 1, index, &Event::new([], &body[..]), None));
+    let mebibyte = Entry::new(Identity::default(), None, vec![Share { lane, count: 16, ..Share::default() }], records);
+    (0..BUDGET_MIB * 5).for_each(|_| assert!(spool.append(&[&mebibyte; 4]).iter().all(Result::is_ok)));
+    drop(spool);
+
+    server.launch();
+    eventually("batches to pile up", || (server.metric("hbase_batch_rows_count", &[]) >= 12.0).then_some(()));
+    server.write(CONFIG, config("{}", "{hbase: {embedded: true}, spec: 'attr2hbase(\"t\")', onUnmapped: skip}", ""));
+    server.wait_until_delivered();
+    assert_eq!(server.sink_events("skipped"), 20 * BUDGET_MIB * 16);
+    // A debug build's own code would take most of the budget.
+    assert!(server.memory_mib("VmHWM") - server.memory_mib("RssFile") < BUDGET_MIB);
 }

@@ -148,3 +148,14 @@ fn drop_oldest_keeps_the_newest_letters_within_their_half_and_counts_the_rest() 
     assert_eq!(kept, (spool.dropped_letters()..200).map(|number| number.to_string()).collect::<Vec<_>>());
     assert!(spool.dropped_letters() > 0 && spool.expected_letter_bytes() < MAX_BYTES / 2 + 200);
 }
+
+#[test]
+fn start_up_reads_no_more_of_a_backlog_than_its_newest_segment() {
+    const MAX_BYTES: u64 = 16 << 20;
+    let disk = SimulatedDisk::default();
+    let (spool, lane) = open(&disk, MAX_BYTES);
+    let taken = (0..).take_while(|_| append(&spool, entry(&lane, None, &["x".repeat(50_000)])).is_ok()).count();
+    disk.state().bytes_read = 0;
+    assert_eq!(open(&disk, MAX_BYTES).1.pending(), taken as u64);
+    assert!(disk.state().bytes_read as u64 <= MAX_BYTES / 8);
+}

@@ -28,6 +28,7 @@ pub struct State {
     /// The change after this many more fails, once.
     pub fails_in: Option<usize>,
     pub syncs_fail: bool,
+    pub bytes_read: usize,
     /// Syncs of files whose name ends like this do nothing. "/" is the directory.
     pub ignored_sync: Option<&'static str>,
 }
@@ -201,7 +202,9 @@ impl File for Handle {
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        io::Read::read(&mut self.disk.state().files[self.file].bytes.get(offset as usize..).unwrap_or_default(), buffer)
+        let state = &mut *self.disk.state();
+        let mut rest = state.files[self.file].bytes.get(offset as usize..).unwrap_or_default();
+        io::Read::read(&mut rest, buffer).inspect(|count| state.bytes_read += count)
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
