@@ -5,16 +5,14 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::disk::{File, write_durably};
+use super::active::Active;
+use super::disk::write_durably;
 use super::frame::{Header, LaneId, Stretch};
 use super::keys::Keys;
 use super::lane::{Lane, Positions};
 use super::segments::{SEGMENTS, Segment};
 use super::{Spool, WhenFull};
 use crate::event::Identity;
-
-/// Smaller payloads are gathered into one write.
-const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 /// A request's events, to be taken whole or not at all.
 pub struct Entry {
@@ -96,14 +94,6 @@ pub(super) struct Writer {
     buffer: Vec<u8>,
 }
 
-struct Active {
-    file: Box<dyn File>,
-    number: u64,
-    bytes: u64,
-    /// A failed write may have left frames after `bytes`. They were refused, so they must go before anything else.
-    has_leftovers: bool,
-}
-
 /// What the entries taken so far in one call add up to.
 #[derive(Default)]
 struct Group<'a> {
@@ -119,17 +109,6 @@ impl Writer {
     }
 }
 
-impl Active {
-    fn remove_leftovers(&mut self) -> io::Result<()> {
-        if self.has_leftovers {
-            self.file.truncate(self.bytes)?;
-            self.file.sync()?;
-            self.has_leftovers = false;
-        }
-        Ok(())
-    }
-}
-
 impl Spool {
     /// Stores the entries that it can with one fsync, and returns an answer for each.
     pub fn append(&self, entries: &[&Entry]) -> Vec<Result<Receipt, Refusal>> {
@@ -138,7 +117,8 @@ impl Spool {
         while writer.promised.pop_front_if(|(lane, end, _)| lane.done() >= *end).is_some() {}
         self.promised_letter_bytes.store(writer.promised.iter().map(|(.., bytes)| bytes).sum(), Ordering::Relaxed);
 
-        let mut group = Group { tails: writer.tails.clone(), ..Group::default() };
+        let mut group =
+            Group { frames: Vec::with_capacity(entries.len()), tails: writer.tails.clone(), ..Group::default() };
         let mut answers: Vec<_> = entries.iter().map(|entry| self.admit(entry, &lanes, writer, &mut group)).collect();
         if !group.frames.is_empty()
             && let Err(error) = self.write(writer, &group)
@@ -232,19 +212,15 @@ impl Spool {
     }
 
     fn write(&self, writer: &mut Writer, group: &Group<'_>) -> io::Result<()> {
-        if writer.active.as_ref().is_none_or(|active| active.bytes >= self.limits().segment_bytes()) {
+        let limits = self.limits();
+        if writer.active.as_ref().is_none_or(|active| active.bytes >= limits.segment_bytes()) {
             self.close_newest_segment(writer)?;
             self.start_segment(writer)?;
         }
         let active = writer.active.as_mut().expect("a segment was started");
-        active.remove_leftovers()?;
-        if let Err(error) = write_frames(active, &mut writer.buffer, &group.frames) {
-            active.has_leftovers = true;
-            _ = active.remove_leftovers();
-            return Err(error);
-        }
+        let max_bytes = limits.segment_bytes().min(active.bytes + limits.max_bytes.saturating_sub(self.bytes()));
+        active.append(&group.frames, max_bytes, &mut writer.buffer)?;
 
-        active.bytes += group.bytes;
         for (header, _) in &group.frames {
             writer.keys.insert(header.key, header.identity.accepted_at, active.number);
         }
@@ -263,7 +239,7 @@ impl Spool {
         let file = write_durably(&*self.disk, &SEGMENTS.name(number), &opening)?;
         writer.next_segment += 1;
         self.lay_ballast();
-        writer.active = Some(Active { file, number, bytes, has_leftovers: false });
+        writer.active = Some(Active::new(file, number, bytes));
         self.segment_bytes.fetch_add(bytes, Ordering::Relaxed);
         let (starts, ends) = (writer.tails.clone(), writer.tails.clone());
         self.segments.lock().unwrap().push(Segment { number, bytes, starts, ends, is_closed: false });
@@ -271,7 +247,7 @@ impl Spool {
     }
 
     fn close_newest_segment(&self, writer: &mut Writer) -> io::Result<()> {
-        writer.active.iter_mut().try_for_each(Active::remove_leftovers)?;
+        writer.active.iter_mut().try_for_each(Active::trim)?;
         if let Some(number) = self.open_segment().map(|segment| segment.number) {
             writer.keys.save(&*self.disk, number)?;
             self.mark_closed(writer);
@@ -298,23 +274,4 @@ impl Spool {
         self.segments.lock().unwrap().iter_mut().for_each(|segment| segment.is_closed = true);
         self.remove_delivered_segments();
     }
-}
-
-fn write_frames(active: &Active, buffer: &mut Vec<u8>, frames: &[(Header, &[u8])]) -> io::Result<()> {
-    let mut offset = active.bytes;
-    buffer.clear();
-    for (header, payload) in frames {
-        header.encode(buffer, offset + buffer.len() as u64);
-        if buffer.len() + payload.len() <= WRITE_BUFFER_BYTES {
-            buffer.extend_from_slice(payload);
-            continue;
-        }
-        for bytes in [&buffer[..], payload] {
-            active.file.write_at(bytes, offset)?;
-            offset += bytes.len() as u64;
-        }
-        buffer.clear();
-    }
-    active.file.write_at(buffer, offset)?;
-    active.file.sync()
 }

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use smallvec::SmallVec;
+
 use super::wire::Unpacker;
 use crate::event::Identity;
 
@@ -31,7 +33,7 @@ pub(super) struct Header {
     pub identity: Identity,
     /// The request's idempotency key, or 0.
     pub key: u128,
-    pub stretches: Vec<Stretch>,
+    pub stretches: SmallVec<[Stretch; 2]>,
 }
 
 impl Stretch {

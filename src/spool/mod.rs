@@ -3,6 +3,7 @@
 //! Requests are appended as frames to one series of segments. Each sink reads them along its own [`Lane`], and a
 //! segment is removed when no lane needs it. All calls here block. docs/storage.md describes the files.
 
+mod active;
 mod append;
 mod assign;
 mod cursor;
@@ -41,6 +42,9 @@ use letters::Letters;
 use quarantine::Quarantine;
 pub use read::{Reader, Spooled};
 use segments::{SEGMENTS, Segment};
+
+/// Its name in the data directory.
+pub const DIRECTORY: &str = "spool";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {

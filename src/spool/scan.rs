@@ -72,6 +72,19 @@ impl Scan {
         Ok(is_good)
     }
 
+    /// Where the zeros at the end begin.
+    pub fn zeros_from(&mut self) -> io::Result<u64> {
+        let mut end = self.end;
+        while end > 0 {
+            let start = end.saturating_sub(READ_AHEAD as u64);
+            match self.load(start, (end - start) as usize, 0)?.iter().rposition(|byte| *byte != 0) {
+                Some(last) => return Ok(start + last as u64 + 1),
+                None => end = start,
+            }
+        }
+        Ok(0)
+    }
+
     /// Where the frame last found begins.
     pub fn frame_offset(&self) -> u64 {
         self.payload.start - Header::size(self.header.stretches.len()) as u64

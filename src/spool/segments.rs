@@ -77,16 +77,20 @@ pub(super) fn recover(
 
 /// Returns where the last whole frame ends.
 fn read_through(scan: &mut Scan, number: u64, position: &mut Positions, keys: &mut Keys) -> io::Result<u64> {
-    let mut whole_until = 0;
+    let (mut whole_until, padding_from) = (0, scan.zeros_from()?);
     while scan.next_frame()? {
+        if scan.load_payload()? {
+            keys.insert(scan.header.key, scan.header.identity.accepted_at, number);
+        } else if scan.offset > padding_from {
+            // The power failed while it was written, so it was never answered.
+            break;
+        }
         // A damaged frame keeps its place, so that its events are counted as lost. Its key is not kept: the client
         // may be about to send it again.
         position.raise_all(ends_of(&scan.header));
-        if scan.load_payload()? {
-            keys.insert(scan.header.key, scan.header.identity.accepted_at, number);
-        }
         whole_until = scan.offset;
     }
+    scan.damage.retain(|damage| damage.start < padding_from.max(whole_until));
     Ok(whole_until)
 }
 

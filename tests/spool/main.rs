@@ -6,6 +6,7 @@ pub mod support;
 mod damage;
 mod failing_disk;
 mod model;
+mod padding;
 mod power_loss;
 mod records;
 mod rules;

@@ -38,8 +38,7 @@ fn a_full_spool_stays_within_its_limit_evicts_nothing_and_takes_more_once_draine
     let body = ["x".repeat(200)];
     let taken = (0..).take_while(|_| append(&spool, entry(&lane, None, &body)).is_ok()).count();
     let on_disk: usize = disk.names(".events").iter().map(|name| disk.edit(name, |bytes| bytes.len())).sum();
-    assert_eq!(spool.bytes(), on_disk as u64);
-    assert!((MAX_BYTES - 500..=MAX_BYTES).contains(&spool.bytes()));
+    assert!([MAX_BYTES - 500, spool.bytes(), on_disk as u64, MAX_BYTES].is_sorted(), "{on_disk}");
     assert_eq!(pending_bodies(&spool, &lane).len(), taken);
 
     finish_all(&spool, &lane);
