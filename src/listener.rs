@@ -79,6 +79,8 @@ impl Listener {
         let mut http = http1::Builder::new();
         // With `half_close`, a client that hangs up cannot cancel a request between storing and counting it.
         http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(BUFFER_BYTES).half_close(true);
+        // Answers are small, and copying one behind its head costs less than a vectored write.
+        http.writev(false);
         let graceful = GracefulShutdown::new();
         while let Some(stream) = stop.run_until_cancelled(self.accept()).await {
             let Ok(permit) = connections.clone().try_acquire_owned() else {

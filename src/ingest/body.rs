@@ -3,11 +3,11 @@
 use std::io::Read;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::answer::Refused;
@@ -32,7 +32,7 @@ fn too_large(limit: Size) -> Refused {
     )
 }
 
-pub(super) async fn read(body: &mut Body, limit: Size, reservation: &mut Reservation) -> Result<Bytes, Refused> {
+pub(super) async fn read(body: &mut Incoming, limit: Size, reservation: &mut Reservation) -> Result<Bytes, Refused> {
     let announced = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
     let at_most = announced.unwrap_or(limit.bytes());
     if at_most > limit.bytes() {
@@ -70,7 +70,7 @@ pub(super) async fn read(body: &mut Body, limit: Size, reservation: &mut Reserva
 }
 
 /// Closing a connection with unread bytes resets it, and the client would then miss the answer.
-pub(super) async fn discard(mut body: Body, headers: &HeaderMap) {
+pub(super) async fn discard(mut body: Incoming, headers: &HeaderMap) {
     if !headers.contains_key(header::EXPECT) {
         _ = timeout(DISCARD_FOR, async { while let Some(Ok(_)) = body.frame().await {} }).await;
     }

@@ -10,13 +10,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Instant;
 
-use axum::body::{Body, HttpBody};
-use axum::extract::{Request, State};
-use axum::handler::Handler;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
-use hyper_util::service::TowerToHyperService;
+use futures_util::FutureExt;
+use hyper::Request;
+use hyper::body::{Body, Incoming};
+use hyper::service::service_fn;
 use opentelemetry::propagation::Extractor;
 use tokio_util::sync::CancellationToken;
 
@@ -40,13 +40,14 @@ struct Door {
 /// Serves the source of that name, under whichever configuration is in force.
 pub async fn serve(listener: Listener, instance: Arc<Instance>, source: String, stop: CancellationToken) {
     let door = Arc::new(Door { instance, source, refusal_logged_at: 0.into() });
-    let service = TowerToHyperService::new(handle.with_state(door.clone()));
+    let served = door.clone();
+    let service = service_fn(move |request| handle(served.clone(), request).map(Ok));
     let tls =
         || Gate::open(&door.instance, &door.source).and_then(|gate| gate.snapshot.sources[gate.index].access.tls());
     listener.serve(service, INGEST_CONNECTIONS.clone(), tls, stop).await;
 }
 
-async fn handle(State(door): State<Arc<Door>>, request: Request) -> Response {
+async fn handle(door: Arc<Door>, request: Request<Incoming>) -> Response {
     // Taken before the phase is read, so that a stop either sees this request or is seen by it.
     let _under_way = door.instance.requests.token();
     let started = Instant::now();
@@ -75,7 +76,7 @@ async fn handle(State(door): State<Arc<Door>>, request: Request) -> Response {
 }
 
 impl Door {
-    async fn take(&self, gate: &Gate, head: &Parts, body: &mut Body, span: &mut Span) -> Result<Taken, Refused> {
+    async fn take(&self, gate: &Gate, head: &Parts, body: &mut Incoming, span: &mut Span) -> Result<Taken, Refused> {
         let header = |name| head.headers.get(name);
         if !gate.snapshot.sources[gate.index].access.admits(header(header::AUTHORIZATION).map(HeaderValue::as_bytes)) {
             return Err(Refused::new(StatusCode::UNAUTHORIZED, "send a valid token as `Authorization: Bearer TOKEN`"));
