@@ -92,7 +92,7 @@ class Agent(ABC):
             process = subprocess.Popen(command, stdout=output, stderr=output, cwd=site.directory)
         try:
             while not is_listening(site.port):
-                if process.poll() is not None or time.monotonic() - launched > 120:
+                if process.poll() is not None or time.monotonic() - launched > 300:
                     raise RuntimeError(f"{self.name} did not start:\n{log.read_text()[-3000:]}")
                 time.sleep(0.001)
             yield Process(process.pid, time.monotonic() - launched)
@@ -125,6 +125,12 @@ def log_size() -> int:
     return 0
 
 
+def kerberos_login() -> Options | None:
+    if "HBASE_KEYTAB" not in os.environ:
+        return None
+    return {"principal": os.environ["HBASE_PRINCIPAL"], "keytab": os.environ["HBASE_KEYTAB"], "protection": "privacy"}
+
+
 def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -145,8 +151,9 @@ class Flume(Agent):
 
     held_back = 2000
 
-    def __init__(self, channel: str) -> None:
-        self.name, self.channel = f"Flume, {channel} channel", channel
+    def __init__(self, channel: str, capacity: int = 200_000, has_sinks: bool = True) -> None:
+        self.name = f"Flume, {channel} channel"
+        self.channel, self.capacity, self.has_sinks = channel, capacity, has_sinks
 
     def command(self, site: Site) -> list[str]:
         source: Options = {"type": "http", "bind": "127.0.0.1", "port": site.port, "interceptors": site.interceptors()}
@@ -157,27 +164,36 @@ class Flume(Agent):
         serializer = {f"serializer.{key}": value for key, value in site.workload.serializer.items() if key != "type"}
         channels, sinks = [], []
         for index, table in enumerate(site.tables):
-            channel = {"type": self.channel, "capacity": 200_000, "transactionCapacity": 10_000, "keep-alive": 4}
+            channel = {"type": self.channel, "capacity": self.capacity, "transactionCapacity": 10_000, "keep-alive": 9}
             channels.append(channel | {key: site.directory / table / key for key in ("checkpointDir", "dataDirs")})
             sink = {"type": "hbase2", "channel": f"n{index}", "zookeeperQuorum": os.environ["HBASE_ZOOKEEPER"]}
             sink |= {"table": table, "columnFamily": FAMILY, "batchSize": "1000"}
-            sinks += [sink | {"serializer": site.workload.serializer["type"]} | serializer] * 2
+            if login := kerberos_login():
+                sink |= {"kerberosPrincipal": login["principal"], "kerberosKeytab": login["keytab"]}
+            sinks += [sink | {"serializer": site.workload.serializer["type"]} | serializer] * 2 * self.has_sinks
         file = site.directory / "flume.conf"
         file.write_text("\n".join(properties("a1", {"sources": [source], "channels": channels, "sinks": sinks})))
         monitoring = f"-Dflume.monitoring.type=http -Dflume.monitoring.port={site.metrics_port}"
         options = f"JAVA_OPTS=-Xmx1g -XX:+UseParallelGC {monitoring}"
-        return ["env", options, str(ROOT / "scripts/real-flume"), "agent", str(file), "a1"]
+        variables = [options]
+        if kerberos_login():
+            variables[0] += f" -Djava.security.krb5.conf={os.environ['KRB5_CONFIG']}"
+            variables.append(f"FLUME_CLASSPATH={os.environ['HBASE_STATE']}/conf")
+        return ["env", *variables, str(ROOT / "scripts/real-flume"), "agent", str(file), "a1"]
 
     def pending(self, site: Site) -> int:
         channels = [part for part in json.loads(fetch(site.metrics_port, "/metrics")).values() if "ChannelSize" in part]
-        return sum(int(part["EventPutSuccessCount"]) - int(part["EventTakeSuccessCount"]) for part in channels)
+        unwritten = sum(int(part["EventPutSuccessCount"]) - int(part["EventTakeSuccessCount"]) for part in channels)
+        # The counts begin anew with each start.
+        return max(unwritten, sum(int(part["ChannelSize"]) for part in channels))
 
 
 class Millrace(Agent):
     """With default settings."""
 
     def __init__(self, name: str = "millrace", hbase: Options | None = None, ack: str = "disk") -> None:
-        self.name, self.hbase, self.ack = name, hbase or {"zookeeper": os.environ["HBASE_ZOOKEEPER"]}, ack
+        native = {"zookeeper": os.environ["HBASE_ZOOKEEPER"], "kerberos": kerberos_login()}
+        self.name, self.hbase, self.ack = name, hbase or native, ack
 
     def command(self, site: Site) -> list[str]:
         source: Options = {"listen": site.port, "ack": self.ack, "interceptors": site.interceptors()}

@@ -1,33 +1,36 @@
--- Sends the requests in a file in a cycle, and ends after a given number of answers.
--- Arguments: FILE COUNT PAUSE_MILLISECONDS. Each request in the file follows a line with its length.
-local requests, sent, answered, count = {}, 0, 0, 0
+-- Sends a number of requests, taking those of a file in a cycle, and prints "answered" when all are.
+-- Arguments: FILE COUNT CONNECTIONS PAUSE_MILLISECONDS. Each request in the file follows a line with its length.
+-- There is no response(), for which wrk would copy every answer, on cores that the agent and HBase need.
+local requests, count, connections = {}, 0, 0
+-- wrk asks for one request before it starts, only to look at it.
+local asked = -1
 
 function init(args)
   local file = assert(io.open(args[1], "rb"))
   for length in file:lines() do
     requests[#requests + 1] = wrk.format("POST", "/", nil, file:read(tonumber(length)))
   end
-  count = tonumber(args[2])
-  local pause = tonumber(args[3])
+  count, connections = tonumber(args[2]), tonumber(args[3])
+  local pause = tonumber(args[4])
   if pause > 0 then
     delay = function() return math.random(pause / 2, pause * 3 / 2) end
   end
 end
 
 function request()
-  sent = sent + 1
-  return requests[(sent - 1) % #requests + 1]
-end
-
-function response(status)
-  answered = answered + 1
-  if answered == count or status ~= 200 then
+  asked = asked + 1
+  if asked <= count then
+    return requests[(asked - 1) % #requests + 1]
+  end
+  -- Half a request is never answered, so each connection comes here once, after its last answer.
+  if asked == count + connections then
     wrk.thread:stop()
-    print(status)
+    print("answered")
     io.stdout:flush()
   end
+  return "POST"
 end
 
-function done(_, latency)
-  print("p99 " .. latency:percentile(99))
+function done(summary, latency)
+  print(string.format("successes %d p99 %d", summary.requests - summary.errors.status, latency:percentile(99)))
 end

@@ -3,20 +3,25 @@
 import itertools
 import re
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from agents import Agent, Site
 from workloads import FAMILY, Workload
 
 SCRIPT = Path(__file__).with_name("load.lua")
-IDLE_SECONDS = 1.0
+# Unlike /tmp, this is never in memory, where an fsync would cost nothing.
+DISK = "/var/tmp"
+IDLE_SECONDS = 2
+SETTLING_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -26,16 +31,22 @@ class Cost:
     requests_per_second: float
     p99_ms: float
     peak_mib: float
-    idle_mib: float
-    idle_cpu_percent: float
-    start_ms: float
 
 
 @dataclass(frozen=True)
-class Sent:
-    status: int
-    """200, or the first other answer, which ends the load."""
-    p99_ms: float
+class Rest:
+    start_ms: float
+    idle_mib: float
+    idle_cpu_percent: float
+    after_load_mib: float
+
+
+Figures = TypeVar("Figures", Cost, Rest)
+
+
+def median(runs: list[Figures]) -> Figures:
+    """Of each figure on its own."""
+    return type(runs[0])(*map(statistics.median, zip(*map(astuple, runs))))
 
 
 class Load:
@@ -46,31 +57,38 @@ class Load:
         self.rows_by_request = [rows for _, rows in requests]
 
     def rows(self, requests: int) -> int:
-        return sum(itertools.islice(itertools.cycle(self.rows_by_request), max(requests, 0)))
+        return sum(itertools.islice(itertools.cycle(self.rows_by_request), requests))
 
-    def send(self, requests: int, rate: int = 0) -> Sent:
-        """As fast as the agent answers, or else about `rate` requests a second."""
+    def send(self, requests: int, rate: int = 0) -> float:
+        """As fast as the agent answers, or else about `rate` requests a second. Returns the p99 in milliseconds."""
         workload = self.site.workload
         pause = 1000 * workload.connections // rate if rate else 0
         command = ["wrk", "-t1", f"-c{workload.connections}", "-d15m", "--timeout", "60s", "-s", str(SCRIPT)]
         command += [f"-H{header}" for header in workload.headers()]
         command += [f"http{'s' * workload.tls}://127.0.0.1:{self.site.port}", "--", str(self.file)]
-        with subprocess.Popen([*command, str(requests), str(pause)], stdout=subprocess.PIPE, text=True) as wrk:
+        command += map(str, (requests, workload.connections, pause))
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
             assert wrk.stdout is not None
-            status = next(int(line) for line in wrk.stdout if line.strip().isdigit())
+            next(line for line in wrk.stdout if line == "answered\n")
             # Only a signal to its main thread ends wrk early, and its other thread may still take the first.
             while wrk.poll() is None:
                 wrk.send_signal(signal.SIGINT)
                 time.sleep(0.005)
-            return Sent(status, int(re.findall(r"p99 (\d+)", wrk.stdout.read())[0]) / 1000)
+            successes, p99 = map(int, re.findall(r"successes (\d+) p99 (\d+)", wrk.stdout.read())[0])
+        if successes != requests:
+            raise RuntimeError(f"only {successes} of {requests} requests got a 200")
+        return p99 / 1000
 
 
 def hbase_tool(*arguments: str) -> str:
     return subprocess.check_output(["hbase-tool", *arguments], text=True)
 
 
-def stored_rows(table: str) -> int:
-    return int(hbase_tool("count", table).split()[0])
+def check_rows(site: Site, expected: int) -> None:
+    for table in site.tables:
+        rows = int(hbase_tool("count", table).split()[0])
+        if rows != expected:
+            raise RuntimeError(f"HBase has {rows} rows, and not {expected}")
 
 
 @contextmanager
@@ -78,7 +96,7 @@ def new_site(workload: Workload) -> Iterator[Site]:
     tables = [f"bench_{uuid.uuid4().hex[:8]}" for _ in range(workload.sinks)]
     for table in tables:
         hbase_tool("create", table, FAMILY)
-    with tempfile.TemporaryDirectory() as directory:
+    with tempfile.TemporaryDirectory(dir=DISK) as directory:
         yield Site(Path(directory), workload, tables)
     for table in tables:
         hbase_tool("drop", table)
@@ -89,31 +107,30 @@ def measure(agent: Agent, workload: Workload, warm_up: float, rate: int = 0) -> 
     rounds = [max(round(workload.events * share) // workload.batch, 1) for share in (warm_up, 1)]
     with new_site(workload) as site, agent.running(site) as process:
         load = Load(site)
-        time.sleep(IDLE_SECONDS)
-        idle_cpu = process.cpu_seconds()
-        time.sleep(IDLE_SECONDS)
-        idle_cpu, idle_mib = process.cpu_seconds() - idle_cpu, process.memory_mib("VmRSS")
         for requests, pace in zip(rounds, (0, rate)):
             began, cpu = time.monotonic(), process.cpu_seconds()
-            sent = load.send(requests, pace)
-            if sent.status != 200:
-                raise RuntimeError(f"{agent.name} answered {sent.status}")
+            p99_ms = load.send(requests, pace)
             answered = time.monotonic()
             seconds, cpu = agent.wait_until_drained(site) - began, process.cpu_seconds() - cpu
         peak_mib = process.memory_mib("VmHWM")
-
-        # When the load ends, each connection may have a request under way.
-        least, most = (sum(load.rows(count + side * workload.connections) for count in rounds) for side in (-1, 1))
-        for rows in map(stored_rows, site.tables):
-            if not least <= rows <= most + 2 * workload.batch:
-                raise RuntimeError(f"{agent.name} stored {rows} rows, and not {least} to {most}")
+        check_rows(site, sum(map(load.rows, rounds)))
     return Cost(
         cpu_us_per_event=cpu / (requests * workload.batch) * 1e6,
         rows_per_second=load.rows(requests) * workload.sinks / seconds,
         requests_per_second=requests / (answered - began),
-        p99_ms=sent.p99_ms,
+        p99_ms=p99_ms,
         peak_mib=peak_mib,
-        idle_mib=idle_mib,
-        idle_cpu_percent=idle_cpu / IDLE_SECONDS * 100,
-        start_ms=process.start_seconds * 1000,
     )
+
+
+def measure_rest(agent: Agent, workload: Workload) -> Rest:
+    """With nothing to do: after the start, and after a burst."""
+    with new_site(workload) as site, agent.running(site) as process:
+        time.sleep(IDLE_SECONDS)
+        cpu = process.cpu_seconds()
+        time.sleep(IDLE_SECONDS)
+        cpu, idle_mib = process.cpu_seconds() - cpu, process.memory_mib("VmRSS")
+        Load(site).send(workload.events // workload.batch)
+        agent.wait_until_drained(site)
+        time.sleep(SETTLING_SECONDS)
+        return Rest(process.start_seconds * 1000, idle_mib, cpu / IDLE_SECONDS * 100, process.memory_mib("VmRSS"))

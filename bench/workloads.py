@@ -4,7 +4,7 @@ import gzip
 import json
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 Event = dict[str, Any]
@@ -57,15 +57,14 @@ def extractor(prefix: str) -> Options:
 
 
 FILTER: Options = {"type": "regex_filter", "regex": PROBE, "excludeEvents": "true"}
-SEVEN_INTERCEPTORS: list[Options] = [
-    FILTER,
-    {"type": "search_replace", "searchPattern": "token=[0-9a-f]+", "replaceString": "token=***"},
-    extractor(""),
+MASK: Options = {"type": "search_replace", "searchPattern": "token=[0-9a-f]+", "replaceString": "token=***"}
+HEADER_SETTERS: list[Options] = [
     {"type": "timestamp"},
     {"type": "host"},
     {"type": "static", "key": "env", "value": "production"},
     {"type": UUID},
 ]
+SEVEN_INTERCEPTORS = [FILTER, MASK, extractor(""), *HEADER_SETTERS]
 
 JSON_COMMANDS = """
 { readJson {} }
@@ -90,8 +89,9 @@ GROK_COMMANDS = r'''
 @dataclass(frozen=True)
 class Workload:
     name: str
-    events: int = 200_000
+    events: int = 400_000
     """How many are measured."""
+    distinct_events: int = 20_000
     batch: int = 100
     connections: int = 16
     event: Callable[[random.Random], Event] = access_log
@@ -112,10 +112,10 @@ class Workload:
         """Bodies to send in a cycle, each with the rows that it makes in a table."""
         rng = random.Random(1)
         requests = []
-        for _ in range(max(min(self.events, 20_000) // self.batch, 1)):
+        for _ in range(min(self.events, self.distinct_events) // self.batch):
             events = [self.event(rng) for _ in range(self.batch)]
             body = json.dumps(events, ensure_ascii=False).encode(self.charset)
-            rows = sum(PROBE not in event["body"] for event in events)
+            rows = sum(FILTER not in self.interceptors or PROBE not in event["body"] for event in events)
             requests.append((gzip.compress(body) if self.gzip else body, rows))
         return requests
 
@@ -126,7 +126,7 @@ SINGLE = Workload("1 event a request", events=200_000, batch=1)
 ATTRIBUTES: list[Options] = [FILTER, extractor(f"2hb_{FAMILY}:"), {"type": UUID, "headerName": "2hb_"}]
 CARD_MASK: Options = {"type": "search_replace", "searchPattern": r"(?<![\d.])\d(?=\d{3})", "replaceString": "*"}
 VARIETY = [
-    replace(HUNDRED, name="Reference", events=200_000),
+    Workload("Reference"),
     Workload("1,000 events a request", batch=1000),
     Workload(
         "attr2hbase",
@@ -135,17 +135,22 @@ VARIETY = [
         flume_has_it=False,
     ),
     Workload("50-byte bodies", event=sized(50)),
-    Workload("10 KB bodies", events=10_000, batch=10, event=sized(10_000)),
-    Workload("1 MB bodies", events=150, batch=1, connections=4, event=sized(1_000_000)),
-    Workload("100 headers", events=20_000, event=with_many_headers),
+    Workload("10 KB bodies", events=20_000, batch=10, event=sized(10_000)),
+    Workload("1 MB bodies", events=400, distinct_events=20, batch=1, connections=4, event=sized(1_000_000)),
+    Workload("100 headers", events=40_000, event=with_many_headers),
     Workload("Non-ASCII", event=sized(240, " crème 小麦 🌾")),
-    # Flume's patterns cannot read UTF-16, so it would not be doing the same work.
-    Workload("UTF-16", charset="utf-16", flume_has_it=False),
+    Workload(
+        "UTF-16",
+        charset="utf-16",
+        # Flume's filter and extractor cannot read it.
+        interceptors=[MASK | {"charset": "UTF-16"}, *HEADER_SETTERS],
+        serializer={"type": REGEX_SERIALIZER, "depositHeaders": "true", "charset": "UTF-16"},
+    ),
     Workload("Backtracking regex", interceptors=[*SEVEN_INTERCEPTORS, CARD_MASK]),
     Workload("JSON morphline", event=json_log, interceptors=[], morphline=JSON_COMMANDS),
     Workload("grok morphline", interceptors=[FILTER], morphline=GROK_COMMANDS),
     Workload("gzip", gzip=True, flume_has_it=False),
     Workload("TLS", tls=True),
-    Workload("Three sinks", events=100_000, sinks=3),
+    Workload("Three sinks", events=150_000, sinks=3),
     Workload("1,000 connections", events=100_000, batch=1, connections=1000),
 ]
