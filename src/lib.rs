@@ -5,6 +5,7 @@
 
 pub mod admin;
 pub mod app;
+pub mod backoff;
 pub mod cli;
 pub mod config;
 pub mod dead_letters;
@@ -26,5 +27,6 @@ pub mod probes;
 pub mod reload;
 pub mod schema;
 pub mod serializer;
+pub mod spelling;
 pub mod spool;
 pub mod telemetry;

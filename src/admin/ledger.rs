@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::instance::Instance;
 use crate::metrics::{SinkMetrics, SourceMetrics};
+use crate::pipeline::Counts;
 
 /// A batch reaches the spool and the counters at different moments, so one reading can catch it between them.
 const READINGS: usize = 20;
@@ -14,7 +15,7 @@ const BETWEEN_READINGS: Duration = Duration::from_millis(2);
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ledger {
-    pub sources: SourceCounts,
+    pub sources: Counts,
     /// An event counts once for each of its sinks.
     pub sinks: SinkCounts,
     /// Pending when this run began.
@@ -22,16 +23,6 @@ pub struct Ledger {
     pub pending: u64,
     /// What came in, less what is pending or finished.
     pub unaccounted: i64,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SourceCounts {
-    pub received: u64,
-    pub accepted: u64,
-    pub filtered: u64,
-    pub skipped: u64,
-    pub dead_lettered: u64,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -44,28 +35,24 @@ pub struct SinkCounts {
     pub lost: u64,
 }
 
-impl SourceCounts {
-    pub(super) fn plus(self, metrics: &SourceMetrics) -> Self {
-        Self {
-            received: self.received + metrics.received_events.get(),
-            accepted: self.accepted + metrics.accepted.get(),
-            filtered: self.filtered + metrics.filtered.get(),
-            skipped: self.skipped + metrics.skipped.get(),
-            dead_lettered: self.dead_lettered + metrics.dead_lettered.get(),
-        }
-    }
+pub(super) fn source_counts<'a>(sources: impl IntoIterator<Item = &'a SourceMetrics>) -> Counts {
+    sources.into_iter().fold(Counts::default(), |sum, metrics| Counts {
+        received: sum.received + metrics.received_events.get(),
+        accepted: sum.accepted + metrics.accepted.get(),
+        filtered: sum.filtered + metrics.filtered.get(),
+        skipped: sum.skipped + metrics.skipped.get(),
+        dead_lettered: sum.dead_lettered + metrics.dead_lettered.get(),
+    })
 }
 
-impl SinkCounts {
-    pub(super) fn plus(self, metrics: &SinkMetrics) -> Self {
-        Self {
-            queued: self.queued + metrics.queued.get(),
-            written: self.written + metrics.written.get(),
-            skipped: self.skipped + metrics.skipped.get(),
-            dead_lettered: self.dead_lettered + metrics.dead_lettered.get(),
-            lost: self.lost + metrics.lost.get(),
-        }
-    }
+pub(super) fn sink_counts(sinks: impl IntoIterator<Item = SinkMetrics>) -> SinkCounts {
+    sinks.into_iter().fold(SinkCounts::default(), |sum, metrics| SinkCounts {
+        queued: sum.queued + metrics.queued.get(),
+        written: sum.written + metrics.written.get(),
+        skipped: sum.skipped + metrics.skipped.get(),
+        dead_lettered: sum.dead_lettered + metrics.dead_lettered.get(),
+        lost: sum.lost + metrics.lost.get(),
+    })
 }
 
 impl Ledger {
@@ -82,11 +69,8 @@ impl Ledger {
 
     fn read(instance: &Instance) -> Self {
         let snapshot = instance.snapshot();
-        let sources = snapshot.sources.iter().fold(SourceCounts::default(), |sum, source| sum.plus(&source.metrics));
-        let sinks = snapshot
-            .sinks_of_this_run
-            .iter()
-            .fold(SinkCounts::default(), |sum, name| sum.plus(&instance.metrics.sink(name)));
+        let sources = source_counts(snapshot.sources.iter().map(|source| &source.metrics));
+        let sinks = sink_counts(snapshot.sinks_of_this_run.iter().map(|name| instance.metrics.sink(name)));
         let pending = snapshot.sinks.iter().map(|sink| sink.outlet.lane.pending()).sum();
 
         let came = sources.received + instance.carried_over + sinks.queued;

@@ -11,8 +11,8 @@ use super::Shared;
 use super::answer::{Answer, Failure, blocking};
 use crate::config::Report;
 use crate::decode::Request;
-use crate::event::{Arena, Identity, now_millis};
-use crate::explain::{Content, Given, OwnedEvent, Story, Verdict, explain, run_tests, unlogged};
+use crate::event::{Arena, Content, Identity, OwnedEvent, now_millis};
+use crate::explain::{Given, Story, Verdict, explain, run_tests, unlogged};
 use crate::load::Draft;
 use crate::pipeline::Pipeline;
 

@@ -5,18 +5,19 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 
 use super::Shared;
-pub use super::ledger::{Ledger, SinkCounts, SourceCounts};
+pub use super::ledger::{Ledger, SinkCounts};
+use super::ledger::{sink_counts, source_counts};
+use crate::delivery::Trouble;
 use crate::event::{Stage, now_millis};
-use crate::explain::sinks_of;
 use crate::instance::{Phase, RunningSink, RunningSource};
 use crate::metrics::InterceptorMetrics;
-use crate::pipeline::{Ack, Link, Pipeline, Sink, Source};
+use crate::pipeline::{Ack, Counts, Link, Pipeline, Sink, Source};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     pub version: String,
-    pub phase: String,
+    pub phase: Phase,
     pub now: i64,
     pub started_at: i64,
     pub data_dir: String,
@@ -55,11 +56,11 @@ pub struct SpoolStatus {
 #[serde(rename_all = "camelCase")]
 pub struct SourceStatus {
     pub name: String,
-    pub ack: String,
+    pub ack: Ack,
     pub requests: u64,
     pub refused_requests: u64,
     pub bytes: u64,
-    pub events: SourceCounts,
+    pub events: Counts,
     pub interceptors: Vec<InterceptorStatus>,
     /// Those that its selector can choose.
     pub sinks: Vec<String>,
@@ -88,26 +89,13 @@ pub struct SinkStatus {
     pub last_trouble: Option<Trouble>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Trouble {
-    pub message: String,
-    pub at: i64,
-    pub is_ongoing: bool,
-}
-
 pub(super) async fn get(State(admin): Shared) -> Json<Status> {
     let ledger = Ledger::of(&admin.instance).await;
     let (instance, spool, snapshot) = (&admin.instance, &admin.instance.spool, admin.instance.snapshot());
     let (pipeline, loaded) = (snapshot.pipeline(), &snapshot.loaded);
-    let phase = match instance.phase() {
-        Phase::Ready => "ready",
-        Phase::Leaving => "leaving",
-        Phase::Stopping => "stopping",
-    };
     Json(Status {
         version: env!("CARGO_PKG_VERSION").into(),
-        phase: phase.into(),
+        phase: instance.phase(),
         now: now_millis(),
         started_at: instance.started_at,
         data_dir: std::path::absolute(&instance.data_dir).unwrap_or_default().display().to_string(),
@@ -152,13 +140,13 @@ fn source(pipeline: &Pipeline, source: &Source, RunningSource { metrics, .. }: &
     let requests = metrics.request_duration.get_sample_count();
     SourceStatus {
         name: source.name.clone(),
-        ack: if source.options.ack == Ack::Disk { "disk" } else { "hbase" }.into(),
+        ack: source.options.ack,
         requests,
         refused_requests: requests.saturating_sub(metrics.requests(200).get()),
         bytes: metrics.received_bytes.get(),
-        events: SourceCounts::default().plus(metrics),
+        events: source_counts([metrics]),
         interceptors: source.links.iter().zip(&metrics.interceptors).map(interceptor).collect(),
-        sinks: sinks_of(pipeline, source.selector.reach()).map(|sink| sink.name.clone()).collect(),
+        sinks: pipeline.sinks_of(source.selector.reach()).map(|sink| sink.name.clone()).collect(),
     }
 }
 
@@ -167,13 +155,9 @@ fn sink((sink, RunningSink { outlet, metrics, .. }): (&Sink, &RunningSink)) -> S
         name: sink.name.clone(),
         hbase: sink.hbase.to_string(),
         table: sink.table.clone(),
-        events: SinkCounts::default().plus(metrics),
+        events: sink_counts([metrics.clone()]),
         pending: outlet.lane.pending(),
         oldest_pending_seconds: outlet.oldest_pending().as_secs_f64(),
-        last_trouble: outlet.last_trouble().map(|it| Trouble {
-            message: it.message,
-            at: it.at,
-            is_ongoing: it.is_ongoing,
-        }),
+        last_trouble: outlet.last_trouble(),
     }
 }

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::Shared;
 use super::answer::{Answer, Failure, blocking};
-use crate::hbase::{self, embedded, printable};
+use crate::hbase::{self, embedded};
+use crate::spelling::{from_printable, printable};
 
 const DEFAULT_ROWS: usize = 100;
 const MAX_ROWS: usize = 1000;
@@ -56,7 +57,7 @@ pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(
     let limit = range.limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS);
     blocking(move || {
         let (mut page, mut bytes) = (Page::default(), 0);
-        let scanned = embedded::scan(&admin.instance.data_dir, &table, &unspell(&range.from), |cell| {
+        let scanned = embedded::scan(&admin.instance.data_dir, &table, &from_printable(&range.from), |cell| {
             let row = printable(cell.row);
             if page.rows.last().is_none_or(|last| last.row != row) {
                 if page.rows.len() == limit || bytes > PAGE_BYTES {
@@ -66,7 +67,7 @@ pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(
                 bytes += row.len();
                 page.rows.push(Row { row, cells: Vec::new() });
             }
-            let column = printable(&[cell.family, b":", cell.qualifier].concat());
+            let column = printable(&cell.column());
             let value = printable(&cell.value[..cell.value.len().min(MAX_VALUE_BYTES)]);
             bytes += column.len() + value.len();
             let cell = Cell { column, timestamp: cell.timestamp, value, is_cut: cell.value.len() > MAX_VALUE_BYTES };
@@ -81,23 +82,4 @@ pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(
         })
     })
     .await
-}
-
-/// The reverse of [`printable`].
-fn unspell(text: &str) -> Vec<u8> {
-    percent_encoding::percent_decode_str(&text.replace('%', "%25").replace(r"\x", "%")).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn a_row_key_is_read_back_as_it_was_shown(key in prop::collection::vec(prop::sample::select(&b"%\\x41 \0\xff"[..]), 0..12)) {
-            prop_assert_eq!(super::unspell(&super::printable(&key)), key);
-        }
-    }
 }

@@ -16,8 +16,7 @@ use tokio::time::{Interval, MissedTickBehavior};
 use super::Shared;
 use super::answer::{Failure, json_lines, push_line};
 use crate::dead_letters::{contains_text, names_stage};
-use crate::event::{Body, Event, Stage, now_millis};
-use crate::explain::OwnedEvent;
+use crate::event::{Body, Event, OwnedEvent, Stage, now_millis};
 use crate::instance::{Instance, Phase, Tap};
 use crate::pipeline::{Fate, Item, Pipeline};
 

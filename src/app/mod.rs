@@ -1,6 +1,7 @@
 //! Wires a server together, and takes it down in order.
 
 mod overrides;
+mod runtime;
 mod stop;
 
 use std::net::SocketAddr;
@@ -14,15 +15,12 @@ use crate::decode::Handler;
 use crate::interceptor::Registry;
 use crate::listener::{Listener, operator_connections};
 use crate::load::Origin;
-use crate::pipeline::Source;
+use crate::pipeline::{DEFAULT_DATA_DIR, Source};
 use crate::reload::{self, Deployment, Started};
-pub use crate::reload::{DEFAULT_DATA_DIR, Layout};
 use crate::telemetry::export::Export;
 use crate::{admin, ingest, probes};
 pub use overrides::Overrides;
-
-/// Enough to saturate the spool. A pod without a limit sees every CPU of its node.
-const MAX_WORKERS: usize = 4;
+pub use runtime::runtime;
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow::Result<()> {
@@ -35,13 +33,6 @@ pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow
     // A call to HBase that hangs must not outlast the grace period.
     runtime.shutdown_background();
     result
-}
-
-/// Gets half of the CPUs that the process may use, which in a pod is its limit. The spool, the serializers and large
-/// requests have threads of their own, and a worker with little to do costs more in wake-ups than it adds.
-pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    let workers = std::thread::available_parallelism().map_or(1, |cpus| (cpus.get() / 2).clamp(1, MAX_WORKERS));
-    tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().thread_name("millrace").build()
 }
 
 async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {

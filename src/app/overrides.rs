@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 
 use crate::config::Address;
 use crate::pipeline::{Pipeline, Source};
-use crate::reload::{ClusterOptions, DEFAULT_DATA_DIR, Layout};
+use crate::reload::{ClusterOptions, Layout};
 
 /// Settings that belong to the deployment, and so win over the configuration.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -50,11 +50,7 @@ impl Overrides {
         };
         let options = &pipeline.options;
         Ok(Layout {
-            data_dir: self
-                .data_dir
-                .clone()
-                .or_else(|| options.data_dir.clone())
-                .unwrap_or_else(|| DEFAULT_DATA_DIR.into()),
+            data_dir: self.data_dir.clone().unwrap_or_else(|| pipeline.data_dir()),
             sources: pipeline.sources.iter().map(|source| (source.name.clone(), address_of(source))).collect(),
             metrics: self.metrics_listen.clone().unwrap_or_default().or(&options.metrics.listen),
             admin: self.admin_listen.clone().unwrap_or_default().or(&options.admin.listen),

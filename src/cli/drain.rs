@@ -1,4 +1,4 @@
-use std::io::{ErrorKind, IsTerminal, Write, stderr};
+use std::io::{self, ErrorKind, IsTerminal, Write, stderr};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,12 +10,12 @@ use serde::Serialize;
 use super::client::{AdminAddress, NobodyThere};
 use super::terminal::{count, escape, json_line, with_stdout};
 use crate::admin::status::Status;
-use crate::app::{self, Overrides};
+use crate::app;
 use crate::config::Span;
 use crate::instance::Instance;
 use crate::interceptor::Registry;
 use crate::load::{Loaded, Origin, load_from_host};
-use crate::spool::disk::Directory;
+use crate::spool;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 const BAR_WIDTH: u64 = 30;
@@ -61,7 +61,7 @@ impl Drain {
             None => match self.wait() {
                 Err(error) if error.is::<NobodyThere>() && self.origin.file.is_some() => {
                     let loaded = self.load(&registry)?;
-                    let data_dir = Overrides::default().layout(&loaded.pipeline)?.data_dir;
+                    let data_dir = loaded.pipeline.data_dir();
                     ensure!(!is_in_use(&data_dir)?, "an instance is running on {data_dir:?}, but {error}");
                     self.deliver(&data_dir, loaded, registry)?
                 }
@@ -108,7 +108,8 @@ impl Drain {
 
     fn deliver(&self, data_dir: &Path, loaded: Loaded, registry: Registry) -> anyhow::Result<Remains> {
         let runtime = app::runtime()?;
-        let instance = runtime.block_on(Instance::open(data_dir, loaded, Arc::new(registry)))?;
+        let instance =
+            runtime.block_on(Instance::open(Instance::lock(data_dir)?, data_dir, loaded, Arc::new(registry)))?;
         let sinks = &instance.snapshot().sinks;
         sinks.iter().for_each(|sink| sink.outlet.drain());
         let remains = self.watch(|| {
@@ -150,16 +151,17 @@ impl Drain {
 }
 
 fn is_in_use(data_dir: &Path) -> anyhow::Result<bool> {
-    let spool = data_dir.join("spool");
-    ensure!(spool.is_dir(), "{data_dir:?} is not a data directory: it has no spool");
-    match Directory::lock(&spool) {
-        Err(error) if error.kind() == ErrorKind::ResourceBusy => Ok(true),
-        locked => locked.map(|_| false).with_context(|| format!("cannot use the data directory {data_dir:?}")),
+    ensure!(data_dir.join(spool::DIRECTORY).is_dir(), "{data_dir:?} is not a data directory: it has no spool");
+    match Instance::lock(data_dir) {
+        Err(error) if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == ErrorKind::ResourceBusy) => {
+            Ok(true)
+        }
+        locked => locked.map(|_| false),
     }
 }
 
 impl Remains {
-    fn print(&self, out: &mut impl Write) -> std::io::Result<()> {
+    fn print(&self, out: &mut impl Write) -> io::Result<()> {
         if self.pending == 0 {
             writeln!(out, "the spool is empty")?;
         } else {

@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
-use super::terminal::{BAD, BOLD, DIM, GOOD, ODD, escape, json_line, paint, with_stdout};
+use super::terminal::{BAD, BOLD, DIM, GOOD, ODD, escape, json_line, paint, print_problems, with_stdout};
 use crate::config::Size;
 use crate::decode::Request;
-use crate::event::{Identity, now_millis};
-use crate::explain::{Address, Content, Given, Outcome, Step, Story, explain};
+use crate::event::{Content, Identity, now_millis};
+use crate::explain::{Address, Given, Outcome, Step, Story, explain};
 use crate::interceptor::Registry;
 use crate::load::{Origin, load_untested};
 
@@ -40,7 +40,7 @@ pub struct Explain {
 impl Explain {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
-        super::validate::print_problems(&loaded.report);
+        print_problems(&loaded.report);
         let source =
             loaded.pipeline.choose_source(self.source.as_deref()).map_err(|why| anyhow::anyhow!("--source: {why}"))?;
         let body = self.read_request(source.options.max_request_bytes)?;

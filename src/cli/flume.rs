@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 
+use super::terminal::print_problems;
 use crate::app::{self, Overrides};
 use crate::config::Address;
 use crate::flume::{self, Launch};
@@ -91,7 +92,7 @@ impl Agent {
             Launch { agent: self.name, conf_dir: self.conf, defines: self.defines, classpath, default_zone: None };
         let origin = Origin { file: self.conf_file, launch };
         if self.dryrun {
-            load_from_host(&origin, &registry)?.report.0.iter().for_each(|problem| eprintln!("{problem}"));
+            print_problems(&load_from_host(&origin, &registry)?.report);
             println!("{} is valid", origin.name());
             return Ok(());
         }
@@ -151,7 +152,7 @@ impl Import {
         if report.has_errors() {
             return Err(refused(report).into());
         }
-        report.0.iter().for_each(|problem| eprintln!("{problem}"));
+        print_problems(&report);
 
         let yaml = if self.helm {
             let (values, advice) = flume::helm_values(tree, &host, registry)?;

@@ -1,15 +1,16 @@
-use std::io::{BufWriter, Write, stdout};
+use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::bail;
 
-use crate::app::Overrides;
+use super::terminal::{count, with_stdout};
+use crate::hbase;
 use crate::hbase::embedded::{self, StoredCell};
-use crate::hbase::{self, printable};
 use crate::interceptor::Registry;
 use crate::load::{Origin, load_untested};
+use crate::spelling::{from_printable, printable};
 
 /// Print the cells of a table in the embedded store, whether or not the server is running
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub struct Scan {
     /// Print a JSON object for each cell
     #[arg(long)]
     json: bool,
-    /// Begin at this row key
+    /// Begin at this row key, spelled as `scan` prints it
     #[arg(long, value_name = "KEY", default_value = "", hide_default_value = true)]
     from: String,
     /// Stop after this many rows
@@ -45,14 +46,14 @@ impl Scan {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let data_dir = match &self.data_dir {
             Some(directory) => directory.clone(),
-            None => {
-                let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
-                Overrides::default().layout(&loaded.pipeline)?.data_dir
-            }
+            None => load_untested(&self.origin, &self.origin.host(), registry)?.pipeline.data_dir(),
         };
-        let mut out = BufWriter::with_capacity(64 << 10, stdout().lock());
+        with_stdout(|out| self.print_table(out, &data_dir)).map(|()| ExitCode::SUCCESS)
+    }
+
+    fn print_table(&self, out: &mut impl Write, data_dir: &Path) -> anyhow::Result<()> {
         let (mut rows, mut row, mut printed) = (0, Vec::new(), Ok(()));
-        let scanned = embedded::scan(&data_dir, &self.table, self.from.as_bytes(), |cell| {
+        let scanned = embedded::scan(data_dir, &self.table, &from_printable(&self.from), |cell| {
             let starts_row = cell.row != row;
             if starts_row {
                 if self.limit == Some(rows) {
@@ -61,11 +62,11 @@ impl Scan {
                 rows += 1;
                 cell.row.clone_into(&mut row);
             }
-            printed = self.print(&mut out, cell, starts_row);
+            printed = self.print(out, cell, starts_row);
             if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         if scanned == Err(hbase::Error::MissingTable) {
-            match &embedded::tables(&data_dir)?[..] {
+            match &embedded::tables(data_dir)?[..] {
                 [] => bail!("nothing has been written to the embedded store in {data_dir:?}"),
                 tables => bail!("the embedded store has no table {:?}; it has {}", self.table, tables.join(", ")),
             }
@@ -73,14 +74,13 @@ impl Scan {
         scanned?;
         printed?;
         if !self.json {
-            writeln!(out, "{rows} row{}", if rows == 1 { "" } else { "s" })?;
+            writeln!(out, "{}", count(rows, "row"))?;
         }
-        out.flush()?;
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 
     fn print(&self, out: &mut impl Write, cell: StoredCell<'_>, starts_row: bool) -> std::io::Result<()> {
-        let column = printable(&[cell.family, b":", cell.qualifier].concat());
+        let column = printable(&cell.column());
         let line = Line { row: printable(cell.row), column, timestamp: cell.timestamp, value: printable(cell.value) };
         if self.json {
             serde_json::to_writer(&mut *out, &line)?;

@@ -8,6 +8,7 @@ use super::terminal::{
 };
 use crate::admin::status::{Ledger, Status};
 use crate::config::Size;
+use crate::instance::Phase;
 
 const WATCH_EVERY: Duration = Duration::from_secs(1);
 /// A single look needs two readings for its rates.
@@ -69,7 +70,7 @@ impl ShowStatus {
 
 fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> io::Result<()> {
     let Status { version, phase, now, config, spool, .. } = status;
-    let phase = paint(if phase == "ready" { GOOD } else { ODD }, escape(phase));
+    let phase = paint(if *phase == Phase::Ready { GOOD } else { ODD }, format!("{phase:?}").to_lowercase());
     writeln!(
         out,
         "{} {phase}, up {}",

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use crate::explain::OwnedEvent;
+use crate::config::Report;
+use crate::event::OwnedEvent;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -49,6 +50,11 @@ pub fn escape(text: &str) -> String {
 /// Like [`escape`], for a message of several lines.
 pub fn escape_lines(text: &str) -> String {
     text.lines().map(escape).collect::<Vec<_>>().join("\n")
+}
+
+/// To standard error.
+pub fn print_problems(report: &Report) {
+    report.0.iter().for_each(|problem| eprintln!("{}", escape_lines(&problem.to_string())));
 }
 
 pub fn json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {

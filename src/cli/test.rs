@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 
-use super::terminal::{BAD, GOOD, escape, json_line, paint, with_stdout};
+use super::terminal::{BAD, GOOD, escape, json_line, paint, print_problems, with_stdout};
 use crate::explain::{Difference, Verdict, run_tests};
 use crate::interceptor::Registry;
 use crate::load::{Origin, load_untested};
@@ -26,7 +26,7 @@ pub struct Test {
 impl Test {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
-        super::validate::print_problems(&loaded.report);
+        print_problems(&loaded.report);
         let verdicts = run_tests(&loaded.pipeline);
         ensure!(!verdicts.is_empty(), "{} has no `tests:`", self.origin.name());
         let failed = verdicts.iter().filter(|verdict| !verdict.passed).count();

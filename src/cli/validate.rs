@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use super::terminal::{BAD, GOOD, escape, json_line, paint, with_stdout};
+use super::terminal::{BAD, GOOD, escape, json_line, paint, print_problems, with_stdout};
 use crate::app;
 use crate::config::{Place, Problem, Report};
 use crate::hbase::{self, Connector};
@@ -76,38 +76,26 @@ impl Validate {
     }
 }
 
-pub fn print_problems(report: &Report) {
-    report.0.iter().for_each(|problem| eprintln!("{}", super::terminal::escape_lines(&problem.to_string())));
-}
-
 fn check_sinks(pipeline: &Pipeline) -> io::Result<Vec<SinkCheck>> {
     let runtime = app::runtime()?;
-    let checks = runtime.block_on(futures_util::future::try_join_all(pipeline.sinks.iter().map(check)));
+    let checks = runtime.block_on(futures_util::future::join_all(pipeline.sinks.iter().map(check)));
     runtime.shutdown_background();
-    checks
+    Ok(checks)
 }
 
-async fn check(sink: &Sink) -> io::Result<SinkCheck> {
-    let mut families = sink.serializer.families();
-    families.sort();
-    families.dedup();
+async fn check(sink: &Sink) -> SinkCheck {
+    let families = sink.serializer.families();
     // The embedded store takes any table and family.
     let result = match sink.hbase.is_embedded() {
         true => Ok(()),
-        false => Connector::new("").client(&sink.hbase, sink.write_to_wal)?.check(&sink.table, &families).await,
+        false => Connector::new("").client(&sink.hbase, sink.write_to_wal).check(&sink.table, &families).await,
     };
     let statements = result.as_ref().err().map_or(Vec::new(), |error| statements(error, &sink.table, &families));
     let error = result.err().map(|error| match &error {
         hbase::Error::MissingFamilies(missing) => format!("{error}: {}", missing.join(", ")),
         _ => error.to_string(),
     });
-    Ok(SinkCheck {
-        sink: sink.name.clone(),
-        hbase: sink.hbase.to_string(),
-        table: sink.table.clone(),
-        error,
-        statements,
-    })
+    SinkCheck { sink: sink.name.clone(), hbase: sink.hbase.to_string(), table: sink.table.clone(), error, statements }
 }
 
 fn statements(error: &hbase::Error, table: &str, families: &[String]) -> Vec<String> {

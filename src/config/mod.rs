@@ -9,6 +9,7 @@ mod problem;
 mod reader;
 mod section;
 mod units;
+mod variables;
 mod yaml;
 
 pub use address::Address;
@@ -18,6 +19,7 @@ pub use problem::{Place, Problem, Report, Severity, nearest};
 pub use reader::{Document, Environment, Host, Reader};
 pub use section::{Nested, Section};
 pub use units::{Size, Span};
+pub use variables::escape_variables;
 
 /// What happens to an event that a serializer, morphline or selector has no use for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]

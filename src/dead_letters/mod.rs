@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::explain::OwnedEvent;
+use crate::event::OwnedEvent;
 use crate::spool::{Disposal, Letter, Refusal, Spool};
 pub use filter::{Filter, Matcher, contains_text, names_stage};
 pub use groups::{Group, Groups};

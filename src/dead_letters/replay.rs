@@ -10,7 +10,7 @@ use super::groups::{Groups, Tally};
 use super::{Matcher, visit};
 use crate::decode;
 use crate::event::{Arena, Fault, Identity, Stage, now_millis};
-use crate::explain::{sinks_of, unlogged};
+use crate::explain::unlogged;
 use crate::instance::{Doubt, History, Instance, Phase, Snapshot};
 use crate::interceptor::Context;
 use crate::pipeline::{Fate, Intake, Item, Pipeline, Tables, Unwritten};
@@ -272,8 +272,7 @@ impl<'p> Batch<'p> {
 
     /// Counts what will become of the record at `start`, as far as can be known without HBase.
     fn foresee(&mut self, letter: &Letter<'_>, start: usize) {
-        let added = record::records(&self.intake.records[start..]).next();
-        let Some((route, record)) = added.and_then(|packed| Some((packed.route, packed.unpack()?))) else {
+        let Some((route, record)) = record::records(&self.intake.records[start..]).next() else {
             self.results.dropped += 1;
             return;
         };
@@ -282,7 +281,7 @@ impl<'p> Batch<'p> {
         }
         let input = Input { event: &record.event, identity: self.first.plus(record.index), arena: &self.arena };
         let mut has_row = false;
-        for sink in sinks_of(self.pipeline, route) {
+        for sink in self.pipeline.sinks_of(route) {
             self.tables.clear();
             match sink.add_row(&input, 0, &mut self.tables) {
                 Ok(_) => has_row = true,

@@ -1,13 +1,11 @@
 //! Flume's JSON handler: `[{"headers": {…}, "body": "…"}]`.
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 
 use super::scanner::{Fault, Scanner};
 use super::{Error, Position};
 use crate::event::{Arena, Event, Headers};
 
-/// Room for what interceptors usually add, so that the list rarely has to grow.
-const USUAL_HEADERS: usize = 12;
 /// Above this many headers, a hash set finds repeated names faster than the list does.
 const FEW_HEADERS: usize = 24;
 
@@ -58,7 +56,7 @@ fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, Fault> {
     if scanner.peek()? != b'{' {
         return Err("an event must be an object".into());
     }
-    let mut event = Event { headers: Headers::with_capacity(USUAL_HEADERS), ..Event::default() };
+    let mut event = Event { headers: Headers::with_capacity(Headers::USUAL), ..Event::default() };
     let mut extra = Vec::new();
     scanner.members(|scanner, key| {
         match key {
@@ -82,7 +80,7 @@ fn read_headers<'a>(scanner: &mut Scanner<'a>, headers: &mut Headers<'a>) -> Res
         let is_repeated = match headers.len() {
             ..FEW_HEADERS => headers.contains(name),
             Headers::LIMIT.. => return Err(too_many_headers()),
-            _ => names.get_or_insert_with(|| headers.iter().map(|(name, _)| name).collect()).contains(name),
+            _ => names.get_or_insert_with(|| names_of(headers)).contains(name),
         };
         if is_repeated {
             return Err(format!("the header {name:?} is repeated").into());
@@ -112,6 +110,13 @@ fn read_headers<'a>(scanner: &mut Scanner<'a>, headers: &mut Headers<'a>) -> Res
     }
 }
 
+/// With room for more, as growing would hash them all again.
+fn names_of<'a>(headers: &Headers<'a>) -> HashSet<&'a str> {
+    let mut names = HashSet::with_capacity(4 * headers.len());
+    names.extend(headers.iter().map(|(name, _)| name));
+    names
+}
+
 fn extra_value<'a>(scanner: &mut Scanner<'a>) -> Result<Option<&'a str>, Fault> {
     if !matches!(scanner.peek()?, b'{' | b'[') {
         return scanner.scalar("a value");
@@ -123,7 +128,7 @@ fn extra_value<'a>(scanner: &mut Scanner<'a>) -> Result<Option<&'a str>, Fault> 
 
 /// An event's other keys become headers. `headers` wins a clash, and of repeated keys the last.
 fn add_extra_keys<'a>(headers: &mut Headers<'a>, extra: Vec<(&'a str, Option<&'a str>)>) -> Result<(), Fault> {
-    let mut taken: HashSet<&str> = headers.iter().map(|(name, _)| name).collect();
+    let mut taken = names_of(headers);
     let winners: Vec<_> = extra.into_iter().rev().filter(|(key, _)| taken.insert(key)).collect();
     for (key, value) in winners.into_iter().rev() {
         value.into_iter().for_each(|value| headers.push(key, value));

@@ -91,7 +91,8 @@ impl Handler {
 fn charset_of(content_type: Option<&str>) -> Result<Charset, UnknownCharset> {
     let parameters = content_type.unwrap_or_default().split(';').filter_map(|parameter| parameter.split_once('='));
     let name = parameters.filter(|(key, _)| key.trim().eq_ignore_ascii_case("charset")).map(|(_, name)| name).next();
-    name.map_or(Ok(Charset::Utf8), |name| name.trim().trim_matches(['"', '\'']).parse())
+    let other = name.filter(|name| !name.eq_ignore_ascii_case("utf-8"));
+    other.map_or(Ok(Charset::Utf8), |name| name.trim().trim_matches(['"', '\'']).parse())
 }
 
 /// A request whose text has been decoded.
@@ -127,9 +128,9 @@ impl<'t> Events<'t> {
             _ if self.finished => None,
             Content::Json(text) => json::next_event(text.as_str(), &mut self.offset, self.count, arena)?
                 .map(|event| text.finish(event, arena)),
-            Content::Lines(text) => self
-                .next_line(text.as_str())
-                .map(|line| text.finish(Event { headers: Headers::with_capacity(8), body: line.into() }, arena)),
+            Content::Lines(text) => self.next_line(text.as_str()).map(|line| {
+                text.finish(Event { headers: Headers::with_capacity(Headers::USUAL), body: line.into() }, arena)
+            }),
             Content::Blob(..) if self.count > 0 => None,
             Content::Blob(options, request, charset) => {
                 Some(Decoded { event: options.event(*request, *charset, arena)?, fault: None })

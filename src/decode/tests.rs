@@ -4,11 +4,13 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::event::OwnedEvent;
 
 fn decode(handler: &Handler, request: Request<'_>) -> Result<Value, Error> {
     let (input, arena) = (handler.open(request)?, Arena::new());
     let (mut events, mut all) = (input.events(), Vec::new());
     while let Some(Decoded { event, fault }) = events.next(&arena)? {
+        let event = OwnedEvent::from(&event);
         all.push(if fault.is_some() { json!({"dead": event}) } else { json!(event) });
     }
     Ok(all.into())

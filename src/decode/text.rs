@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::Decoded;
 use crate::event::{Arena, Body, Charset, Event};
-use crate::hbase::printable;
+use crate::spelling::printable;
 
 const FIRST_MARK: u32 = 0x10_FF00;
 

@@ -9,7 +9,7 @@ const BRIEF_FAULT: Duration = Duration::from_secs(1);
 const REPEAT_IN_LOG_AFTER: Duration = Duration::from_secs(60);
 const PAUSE_IN_LOG: Duration = Duration::from_secs(5);
 
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Trouble {
     pub message: String,

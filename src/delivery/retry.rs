@@ -3,17 +3,12 @@ use std::time::Duration;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+use crate::backoff::Backoff;
+
+pub(super) const BACKOFF: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_secs(5) };
 /// A batch retries this often on its own clock. Most faults, such as a moved region, are over by then.
 const FREE_RETRIES: u32 = 3;
 const RETRYING_AT_ONCE: usize = 4;
-
-/// Doubles with each failure. The jitter keeps many pods from coming back in step.
-pub(super) fn pause_after(failures: u32) -> Duration {
-    let longest = FIRST_PAUSE.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(LONGEST_PAUSE);
-    longest.mul_f64(0.5 + fastrand::f64() / 2.0)
-}
 
 /// Paces a sink's retries as a whole: an outage is probed by a few batches at a time however many wait, and the
 /// first success speeds up them all.
@@ -30,12 +25,12 @@ impl Pace {
     /// Waits until a batch that has failed `failures` times may try again. It holds the result during the attempt.
     pub async fn wait(&self, failures: u32) -> Option<SemaphorePermit<'_>> {
         if failures <= FREE_RETRIES {
-            tokio::time::sleep(pause_after(failures)).await;
+            tokio::time::sleep(BACKOFF.pause_after(failures)).await;
             return None;
         }
         let turn = self.turns.acquire().await.ok();
         let shared_failures = self.failures.fetch_add(1, Ordering::Relaxed) / RETRYING_AT_ONCE as u32;
-        tokio::time::sleep(pause_after(shared_failures + 1)).await;
+        tokio::time::sleep(BACKOFF.pause_after(shared_failures + 1)).await;
         turn
     }
 
@@ -50,5 +45,5 @@ pub(super) async fn note_disk_failure(error: &std::io::Error, failures: &mut u32
     if failures.is_power_of_two() {
         tracing::error!(%error, "delivery cannot use the spool's disk, and keeps trying");
     }
-    tokio::time::sleep(pause_after(*failures)).await;
+    tokio::time::sleep(BACKOFF.pause_after(*failures)).await;
 }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::batch::{Batch, Outcome, Until};
 use super::letters::store_for_sink;
 use super::outlet::Outlet;
-use super::retry::{Pace, note_disk_failure, pause_after};
+use super::retry::{BACKOFF, Pace, note_disk_failure};
 use super::write::{Crew, Progress};
 use crate::spool::{MAX_PLANS, Plan, Reader, Spool};
 
@@ -271,6 +271,6 @@ async fn probe_until_ready(crew: Arc<Crew>) {
                 Err(error) => _ = crew.note_fault(&sink.table, &error),
             }
         }
-        tokio::time::sleep(pause_after(failures)).await;
+        tokio::time::sleep(BACKOFF.pause_after(failures)).await;
     }
 }

@@ -5,6 +5,8 @@ pub struct Headers<'a>(Vec<(&'a str, &'a str)>);
 impl<'a> Headers<'a> {
     /// The most headers that an event may have.
     pub const LIMIT: usize = 1000;
+    /// Room for what a sender and the interceptors usually add, so that the list rarely has to grow.
+    pub const USUAL: usize = 12;
 
     pub fn with_capacity(capacity: usize) -> Self {
         Self(Vec::with_capacity(capacity))
@@ -65,11 +67,5 @@ impl<'a> FromIterator<(&'a str, &'a str)> for Headers<'a> {
         let mut headers = Self::default();
         pairs.into_iter().for_each(|(name, value)| headers.set(name, value));
         headers
-    }
-}
-
-impl serde::Serialize for Headers<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter())
     }
 }

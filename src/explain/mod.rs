@@ -10,13 +10,13 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::decode::{self, Request};
-use crate::event::{Arena, Event, Identity, Stage};
-use crate::hbase::printable;
+use crate::event::{Arena, Event, Identity, OwnedEvent, Stage};
 use crate::interceptor::Context;
 use crate::pipeline::{Fate, Intake, Item, Pipeline, Sink, Source, Tables, Unwritten};
 use crate::serializer::Input;
-use crate::spool::record::{self, Route};
-pub use story::{Address, Cell, Content, Outcome, OwnedEvent, Step, Story};
+use crate::spelling::printable;
+use crate::spool::record;
+pub use story::{Address, Cell, Outcome, Step, Story};
 pub use verdict::{Difference, Verdict, run_tests};
 
 pub enum Given<'a> {
@@ -73,8 +73,7 @@ pub fn explain(
     let intake = intake.map_err(Unreadable)?;
 
     let selector = Stage::Selector { source: &source.name };
-    let mut records =
-        record::records(&intake.records).filter_map(|packed| Some((packed.route, packed.unpack()?))).peekable();
+    let mut records = record::records(&intake.records).peekable();
     for (index, story) in (0..).zip(&mut stories) {
         let record = records.next_if(|(_, record)| record.index == index);
         match record {
@@ -84,18 +83,14 @@ pub fn explain(
                 story.fail(Step::new(selector, Outcome::Failed), fault.reason);
             }
             Some((route, record)) => {
-                let sinks = sinks_of(pipeline, route).map(|sink| sink.name.clone()).collect();
+                let sinks = pipeline.sinks_of(route).map(|sink| sink.name.clone()).collect();
                 story.steps.push(Step { sinks, ..Step::new(selector, Outcome::Passed) });
                 let input = Input { event: &record.event, identity: first.plus(index), arena: &Arena::new() };
-                sinks_of(pipeline, route).for_each(|sink| serialize(story, sink, &input));
+                pipeline.sinks_of(route).for_each(|sink| serialize(story, sink, &input));
             }
         }
     }
     Ok((stories, intake.counts.received))
-}
-
-pub fn sinks_of(pipeline: &Pipeline, route: Route) -> impl Iterator<Item = &Sink> {
-    pipeline.sinks.iter().enumerate().filter(move |(bit, _)| route & 1 << bit != 0).map(|(_, sink)| sink)
 }
 
 /// Runs `work` with this thread's log turned off: events that are only tried must leave no trace.
@@ -142,9 +137,9 @@ fn serialize(story: &mut Story, sink: &Sink, input: &Input<'_>) {
                     value: printable(cell.value),
                 }));
             }
-            story.counters.extend(sink.serializer.counter().map(|counter| {
-                address(&sink.table, &counter.row, &[&counter.family[..], b":", &counter.qualifier].concat())
-            }));
+            story
+                .counters
+                .extend(sink.serializer.counter().map(|counter| address(&sink.table, &counter.row, &counter.column())));
         }
     }
 }

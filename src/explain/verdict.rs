@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::{Cell, Given, Story, explain, unlogged};
 use crate::decode::Request;
 use crate::event::{Event, Identity};
-use crate::hbase::printable;
 use crate::pipeline::Pipeline;
 use crate::pipeline::test_case::{Expectation, ExpectedCell, TestCase};
+use crate::spelling::printable;
 
 const NOTHING: &str = "nothing";
 

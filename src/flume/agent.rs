@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 
 use super::keys::{Key, Keys, Property};
 use super::launch::{Jvm, Launch};
-use super::properties::{self, BadEscape, Entry};
 use super::substitution::Substitution;
 use super::tree::Tree;
 use super::{Text, channel, options, sink, source};
 use crate::config::{Environment, Place, Problem, Report, Severity, nearest};
+use crate::java::properties::{self, BadEscape, Entry};
+use crate::java::text::trim;
 use crate::pipeline::Options;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -36,11 +37,10 @@ pub fn translate(
     let mut entries = Vec::new();
     for entry in properties::parse(text) {
         match entry {
-            Ok(entry) => entries.push(Entry { key: java_trim(&entry.key).into(), ..entry }),
-            Err(BadEscape(line)) => problems.push(Problem::error(
-                Place { file: name.clone(), line: Some(line), key: String::new() },
-                r"`\u` must begin a character's code, such as \u00e9; write a backslash as `\\`",
-            )),
+            Ok(entry) => entries.push(Entry { key: trim(&entry.key).into(), ..entry }),
+            Err(error @ BadEscape(line)) => {
+                problems.push(Problem::error(Place { file: name.clone(), line: Some(line), key: String::new() }, error))
+            }
         }
     }
     let agent = choose_agent(&entries, launch.agent.as_deref()).map_err(refuse)?;
@@ -65,10 +65,6 @@ pub fn translate(
     report.merge(Report(jvm.leftovers()));
     report.0.dedup();
     Ok((tree, report))
-}
-
-fn java_trim(text: &str) -> &str {
-    text.trim_matches(|character| character <= ' ')
 }
 
 fn choose_agent<'e>(entries: &'e [Entry], wanted: Option<&str>) -> Result<&'e str, String> {
@@ -127,8 +123,8 @@ fn resolve(
                 (entry.value.clone(), entry.value.clone())
             }
         };
-        if !java_trim(&value).is_empty() {
-            let (value, portable) = (java_trim(&value).into(), java_trim(&portable).into());
+        if !trim(&value).is_empty() {
+            let (value, portable) = (trim(&value).into(), trim(&portable).into());
             properties.insert(entry.key.clone(), Property { value, portable, line: entry.line });
         }
     }

@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf, absolute};
 
 use sha2::{Digest, Sha256};
 
+use super::is_one_of;
 use super::keys::Key;
 use super::tree::Tree;
+use crate::pipeline::DEFAULT_DATA_DIR;
+use crate::spool;
 
 const MEMORY: [&str; 2] = ["memory", "org.apache.flume.channel.MemoryChannel"];
 const FILE: [&str; 4] = [
@@ -54,8 +57,8 @@ pub fn read_all<'a>(agent: &Key<'a>) -> Vec<Channel<'a>> {
 
 fn read<'a>(name: &'a str, key: Key<'a>) -> Channel<'a> {
     let kind = key.get("type").required().unwrap_or(MEMORY[0]);
-    let is = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(kind));
-    if !is(&MEMORY) && !is(&FILE) {
+    let is_file = is_one_of(kind, &FILE);
+    if !is_file && !is_one_of(kind, &MEMORY) {
         key.get("type").error(format!("the channel {kind:?} is not supported; use `file`, which becomes the spool"));
         key.pass_over();
         return Channel { name, key, capacity: None, keep_alive: None, data_dirs: Vec::new() };
@@ -75,7 +78,7 @@ fn read<'a>(name: &'a str, key: Key<'a>) -> Channel<'a> {
         name,
         capacity: capacity.tree().filter(|_| !is_unbounded),
         keep_alive: key.get("keep-alive").number().map(|seconds| seconds.max(0)),
-        data_dirs: if is(&FILE) { data_dirs(&key.get("dataDirs")) } else { Vec::new() },
+        data_dirs: if is_file { data_dirs(&key.get("dataDirs")) } else { Vec::new() },
         key,
     }
 }
@@ -111,8 +114,8 @@ pub fn data_dir(channels: &[Channel<'_>], agent: &str, file: &Path) -> Option<Pa
     let mut candidates: Vec<_> = channels.iter().flat_map(|channel| &channel.data_dirs).map(beside).collect();
     let digest = Sha256::digest(absolute(file).ok()?.as_os_str().as_encoded_bytes());
     let name = format!("{}-{}", agent.replace('/', "_"), hex::encode(&digest[..4]));
-    candidates.extend(absolute(Path::new("millrace-data").join(name)));
-    candidates.iter().find(|directory| directory.join("spool").is_dir()).or(candidates.first()).cloned()
+    candidates.extend(absolute(Path::new(DEFAULT_DATA_DIR).join(name)));
+    candidates.iter().find(|directory| directory.join(spool::DIRECTORY).is_dir()).or(candidates.first()).cloned()
 }
 
 /// There is one spool, so the most patient channel decides.

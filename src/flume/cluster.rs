@@ -10,15 +10,11 @@ use super::{as_flume_finds, options};
 use crate::hbase::{self, Site};
 
 const SITE: &str = "hbase-site.xml";
-const QUORUM: [&str; 2] = ["hbase.client.zookeeper.quorum", "hbase.zookeeper.quorum"];
-const PORT: [&str; 2] = ["hbase.client.zookeeper.property.clientPort", "hbase.zookeeper.property.clientPort"];
-const BOOTSTRAP: [&str; 2] = ["hbase.client.bootstrap.servers", "hbase.masters"];
-const WAYS: [&str; 5] = ["thrift", "zookeeper", "bootstrap", "site", "embedded"];
 
 /// The sink's `hbase:` mapping.
 pub fn read(sink: &Key<'_>) -> Tree {
     let own = options::copy(&sink.get("hbase"), hbase::Options::json_schema, &[]);
-    let mut tree = if WAYS.iter().any(|way| own.get(way).is_some()) {
+    let mut tree = if hbase::Settings::WAYS.iter().any(|way| own.get(way).is_some()) {
         sink.ignore(&["zookeeperQuorum", "znodeParent"], "the sink's `hbase` keys say where HBase is");
         Tree::empty()
     } else {
@@ -45,12 +41,13 @@ fn locate(sink: &Key<'_>) -> Tree {
     let blame = |error| quorum.error(format!("{path:?}: {error}"));
     let site = Site::parse(&text, environment).and_then(|site| site.refuse_tls().map(|()| site)).map_err(blame).ok();
     let first = |names: &[&str]| site.as_ref()?.first(names).map_err(blame).ok()?;
-    if quorum.value().is_none() && parent.value().is_none() && first(&QUORUM).or(first(&BOOTSTRAP)).is_some() {
+    if quorum.value().is_none() && parent.value().is_none() && first(Site::QUORUM).or(first(Site::BOOTSTRAP)).is_some()
+    {
         return Tree::map([("site", quorum.text(path.display()))]);
     }
 
     let from_site = || {
-        let (hosts, port) = (first(&QUORUM), first(&PORT).unwrap_or("2181".into()));
+        let (hosts, port) = (first(Site::QUORUM), first(Site::CLIENT_PORT).unwrap_or("2181".into()));
         if hosts.is_none() {
             quorum.warn(format!(
                 "it is not set, and no {SITE} in --conf, HBASE_CONF_DIR or HBASE_HOME has a quorum, \

@@ -1,6 +1,6 @@
 //! Reads a Flume properties file as a configuration.
 //!
-//! `properties` reads the text and `substitution` fills in its `${…}`. `agent` walks one agent's `keys` and builds a
+//! `substitution` fills in the properties' `${…}`. `agent` walks one agent's `keys` and builds a
 //! `tree` in the shape of our YAML, which the pipeline compiles like any other. `yaml` and `helm` print that tree.
 
 mod agent;
@@ -10,7 +10,6 @@ mod helm;
 mod keys;
 mod launch;
 mod options;
-mod properties;
 mod selector;
 mod sink;
 mod source;
@@ -67,6 +66,11 @@ impl From<String> for Text {
     fn from(text: String) -> Self {
         Self { text, is_latin1: false }
     }
+}
+
+/// Flume takes the names of types in any letter case.
+fn is_one_of(kind: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(kind))
 }
 
 /// Flume opens a relative path from its working directory. `None` leaves it to be found beside the configuration.

@@ -1,6 +1,7 @@
 //! Which channels get a source's events. Our sinks have the channels' names, so the lists carry over.
 
 use super::channel::Channel;
+use super::is_one_of;
 use super::keys::Key;
 use super::tree::Tree;
 use crate::pipeline::Selector;
@@ -34,8 +35,7 @@ pub fn read(source: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree) -> Option<
         }
         None => {
             key.pass_over();
-            let is_balancing = BALANCING.iter().any(|known| known.eq_ignore_ascii_case(kind));
-            key.get("type").error(if is_balancing {
+            key.get("type").error(if is_one_of(kind, &BALANCING) {
                 "balancing between channels is not supported; keep one channel, whose sink writes in parallel".into()
             } else {
                 format!("the selector {kind:?} is not built in, and Java cannot run; use replicating or multiplexing")

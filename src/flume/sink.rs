@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use super::channel::Channel;
 use super::keys::Key;
 use super::tree::Tree;
-use super::{cluster, options};
+use super::{cluster, is_one_of, options};
 use crate::pipeline::options::SinkOptions;
 use crate::serializer;
 
@@ -87,7 +87,7 @@ fn read<'a>(name: &'a str, key: Key<'a>, channels: &[Channel<'_>]) -> Sink<'a> {
         if is_listed { Some(name) } else { key.get("channel").fail(format!("the agent has no channel {name:?}")) }
     });
     let tree = key.get("type").required().and_then(|kind| {
-        if TYPES.iter().any(|known| known.eq_ignore_ascii_case(kind)) {
+        if is_one_of(kind, &TYPES) {
             return Some(read_hbase(&key));
         }
         key.get("type").fail(format!(
@@ -140,8 +140,7 @@ fn check_group(group: &Key<'_>, sinks: &[Sink<'_>]) {
         found.or_else(|| list.fail(format!("the agent has no sink {name:?}")))
     };
     let members: Vec<&Sink<'_>> = list.names().into_iter().filter_map(member).collect();
-    let is_known = |kind: &&str| PROCESSORS.iter().any(|known| known.eq_ignore_ascii_case(kind));
-    if let Some(kind) = processor.get("type").value().filter(|kind| !is_known(kind)) {
+    if let Some(kind) = processor.get("type").value().filter(|kind| !is_one_of(kind, &PROCESSORS)) {
         processor.get("type").error(format!("the processor {kind:?} is not supported; remove the group"));
     }
     processor.pass_over();

@@ -8,7 +8,7 @@ use super::channel::Channel;
 use super::keys::Key;
 use super::launch::TIME_ZONE;
 use super::tree::Tree;
-use super::{as_flume_finds, options, selector};
+use super::{as_flume_finds, is_one_of, options, selector};
 use crate::config::{Address, Catalog};
 use crate::decode::Handler;
 use crate::interceptor::Registry;
@@ -47,7 +47,7 @@ pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree) -> Tree
 
 fn read_http(key: &Key<'_>) -> Option<Tree> {
     let kind = key.get("type").required()?;
-    if !TYPES.iter().any(|known| known.eq_ignore_ascii_case(kind)) {
+    if !is_one_of(kind, &TYPES) {
         key.pass_over();
         return key.get("type").fail(format!(
             "the source {kind:?} is not supported, only http; have the senders POST their events, \

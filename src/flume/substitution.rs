@@ -1,8 +1,7 @@
 //! `${…}` in values, as Flume 1.10 and later fill it in.
 
 use super::launch::Jvm;
-use super::yaml::escape_variables;
-use crate::config::Environment;
+use crate::config::{Environment, escape_variables};
 use crate::event::now_millis;
 use crate::java::date::{DatePattern, Locale, Zone};
 

@@ -1,5 +1,4 @@
-use super::yaml::escape_variables;
-use crate::config::{Document, Node, Path, Place, Step};
+use crate::config::{Document, Node, Path, Place, Step, escape_variables};
 
 /// A configuration in the shape of our YAML, whose values know the properties that they came from.
 #[derive(Debug, Clone)]

@@ -116,18 +116,6 @@ fn scalar(text: &str, is_typed: bool) -> String {
     }
 }
 
-/// Keeps our YAML reader from taking `${env:NAME}` in `text` for a reference.
-pub(super) fn escape_variables(mut text: &str) -> String {
-    let mut escaped = String::new();
-    while let Some((before, after)) = text.split_once("${env:")
-        && let Some((reference, rest)) = after.split_once('}')
-    {
-        escaped.extend([before, "$${env:", reference, "}"]);
-        text = rest;
-    }
-    escaped + text
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

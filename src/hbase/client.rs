@@ -53,3 +53,10 @@ pub struct Counter {
     pub family: Vec<u8>,
     pub qualifier: Vec<u8>,
 }
+
+impl Counter {
+    /// `family:qualifier`.
+    pub fn column(&self) -> Vec<u8> {
+        [&self.family[..], b":", &self.qualifier].concat()
+    }
+}

@@ -1,4 +1,3 @@
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,13 +16,13 @@ impl Connector {
     }
 
     /// Opens neither a connection nor the store: the client's first call does.
-    pub fn client(&self, settings: &Settings, write_to_wal: bool) -> io::Result<Arc<dyn Client>> {
+    pub fn client(&self, settings: &Settings, write_to_wal: bool) -> Arc<dyn Client> {
         match &settings.route {
             Route::Embedded { max_bytes } => {
-                Ok(Arc::new(embedded::Writer::new(self.store.clone(), *max_bytes, settings.timeout)))
+                Arc::new(embedded::Writer::new(self.store.clone(), *max_bytes, settings.timeout))
             }
-            Route::Thrift(gateways) => Ok(Arc::new(thrift::Writer::new(gateways, settings, write_to_wal))),
-            Route::Native(cluster) => Ok(Arc::new(rpc::Writer::new(cluster, settings, write_to_wal))),
+            Route::Thrift(gateways) => Arc::new(thrift::Writer::new(gateways, settings, write_to_wal)),
+            Route::Native(cluster) => Arc::new(rpc::Writer::new(cluster, settings, write_to_wal)),
         }
     }
 }

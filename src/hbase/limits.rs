@@ -48,6 +48,11 @@ pub fn check_family(family: &[u8]) -> Result<(), String> {
     Err("a column family's name has 1 to 127 bytes, no leading dot, and no colon, slash or control character".into())
 }
 
+/// The one name of a table that may be written with or without the default namespace.
+pub(super) fn canonical_table_name(name: &str) -> &str {
+    name.strip_prefix("default:").unwrap_or(name)
+}
+
 /// Checks `table` or `namespace:table`.
 pub fn check_table_name(name: &str) -> Result<(), String> {
     let (namespace, table) = name.split_once(':').unwrap_or(("default", name));

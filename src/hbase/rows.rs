@@ -142,16 +142,3 @@ impl<'a> Row<'a> {
         })
     }
 }
-
-/// Spells a backslash and bytes outside printable ASCII as `\xNN`, as HBase's shell does.
-pub fn printable(bytes: &[u8]) -> String {
-    const HEX: &[u8; 16] = b"0123456789ABCDEF";
-    let mut text = String::with_capacity(bytes.len());
-    for &byte in bytes {
-        match byte {
-            b' '..=b'~' if byte != b'\\' => text.push(byte.into()),
-            _ => text.extend([b'\\', b'x', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]].map(char::from)),
-        }
-    }
-    text
-}

@@ -23,8 +23,7 @@ pub(super) fn is_due(spool: &Spool) -> bool {
 
 pub(super) fn add_expected_letters(snapshot: &Snapshot, intake: &Intake, first: Identity, shares: &mut [Share]) {
     let (mut tables, mut arena) = (Tables::default(), Arena::new());
-    for (route, record) in record::records(&intake.records).filter_map(|packed| Some((packed.route, packed.unpack()?)))
-    {
+    for (route, record) in record::records(&intake.records) {
         let sinks = snapshot.pipeline().sinks.iter().zip(&snapshot.sinks).zip(&mut *shares).enumerate();
         for (_, ((sink, running), share)) in sinks.filter(|(bit, _)| route & 1 << bit != 0) {
             tables.clear();

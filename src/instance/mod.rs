@@ -26,7 +26,7 @@ use crate::interceptor::Registry;
 use crate::load::Loaded;
 use crate::metrics::Metrics;
 use crate::spool::disk::{Directory, Disk};
-use crate::spool::{LETTER_LANE, LaneId, LaneRequest, Spool};
+use crate::spool::{self, LETTER_LANE, LaneId, LaneRequest, Spool};
 pub use access::Access;
 pub use commit::Committer;
 pub use history::{Doubt, History};
@@ -58,7 +58,7 @@ pub struct Instance {
     scraping: Mutex<()>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     Ready,
@@ -69,15 +69,14 @@ pub enum Phase {
 }
 
 impl Instance {
-    /// Recovers the spool in `data_dir` and starts delivering.
-    pub async fn open(data_dir: &Path, loaded: Loaded, registry: Arc<Registry>) -> anyhow::Result<Arc<Self>> {
-        let disk = Directory::lock(&data_dir.join("spool"))
-            .with_context(|| format!("cannot use the data directory {data_dir:?}"))?;
-        Self::open_on(Arc::new(disk), data_dir, loaded, registry).await
+    /// Keeps other processes from `data_dir`, and gives the disk to open the instance on.
+    pub fn lock(data_dir: &Path) -> anyhow::Result<Arc<Directory>> {
+        let disk = Directory::lock(&data_dir.join(spool::DIRECTORY));
+        disk.map(Arc::new).with_context(|| format!("cannot use the data directory {data_dir:?}"))
     }
 
-    /// Like [`Instance::open`], with the spool on `disk`.
-    pub async fn open_on(
+    /// Recovers the spool on `disk` and starts delivering.
+    pub async fn open(
         disk: Arc<dyn Disk>,
         data_dir: &Path,
         loaded: Loaded,
@@ -134,10 +133,6 @@ impl Instance {
         let mut workers = self.workers.lock().await;
         let (pipeline, previous) = (loaded.pipeline.clone(), self.snapshot.load_full());
         let accesses = pipeline.sources.iter().map(Access::load).collect::<anyhow::Result<Vec<_>>>()?;
-        let clients = pipeline.sinks.iter().map(|sink| {
-            self.connector.client(&sink.hbase, sink.write_to_wal).with_context(|| format!("sinks.{}.hbase", sink.name))
-        });
-        let clients = clients.collect::<anyhow::Result<Vec<_>>>()?;
         let (spool, assigned) = (self.spool.clone(), pipeline.clone());
         let assign = move || {
             let requests = assigned.sinks.iter().map(|sink| LaneRequest {
@@ -151,8 +146,9 @@ impl Instance {
 
         self.spool.set_limits(pipeline.spool_limits());
         let (mut sinks, mut unchanged) = (Vec::new(), Vec::new());
-        for (index, ((sink, lane), client)) in pipeline.sinks.iter().zip(lanes).zip(clients).enumerate() {
-            let metrics = self.metrics.sink(&sink.name);
+        for (index, (sink, lane)) in pipeline.sinks.iter().zip(lanes).enumerate() {
+            let (client, metrics) =
+                (self.connector.client(&sink.hbase, sink.write_to_wal), self.metrics.sink(&sink.name));
             let mut earlier =
                 previous.iter().flat_map(|previous| previous.pipeline().sinks.iter().zip(&previous.sinks));
             let outlet = match earlier.find(|(_, running)| running.outlet.lane.id == lane.id) {

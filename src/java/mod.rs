@@ -1,4 +1,6 @@
-//! Java's dialects, so that patterns written for Flume mean the same here.
+//! Java's dialects, so that patterns and files written for Flume mean the same here.
 
 pub mod date;
+pub mod properties;
 pub mod regex;
+pub mod text;

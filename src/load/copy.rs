@@ -63,11 +63,7 @@ impl Loaded {
     pub fn texts(&self) -> (String, BTreeMap<PathBuf, String>) {
         let environment = Remembered { files: &self.files, variable: &|_| None };
         let others = self.files.contents.keys().filter(|path| Some(path.as_path()) != self.origin.file_name());
-        let others = others.filter_map(|path| {
-            let text = environment.read_text(path).ok()?;
-            let text = if path.ends_with("flume-env.sh") { secrets::defines_only(&text) } else { text };
-            Some((path.clone(), secrets::hide(&text)))
-        });
+        let others = others.filter_map(|path| Some((path.clone(), secrets::hide(&environment.read_text(path).ok()?))));
         (secrets::hide(&self.origin.text(&environment).unwrap_or_default()), others.collect())
     }
 

@@ -26,13 +26,6 @@ pub(super) fn hide(text: &str) -> String {
     })
 }
 
-/// flume-env.sh sets variables, which are never shown. Only its Java properties matter to a configuration.
-pub(super) fn defines_only(script: &str) -> String {
-    let code = script.lines().filter_map(|line| line.split('#').next());
-    let words = code.flat_map(|line| line.split([' ', '\t', '"', '\'']));
-    words.filter(|word| word.starts_with("-D")).flat_map(|word| [word, "\n"]).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::hide;
@@ -43,18 +36,13 @@ mod tests {
             "a.sources.r.keystorePassword = hunter2\n",
             "# a.sources.r.keystore-password:hunter2\r\n",
             "a.sinks.k.kafka.sasl.jaas.config=Module \\\r\n  password=hunter2;\r\n",
+            "-Djavax.net.ssl.keyStorePassword=hunter2",
             "<property><name>ssl.keystore.password</name>\n<value>hunter2</value></property>",
         ] {
             let shown = hide(text);
             assert!(shown.contains("(hidden)") && !shown.contains("hunter2"), "{shown}");
             assert_eq!(shown.lines().count(), text.lines().count());
         }
-    }
-
-    #[test]
-    fn a_script_shows_only_its_harmless_properties() {
-        let script = "export KEY=hunter2\nJAVA_OPTS=\"-Duser.timezone=UTC -DkeyStorePassword=hunter2\"";
-        assert_eq!(hide(&super::defines_only(script)), "-Duser.timezone=UTC\n-DkeyStorePassword=(hidden)\n");
     }
 
     #[test]

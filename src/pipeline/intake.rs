@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Link, Pipeline, Source};
 use crate::config::{OnUnmapped, Size};
 use crate::decode::{self, Decoded, Request};
-use crate::event::{Arena, Event, Fault, Stage};
+use crate::event::{Arena, Event, Fault, Headers, Stage};
 use crate::interceptor::{Context, Stop};
 use crate::spool::Letter;
 use crate::spool::record::{self, Route};
@@ -56,7 +56,7 @@ pub struct Intake {
 }
 
 /// `received` is the sum of the others.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
     pub received: u64,
@@ -174,7 +174,7 @@ impl Source {
             ))
         };
         intake.tallies.resize(self.links.len(), Tally::default());
-        let mut before = Event::default();
+        let mut before = Event { headers: Headers::with_capacity(Headers::USUAL), ..Event::default() };
         let mut started = Instant::now();
         for (link, tally) in self.links.iter().zip(&mut intake.tallies).skip(first_link) {
             let stage = Stage::Interceptor { source: &self.name, name: &link.name };

@@ -32,10 +32,24 @@ impl Lineup {
     }
 }
 
+/// The data directory keeps these, so the result for the same options must never change.
 fn digest(node: &Node) -> String {
     let entries = if let Node::Map(entries) = node { &entries[..] } else { &[] };
     let mut options: Vec<_> = entries.iter().map(|(key, value)| (key.to_ascii_lowercase(), value)).collect();
     options.retain(|(key, _)| key != "name" && key != "type");
     options.sort_by(|a, b| a.0.cmp(&b.0));
     hex::encode(&Sha256::digest(format!("{options:?}"))[..8])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The digest rests on `Debug`, which nothing else holds still.
+    #[test]
+    fn a_digest_is_the_one_that_earlier_versions_stored() {
+        let nested = Node::List(vec![Node::Null, Node::Map(vec![("b".into(), "é\n".into())])]);
+        let node = Node::Map(vec![("Z".into(), "1".into()), ("name".into(), "n".into()), ("a".into(), nested)]);
+        assert_eq!(digest(&node), "3a55598060b1418f");
+    }
 }

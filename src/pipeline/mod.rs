@@ -9,9 +9,12 @@ mod sink;
 mod source;
 pub mod test_case;
 
+use std::path::PathBuf;
+
 use crate::config::{Address, Document, Environment, Reader, Report, Section, Size};
 use crate::interceptor::Registry;
 use crate::spool;
+use crate::spool::record::Route;
 pub use intake::{Counts, Fate, Intake, Item, Observer, Rejection, Tally};
 pub use lineup::{Lineup, Member};
 pub use options::{Ack, Options};
@@ -20,6 +23,7 @@ pub use sink::{Sink, TableRows, Tables, Unwritten};
 pub use source::{Link, Source};
 use test_case::TestCase;
 
+pub const DEFAULT_DATA_DIR: &str = "millrace-data";
 pub const INGEST_PORT: u16 = 5140;
 pub const METRICS_PORT: u16 = 5141;
 pub const ADMIN_PORT: u16 = 5142;
@@ -94,6 +98,15 @@ impl Pipeline {
     pub fn choose_source(&self, name: Option<&str>) -> Result<&Source, String> {
         let names: Vec<&str> = self.sources.iter().map(|source| &source.name[..]).collect();
         choose_source(&names, name).map(|index| &self.sources[index])
+    }
+
+    pub fn sinks_of(&self, route: Route) -> impl Iterator<Item = &Sink> {
+        self.sinks.iter().enumerate().filter(move |(bit, _)| route & 1 << bit != 0).map(|(_, sink)| sink)
+    }
+
+    /// Unless a flag names another.
+    pub fn data_dir(&self) -> PathBuf {
+        self.options.data_dir.clone().unwrap_or_else(|| DEFAULT_DATA_DIR.into())
     }
 
     pub fn spool_limits(&self) -> spool::Limits {

@@ -4,8 +4,6 @@ use anyhow::ensure;
 
 use crate::config::Address;
 
-pub const DEFAULT_DATA_DIR: &str = "millrace-data";
-
 /// What only a restart can change.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Layout {

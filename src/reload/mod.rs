@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use crate::load::Origin;
 use crate::pipeline::Pipeline;
 pub use cluster::ClusterOptions;
-pub use layout::{DEFAULT_DATA_DIR, Layout};
+pub use layout::Layout;
 pub use start::{Started, start};
 
 pub type LayOut = Box<dyn Fn(&Pipeline) -> anyhow::Result<Layout> + Send>;

@@ -1,21 +1,22 @@
 //! Opens an instance on the newest configuration, or else on the last good one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::cluster::Cluster;
 use super::feed::Feed;
 use super::reloader::{Refusal, Reloader, State, Waiting, rejection};
-use super::{DEFAULT_DATA_DIR, Deployment, Layout, Prompt, last_good};
+use super::{Deployment, Layout, Prompt, last_good};
 use crate::config::{Environment, Report};
 use crate::instance::Instance;
 use crate::interceptor::Registry;
 use crate::load::{Loaded, Refused};
+use crate::pipeline::DEFAULT_DATA_DIR;
 use crate::spool::disk::Directory;
 
 /// As much as the main thread's, so that what compiles at start compiles on a reload.
@@ -141,13 +142,9 @@ impl Opener {
         let layout = Layout { data_dir: self.data_dir.clone(), ..(self.deployment.lay_out)(&loaded.pipeline)? };
         let disk = match &self.disk {
             Some(disk) => disk.clone(),
-            None => self.disk.insert(Arc::new(lock(&self.data_dir)?)).clone(),
+            None => self.disk.insert(Instance::lock(&self.data_dir)?).clone(),
         };
-        let instance = Instance::open_on(disk, &self.data_dir, loaded, self.registry.clone()).await?;
+        let instance = Instance::open(disk, &self.data_dir, loaded, self.registry.clone()).await?;
         Ok(Started { instance, layout })
     }
-}
-
-fn lock(data_dir: &Path) -> anyhow::Result<Directory> {
-    Directory::lock(&data_dir.join("spool")).with_context(|| format!("cannot use the data directory {data_dir:?}"))
 }

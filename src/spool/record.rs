@@ -123,7 +123,7 @@ impl<'a> Packed<'a> {
     }
 }
 
-/// The records that [`encode`] wrote to `bytes`.
-pub fn records(mut bytes: &[u8]) -> impl Iterator<Item = Packed<'_>> {
-    std::iter::from_fn(move || Packed::take(&mut bytes))
+/// The records that [`encode`] wrote to `bytes`, with their routes.
+pub fn records(mut bytes: &[u8]) -> impl Iterator<Item = (Route, Record<'_>)> {
+    std::iter::from_fn(move || Packed::take(&mut bytes)).filter_map(|packed| Some((packed.route, packed.unpack()?)))
 }

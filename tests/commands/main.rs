@@ -10,6 +10,7 @@ mod openapi;
 mod playground;
 mod plug_in;
 mod rig;
+mod scan;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod tests_key;

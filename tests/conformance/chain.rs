@@ -29,7 +29,7 @@ fn run(case: &Value, registry: &Registry) -> Result<Value, Value> {
     let context = Context { arena: &arena, now: NOW };
     Ok(cases::each_input(case, &arena, |mut event| {
         match chain.iter().try_for_each(|(_, link)| link.intercept(&mut event, &context)) {
-            Ok(()) => json!(event),
+            Ok(()) => json!(millrace::event::OwnedEvent::from(&event)),
             Err(Stop::Drop) => Value::Null,
             Err(Stop::Fail(reason)) => json!({"error": reason}),
         }

@@ -2,8 +2,9 @@
 
 use millrace::config::Host;
 use millrace::event::{Arena, Identity};
-use millrace::hbase::{Rows, printable};
+use millrace::hbase::Rows;
 use millrace::serializer::{self, Input, Refusal, SinkDefaults};
+use millrace::spelling::printable;
 use serde_json::{Value, json};
 
 use crate::cases::{self, flat_options, mapping};

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use millrace::config::{Document, Host, Reader};
-use millrace::hbase::{Client, Connector, Error, Failure, Rows, Settings, printable};
+use millrace::hbase::{Client, Connector, Error, Failure, Rows, Settings};
+use millrace::spelling::printable;
 
 use crate::cluster::{Version, state};
 

@@ -20,8 +20,7 @@ fn a_failing_fsync_gives_503_and_stores_nothing_and_needs_no_restart() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let registry = Arc::new(Registry::default());
     let loaded = load_from_host(&Origin::default(), &registry).unwrap();
-    let instance =
-        runtime.block_on(Instance::open_on(Arc::new(disk.clone()), data_dir.path(), loaded, registry)).unwrap();
+    let instance = runtime.block_on(Instance::open(Arc::new(disk.clone()), data_dir.path(), loaded, registry)).unwrap();
     let listener = runtime.block_on(Listener::bind(&Address::loopback(0), "the test")).unwrap();
     let url = format!("http://{}", listener.address);
     runtime.spawn(millrace::ingest::serve(listener, instance.clone(), "http".into(), CancellationToken::new()));

@@ -24,13 +24,13 @@ proptest! {
         let fault = stages.get(stage).map(|&stage| Fault { stage, reason: "why" });
         let mut encoded = Vec::new();
         (0..2).for_each(|_| record::encode(&mut encoded, route, index, &event, fault));
-        let read: Vec<_> = record::records(&encoded).map(|packed| (packed.route, packed.unpack())).collect();
-        prop_assert_eq!(read, vec![(route, Some(Record { index, event, fault })); 2]);
+        let read: Vec<_> = record::records(&encoded).collect();
+        prop_assert_eq!(read, vec![(route, Record { index, event, fault }); 2]);
     }
 
     #[test]
     fn noise_yields_no_more_than_it_holds(noise in vec(prop_oneof![0..4_u8, any::<u8>()], 0..60)) {
         let framed = [&(noise.len() as u32).to_le_bytes()[..], &noise].concat();
-        prop_assert!(record::records(&framed).filter_map(|packed| packed.unpack()).all(|record| record.event.size() <= noise.len()));
+        prop_assert!(record::records(&framed).all(|(_, record)| record.event.size() <= noise.len()));
     }
 }

@@ -81,7 +81,7 @@ fn an_empty_prefix_selects_every_header_and_empty_values_are_written() {
 #[test]
 fn system_cells_fall_back_to_the_time_of_acceptance_and_this_machine() {
     let event = Event::new([("2hb_", "key"), ("timestamp", "noon"), ("priority", "WARN")], "");
-    let time = format!("sys:timestamp={}", millrace::hbase::printable(&IDENTITY.accepted_at.to_be_bytes()));
+    let time = format!("sys:timestamp={}", millrace::spelling::printable(&IDENTITY.accepted_at.to_be_bytes()));
     let host = format!("sys:host={}", gethostname::gethostname().display());
     let written = row(&*serializer("{type: attr2hbase, sysFamily: sys}"), &event);
     assert_eq!(written, cells(&[&time, &host, "sys:priority=WARN"]));

@@ -2,9 +2,10 @@
 
 use millrace::config::{Document, Host, Reader, Report, Section};
 use millrace::event::{Arena, Event, Identity};
-use millrace::hbase::{Rows, printable};
+use millrace::hbase::Rows;
 use millrace::interceptor::{Context, Interceptor, Registry, Stop};
 use millrace::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
+use millrace::spelling::printable;
 
 /// Accepted at 2025-03-04T17:06:07.089Z.
 pub const IDENTITY: Identity = Identity { run: 0x0123_4567_89AB_CDEF, number: 42, accepted_at: 1_741_107_967_089 };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use redb::{ConcurrencyMode, ReadTransaction, ReadableTable, TableDefinition, TableError};
 
 use crate::hbase::Error;
+use crate::hbase::limits::canonical_table_name;
 
 pub const VERSION: u32 = 1;
 pub const VERSION_TABLE: TableDefinition<(), u32> = TableDefinition::new("version");
@@ -23,7 +24,7 @@ pub fn path(data_dir: &Path) -> PathBuf {
 }
 
 pub fn table_name(table: &str) -> String {
-    format!("{TABLE_PREFIX}{}", table.strip_prefix("default:").unwrap_or(table))
+    format!("{TABLE_PREFIX}{}", canonical_table_name(table))
 }
 
 pub fn builder() -> redb::Builder {

@@ -23,6 +23,13 @@ pub struct StoredCell<'a> {
     pub value: &'a [u8],
 }
 
+impl StoredCell<'_> {
+    /// `family:qualifier`.
+    pub fn column(&self) -> Vec<u8> {
+        [self.family, b":", self.qualifier].concat()
+    }
+}
+
 /// Visits the cells from `start_row` on, in HBase's order, as they were when the scan began.
 /// A table that was never written to is [`Error::MissingTable`].
 pub fn scan(

@@ -12,7 +12,8 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::config::Size;
-use crate::hbase::{Client, Counter, Error, Rows, printable};
+use crate::hbase::{Client, Counter, Error, Rows};
+use crate::spelling::printable;
 
 fn writer(data_dir: &Path, max_bytes: Size) -> Writer {
     Writer::new(Arc::new(Store::new(data_dir)), max_bytes, Duration::from_secs(60))

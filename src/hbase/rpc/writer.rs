@@ -9,6 +9,7 @@ use super::region::Region;
 use super::servers::Servers;
 use crate::hbase::attempt::Timeouts;
 use crate::hbase::exception::{PROBE, judge_probes};
+use crate::hbase::limits::canonical_table_name;
 use crate::hbase::settings::{Address, Cluster};
 use crate::hbase::{Client, Counter, Error, Failure, Rows, Settings};
 
@@ -29,7 +30,7 @@ impl Writer {
     }
 
     async fn write(&self, table: &str, rows: &Rows, timestamp: i64, kind: i32) -> Vec<Failure> {
-        let write = Write { table: as_in_meta(table), rows, timestamp, kind, durability: self.durability };
+        let write = Write { table: canonical_table_name(table), rows, timestamp, kind, durability: self.durability };
         Dispatch::new(&self.locator, write).run().await
     }
 
@@ -54,10 +55,6 @@ impl Writer {
     }
 }
 
-fn as_in_meta(table: &str) -> &str {
-    table.strip_prefix("default:").unwrap_or(table)
-}
-
 #[async_trait::async_trait]
 impl Client for Writer {
     async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure> {
@@ -72,14 +69,14 @@ impl Client for Writer {
     }
 
     async fn reach(&self, table: &str) -> Result<(), Error> {
-        if self.locator.is_connected_to(as_in_meta(table)) {
+        if self.locator.is_connected_to(canonical_table_name(table)) {
             return Ok(());
         }
-        self.locator.servers.timeouts.bound(self.reachable_region(as_in_meta(table))).await.map(drop)
+        self.locator.servers.timeouts.bound(self.reachable_region(canonical_table_name(table))).await.map(drop)
     }
 
     async fn check(&self, table: &str, families: &[String]) -> Result<(), Error> {
-        let (table, servers) = (as_in_meta(table), &self.locator.servers);
+        let (table, servers) = (canonical_table_name(table), &self.locator.servers);
         let attempt = async {
             let (region, server) = self.reachable_region(table).await?;
             let row = if region.location.start.is_empty() { b"\0" } else { &region.location.start[..] };

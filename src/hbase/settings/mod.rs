@@ -22,7 +22,6 @@ use crate::config::{Section, Size};
 const THRIFT_PORT: u16 = 9090;
 const ZOOKEEPER_PORT: u16 = 2181;
 const MASTER_PORT: u16 = 16000;
-const WAYS: [&str; 5] = ["thrift", "zookeeper", "bootstrap", "site", "embedded"];
 /// Options that mean something only beside certain ways.
 const COMPANIONS: [(&str, &[&str]); 7] = [
     ("framed", &["thrift"]),
@@ -82,6 +81,9 @@ pub(super) struct Kerberos {
 }
 
 impl Settings {
+    /// The keys of which a sink sets one.
+    pub const WAYS: [&str; 5] = ["thrift", "zookeeper", "bootstrap", "site", "embedded"];
+
     /// Reads a sink's `hbase:` mapping.
     pub fn read(section: &Section<'_>) -> Option<Self> {
         let mut options: Options = section.read()?;
@@ -155,7 +157,7 @@ impl Settings {
 
 fn chosen_way(section: &Section<'_>, options: &Options) -> Option<&'static str> {
     let is_set = |key: &str| if key == "embedded" { options.embedded } else { !section.get(key).is_absent() };
-    let way = match WAYS.into_iter().filter(|way| is_set(way)).collect::<Vec<_>>()[..] {
+    let way = match Settings::WAYS.into_iter().filter(|way| is_set(way)).collect::<Vec<_>>()[..] {
         [way] => way,
         [] => {
             return section.fail("say how to reach HBase: set thrift, zookeeper, bootstrap, site or `embedded: true`");

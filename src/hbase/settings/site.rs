@@ -16,6 +16,11 @@ pub struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
+    pub const QUORUM: &'static [&'static str] = &["hbase.client.zookeeper.quorum", "hbase.zookeeper.quorum"];
+    pub const CLIENT_PORT: &'static [&'static str] =
+        &["hbase.client.zookeeper.property.clientPort", "hbase.zookeeper.property.clientPort"];
+    pub const BOOTSTRAP: &'static [&'static str] = &["hbase.client.bootstrap.servers", "hbase.masters"];
+
     pub fn parse(text: &str, environment: &'a dyn Environment) -> Result<Self, String> {
         // Files from cluster managers begin with `<!DOCTYPE configuration>`.
         let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
@@ -42,8 +47,8 @@ impl<'a> Site<'a> {
 
     pub(super) fn registry(&self) -> Result<Registry, String> {
         let class = self.get("hbase.client.registry.impl")?.unwrap_or_default();
-        let quorum = self.first(&["hbase.client.zookeeper.quorum", "hbase.zookeeper.quorum"])?;
-        let servers = self.first(&["hbase.client.bootstrap.servers", "hbase.masters"])?;
+        let quorum = self.first(Self::QUORUM)?;
+        let servers = self.first(Self::BOOTSTRAP)?;
         let prefers_rpc = class.ends_with("RpcConnectionRegistry") || class.ends_with("MasterRegistry");
         match (quorum, servers) {
             (quorum, Some(servers)) if prefers_rpc || quorum.is_none() => {
@@ -51,8 +56,7 @@ impl<'a> Site<'a> {
                 Address::parse_list(&servers, port).map(Registry::Bootstrap)
             }
             (Some(quorum), _) => {
-                let keys = ["hbase.client.zookeeper.property.clientPort", "hbase.zookeeper.property.clientPort"];
-                let quorum = Address::parse_list(&quorum, self.port(&keys, ZOOKEEPER_PORT)?)?;
+                let quorum = Address::parse_list(&quorum, self.port(Self::CLIENT_PORT, ZOOKEEPER_PORT)?)?;
                 Registry::zookeeper(quorum, self.get("zookeeper.znode.parent")?)
             }
             _ => Err("the file sets neither hbase.zookeeper.quorum nor hbase.client.bootstrap.servers".into()),

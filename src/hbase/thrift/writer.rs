@@ -250,9 +250,8 @@ impl Client for Writer {
     }
 
     async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
-        let column = [&counter.family[..], b":", &counter.qualifier].concat();
         let call: &Call<i64> =
-            &|client| client.atomic_increment(table.into(), counter.row.clone(), column.clone(), amount);
+            &|client| client.atomic_increment(table.into(), counter.row.clone(), counter.column(), amount);
         let attempt = async {
             self.check_if_disabled(table).await?;
             match self.call(table, call).await? {

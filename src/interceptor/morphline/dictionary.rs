@@ -6,9 +6,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::hocon::Origin;
-use super::java_text;
 use super::site::Site;
 use crate::config::nearest;
+use crate::java;
 use crate::java::regex::{Flags, Regex};
 
 /// The options that [`Dictionary::read`] takes from a command.
@@ -94,10 +94,10 @@ impl Dictionary {
     }
 
     fn add_lines(&mut self, text: &str, start: &Origin, site: &Site<'_>) {
-        for (index, line) in java_text::lines(text).map(java_text::trim).enumerate() {
+        for (index, line) in java::text::lines(text).map(java::text::trim).enumerate() {
             match line.split_once([' ', '\t']) {
                 _ if line.is_empty() || line.starts_with('#') => {}
-                Some((name, pattern)) => drop(self.patterns.insert(name.into(), java_text::trim(pattern).into())),
+                Some((name, pattern)) => drop(self.patterns.insert(name.into(), java::text::trim(pattern).into())),
                 None => {
                     let origin = Origin::new(&start.file, start.line + index);
                     site.include([origin.error("expected a grok pattern's name, a space and its regex")]);

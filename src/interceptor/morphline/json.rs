@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::fault::{Fault, Kind};
-use super::java_text;
 use super::record::{MAX_VALUES, Record, Value, first_repeated};
 use super::workspace::Workspace;
 use crate::event::Charset;
+use crate::java;
 
 const MAX_DEPTH: usize = 100;
 
@@ -150,7 +150,7 @@ fn literal(json: &str) -> Cow<'_, str> {
         return "0".into();
     }
     let fraction = json.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')).then(|| json.parse().ok()).flatten();
-    fraction.map_or(json.into(), |number| java_text::double(number).into())
+    fraction.map_or(json.into(), |number| java::text::double(number).into())
 }
 
 /// One pass over a value, which puts what it makes of each part at the end of a list.

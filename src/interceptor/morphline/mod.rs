@@ -9,7 +9,6 @@ mod dictionary;
 mod fault;
 mod field_expression;
 mod hocon;
-mod java_text;
 mod json;
 mod program;
 mod record;

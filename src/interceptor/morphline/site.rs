@@ -3,8 +3,8 @@ use std::ops::Deref;
 use serde::Deserialize;
 
 use super::hocon::{Kind, Origin, Value};
-use super::java_text;
 use crate::config::Section;
+use crate::java;
 
 /// A place in a morphline file: a [`Section`], with what HOCON knows beyond it.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl<'s> Site<'s> {
     pub fn fields(&self) -> Vec<(String, Self)> {
         let mut fields = Vec::new();
         self.flatten("", &mut fields);
-        java_text::sort_as_hash_map(&mut fields);
+        java::text::sort_as_hash_map(&mut fields);
         fields
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::config::{Document, Environment, Place, Reader};
-use crate::event::{Arena, Charset};
+use crate::event::{Arena, Charset, OwnedEvent};
 
 /// Files by their path, and variables by `$NAME`.
 pub struct World<'a>(pub &'a [(&'a str, &'a str)]);
@@ -56,7 +56,9 @@ fn compile(commands: &str, options: &[(&str, Node)]) -> Morphline {
 fn pass(morphline: &Morphline, event: Event<'_>) -> Result<Json, Stop> {
     let arena = Arena::new();
     let mut event = event;
-    morphline.intercept(&mut event, &Context { arena: &arena, now: 1_700_000_000_000 }).map(|()| json!(event))
+    morphline
+        .intercept(&mut event, &Context { arena: &arena, now: 1_700_000_000_000 })
+        .map(|()| json!(OwnedEvent::from(&event)))
 }
 
 fn headers(commands: &str, body: &str) -> Json {
@@ -162,7 +164,10 @@ fn readers_use_the_charset_that_the_event_came_in() {
     let masked = compile("{ findReplace { field: _attachment_body, pattern: é, replacement: _ } }", &[]);
     assert_eq!(pass(&masked, event()).unwrap()["body"], r#"{"pin": "th_"}"#);
     let extracted = pass(&compile("{ readJson {} }, { extractJsonPaths.paths.pin: /pin }", &[]), event()).unwrap();
-    assert_eq!(extracted, json!(Event { headers: [("pin", "thé")].into_iter().collect(), ..event() }));
+    assert_eq!(
+        extracted,
+        json!(OwnedEvent::from(&Event { headers: [("pin", "thé")].into_iter().collect(), ..event() }))
+    );
 }
 
 #[test]

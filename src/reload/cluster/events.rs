@@ -9,7 +9,7 @@ use kube::{Api, Client, Resource};
 use tokio::sync::mpsc::Receiver;
 use tokio::time::{sleep, timeout};
 
-use super::{ClusterOptions, REQUEST_TIMEOUT, given, pause_after};
+use super::{BACKOFF, ClusterOptions, REQUEST_TIMEOUT, given};
 
 /// The API's limit for an Event's note.
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -91,7 +91,7 @@ async fn persist<T, F: Future<Output = kube::Result<T>>>(request: impl Fn() -> F
                 tracing::warn!(cause = status.message, "cannot publish an Event");
                 return None;
             }
-            _ => sleep(pause_after(failures)).await,
+            _ => sleep(BACKOFF.pause_after(failures + 1)).await,
         }
         failures += 1;
     }

@@ -14,7 +14,7 @@ use kube::runtime::watcher::{Config, Event, watcher};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::{Keys, REQUEST_TIMEOUT, pause_after};
+use super::{BACKOFF, Keys, REQUEST_TIMEOUT};
 use crate::reload::Prompt;
 
 /// Also bounds how long a connection can be dead unnoticed.
@@ -46,7 +46,7 @@ pub async fn config_map(api: Api<ConfigMap>, name: &str, prompts: &Sender<Prompt
                 "cannot watch the ConfigMap; the mounted files count until the API server answers"
             );
         }
-        _ = timeout(pause_after(failures - 1), refresh.notified()).await;
+        _ = timeout(BACKOFF.pause_after(failures), refresh.notified()).await;
     }
 }
 

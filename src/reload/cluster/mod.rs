@@ -17,6 +17,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinHandle;
 
 use super::Prompt;
+use crate::backoff::Backoff;
 use crate::instance::state_file;
 pub use events::Notice;
 pub use versions::Versions;
@@ -25,6 +26,7 @@ const STATE_FILE: &str = "config-map.json";
 /// Notices that wait for the API server. Further ones are only logged.
 const MAX_WAITING: usize = 32;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(8) };
 const LAST_WORDS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A ConfigMap's `data` and `binaryData`.
@@ -111,9 +113,4 @@ async fn connect(options: &ClusterOptions) -> anyhow::Result<Client> {
     // Both users of the client retry at their own pace.
     config.default_retry = false;
     Ok(Client::try_from(config)?)
-}
-
-/// Doubles with each failure, and differs between pods so that they do not all return at once.
-fn pause_after(failures: u32) -> Duration {
-    (Duration::from_millis(250) * (1 << failures.min(5))).mul_f32(0.5 + fastrand::f32() / 2.0)
 }

@@ -10,10 +10,10 @@ use crate::config::Nested;
 use crate::event::{Body, Charset};
 use crate::interceptor::morphline::fault::{Fault, Kind};
 use crate::interceptor::morphline::field_expression::Constant;
-use crate::interceptor::morphline::java_text;
 use crate::interceptor::morphline::record::{Record, Value};
 use crate::interceptor::morphline::site::{Site, Switch};
 use crate::interceptor::morphline::workspace::Workspace;
+use crate::java;
 
 #[derive(Deserialize)]
 struct TranslateOptions {
@@ -62,7 +62,7 @@ pub struct ToString {
 impl Command for ToString {
     fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
         record.map(&self.field, |value| {
-            workspace.text(value).map(|text| Value::Text(if self.trim.0 { java_text::trim(text) } else { text }))
+            workspace.text(value).map(|text| Value::Text(if self.trim.0 { java::text::trim(text) } else { text }))
         })
     }
 }
@@ -87,7 +87,7 @@ fn bytes_of<'a>(value: Value<'a>, charset: Charset, workspace: &mut Workspace<'a
     if let Value::Bytes(body) = value {
         return Ok(*body);
     }
-    let body = java_text::bytes(workspace.text(value)?, charset, workspace.arena);
+    let body = java::text::bytes(workspace.text(value)?, charset, workspace.arena);
     workspace.reserve(if charset == Charset::Utf8 { 0 } else { body.bytes().len() }).map(|()| body)
 }
 

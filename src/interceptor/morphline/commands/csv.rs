@@ -6,10 +6,10 @@ use serde::Deserialize;
 
 use super::read::{self, Character, Cursor, Format, Reading};
 use crate::interceptor::morphline::fault::{Fault, Kind};
-use crate::interceptor::morphline::java_text::{self, take_line};
 use crate::interceptor::morphline::record::{Record, Value};
 use crate::interceptor::morphline::site::{Site, Switch};
 use crate::interceptor::morphline::workspace::Workspace;
+use crate::java::{self, text::take_line};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,9 +78,9 @@ impl Format for Csv {
         }
         let inherited = record.fields.len();
         while let Some(line) = take_line(&mut cursor.rest) {
-            let mut row = Row { cursor, line, characters: java_text::length(line) };
+            let mut row = Row { cursor, line, characters: java::text::length(line) };
             if self.fits(&row)? && !self.options.comment_prefix.starts(line) {
-                if java_text::trim(line).is_empty() {
+                if java::text::trim(line).is_empty() {
                     continue;
                 } else if self.read_cells(&mut row, record, workspace)? {
                     return Ok(true);
@@ -120,7 +120,7 @@ impl Csv {
                 Some(name) => name,
                 None => workspace.join(["column", itoa::Buffer::new().format(column)].into_iter())?,
             };
-            let cell = if self.options.trim.0 { java_text::trim(cell) } else { cell };
+            let cell = if self.options.trim.0 { java::text::trim(cell) } else { cell };
             if !name.is_empty() && (!cell.is_empty() || self.options.add_empty_strings.0) {
                 record.add(name, Value::Text(cell))?;
             }
@@ -152,7 +152,7 @@ impl Csv {
                     cell.to_mut().push('\n');
                     row.line =
                         take_line(&mut row.cursor.rest).ok_or(Fault::new(Kind::Exception, "a quote is not closed"))?;
-                    row.characters += java_text::length(row.line);
+                    row.characters += java::text::length(row.line);
                     if !self.fits(row)? {
                         return Ok(None);
                     }

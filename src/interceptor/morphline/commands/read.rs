@@ -5,12 +5,12 @@ use serde::Deserialize;
 use super::Command;
 use crate::event::{Body, Charset};
 use crate::interceptor::morphline::fault::{Fault, Kind};
-use crate::interceptor::morphline::java_text::{self, take_line};
 use crate::interceptor::morphline::json::Tokens;
 use crate::interceptor::morphline::record::{ATTACHMENT_NAME, BODY, CHARSET, MESSAGE, MIME_TYPE, Record, Value};
 use crate::interceptor::morphline::site::{Site, Switch};
 use crate::interceptor::morphline::workspace::Workspace;
 use crate::java::regex::Regex;
+use crate::java::{self, text::take_line};
 
 /// The options that [`Reading::new`] takes from a reader of text.
 pub const KEYS: [&str; 2] = ["supportedMimeTypes", "charset"];
@@ -277,7 +277,7 @@ impl Format for MultiLine {
                 "" => continue,
                 text if text.contains('\r') => {
                     let end = if text.ends_with(['\r', '\n']) { "\n" } else { "" };
-                    workspace.join(java_text::lines(text).flat_map(|line| ["\n", line]).skip(1).chain([end]))?
+                    workspace.join(java::text::lines(text).flat_map(|line| ["\n", line]).skip(1).chain([end]))?
                 }
                 text => text,
             };

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use super::Command;
 use crate::interceptor::morphline::dictionary::{self, Dictionary};
 use crate::interceptor::morphline::fault::Fault;
-use crate::interceptor::morphline::java_text;
 use crate::interceptor::morphline::record::{Record, Value};
 use crate::interceptor::morphline::site::{Site, Switch};
 use crate::interceptor::morphline::workspace::Workspace;
+use crate::java;
 use crate::java::regex::{Regex, StepLimit};
 
 enum Separator {
@@ -166,7 +166,7 @@ pub fn key_value(site: &Site<'_>) -> Option<Box<dyn Command>> {
 
 impl Command for SplitKeyValue {
     fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
-        let trim = |text| if self.options.trim.0 { java_text::trim(text) } else { text };
+        let trim = |text| if self.options.trim.0 { java::text::trim(text) } else { text };
         record.for_each(&self.options.input_field, |record, value| {
             let text = workspace.text(value)?;
             let (mut key, mut value) = (text, "");

@@ -7,6 +7,7 @@ use super::expression::{Expression, Fields, Form, Substitution};
 use super::scanner::{Scanner, is_number};
 use super::{Kind, MAX_DEPTH, Origin};
 use crate::config::{Environment, Problem, Severity};
+use crate::java;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 1000;
@@ -85,12 +86,11 @@ impl<'e> Loader<'e> {
 
 fn properties(file: &Path, text: &str) -> Result<Fields, Problem> {
     let mut fields = Fields::default();
-    java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
-        .read_into(|key, value| {
-            let path: Vec<_> = key.splitn(MAX_DEPTH, '.').map(str::to_owned).collect();
-            fields.set(&path, Expression::text(&value, Origin::new(file, 1)));
-        })
-        .map_err(|error| Origin::new(file, error.line_number().unwrap_or(1)).error(error))?;
+    for entry in java::properties::parse(text) {
+        let entry = entry.map_err(|error| Origin::new(file, error.0).error(error))?;
+        let path: Vec<_> = entry.key.splitn(MAX_DEPTH, '.').map(str::to_owned).collect();
+        fields.set(&path, Expression::text(&entry.value, Origin::new(file, entry.line)));
+    }
     Ok(fields)
 }
 

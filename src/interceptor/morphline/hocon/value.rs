@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::config::{self, Node, Place, Problem, Step};
-use crate::interceptor::morphline::java_text;
+use crate::java;
 
 /// Where something was written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,7 +89,7 @@ impl fmt::Display for Value {
                 return match (text.parse::<i64>(), text.parse::<f64>()) {
                     (Ok(whole), _) => write!(f, "{whole}"),
                     (_, Ok(number)) if number == (number as i64) as f64 => write!(f, "{}", number as i64),
-                    (_, Ok(number)) => f.write_str(&java_text::double(number)),
+                    (_, Ok(number)) => f.write_str(&java::text::double(number)),
                     _ => f.write_str(text),
                 };
             }

@@ -16,7 +16,8 @@ pub struct Entry {
 }
 
 /// A `\u` on this line that does not make a character.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error(r"`\u` must begin a character's code, such as \u00e9; write a backslash as `\\`")]
 pub struct BadEscape(pub usize);
 
 pub fn parse(text: &str) -> Vec<Result<Entry, BadEscape>> {
