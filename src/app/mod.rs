@@ -1,7 +1,7 @@
 //! Wires a server together, and takes it down in order.
 
+mod memory;
 mod overrides;
-mod runtime;
 mod stop;
 
 use std::net::SocketAddr;
@@ -20,7 +20,9 @@ use crate::reload::{self, Deployment, Started};
 use crate::telemetry::export::Export;
 use crate::{admin, ingest, probes};
 pub use overrides::Overrides;
-pub use runtime::runtime;
+
+/// Enough to saturate the spool. A pod without a limit sees every CPU of its node.
+const MAX_WORKERS: usize = 4;
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow::Result<()> {
@@ -33,6 +35,17 @@ pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow
     // A call to HBase that hangs must not outlast the grace period.
     runtime.shutdown_background();
     result
+}
+
+/// Gets half of the CPUs that the process may use, which in a pod is its limit. The spool, the serializers and large
+/// requests have threads of their own, and a worker with little to do costs more in wake-ups than it adds.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let workers = std::thread::available_parallelism().map_or(1, |cpus| (cpus.get() / 2).clamp(1, MAX_WORKERS));
+    memory::limit_heaps(workers);
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // A blocking thread stops after ten idle seconds, which is when a burst is over.
+    builder.on_thread_stop(memory::release_free_heap);
+    builder.worker_threads(workers).enable_all().thread_name("millrace").build()
 }
 
 async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {
@@ -82,6 +95,7 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
         );
     }
     drop(pipeline);
+    memory::release_code();
 
     signals.next().await;
     stop::wind_down(&instance, &mut signals, closing, listeners).await
