@@ -58,6 +58,10 @@ pub fn split(socket: TcpStream, envelope: Envelope) -> (Sender, Receiver) {
 }
 
 impl Sender {
+    pub fn is_wrapped(&self) -> bool {
+        matches!(self.envelope, Envelope::Wrapped(_))
+    }
+
     pub async fn send(&mut self, message: &[u8]) -> io::Result<()> {
         match &self.envelope {
             Envelope::Plain => self.socket.write_all(message).await,

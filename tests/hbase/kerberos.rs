@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
-use millrace::hbase::{Counter, Error};
+use millrace::hbase::{Counter, Error, Rows};
 
 use crate::cluster::{Cluster, state, variable, wait_until};
 use crate::proxy::Proxy;
 use crate::writing::*;
 
 fn create_for(cluster: &Cluster, name: &str, user: &str) -> String {
-    let table = cluster.create(name, "f m");
+    let table = cluster.create(name, "f,m m");
     for user in [user, "thrift"] {
         wait_until("rights can be granted", || cluster.try_tool(&format!("grant {table} {user}")).is_ok());
     }
@@ -56,11 +57,22 @@ fn logins(user: &str) -> usize {
     log.lines().filter(|line| line.contains("AS_REQ") && line.contains("ISSUE") && line.contains(user)).count()
 }
 
-/// Writes a megabyte, a missing family and a counter, and checks the table.
+/// Families that take turns, an empty qualifier and value, and lengths on both sides of a varint's first step.
+fn odd_row() -> Arc<Rows> {
+    let mut rows = Rows::default();
+    rows.start_row(b"\0odd\xFF");
+    for (family, qualifier, length) in [("f", "", 127), ("m", "a", 0), ("m", "b", 128), ("f", "c", 20_000)] {
+        rows.push_cell(family.as_bytes(), qualifier.as_bytes(), &vec![0x80; length]);
+    }
+    Arc::new(rows)
+}
+
+/// Writes a megabyte, an odd row, a missing family and a counter, and checks the table.
 async fn exercise(cluster: &Cluster, way: &str) {
     let (table, client, batch) = (create_for(cluster, "secure", "writer"), client(way), bulk(0, 1000));
     store(&*client, &table, &batch, 1).await;
-    assert!(sorted(cluster.scan(&table)) == versions(&[(batch, 1)]), "{way}");
+    store(&*client, &table, &odd_row(), 2).await;
+    assert!(sorted(cluster.scan(&table)) == versions(&[(batch, 1), (odd_row(), 2)]), "{way}");
 
     let lacking = Error::MissingFamilies(vec!["absent".into()]);
     let failures = put(&*client, &table, &rows_of((0..200).map(|n| (n.to_string(), "absent", ""))), 1).await;
@@ -70,6 +82,8 @@ async fn exercise(cluster: &Cluster, way: &str) {
     assert_eq!(settled(async || client.check("absent", &[]).await).await, Err(Error::MissingTable), "{way}");
     let counter = Counter { row: "n".into(), family: "f".into(), qualifier: "q".into() };
     assert_eq!(settled(async || client.increment(&table, &counter, 1).await).await, Ok(()), "{way}");
+    let count = cluster.scan(&table).into_iter().find(|version| version.row == "n").unwrap();
+    assert!(count.value.starts_with(&r"\x00".repeat(7)) && count.timestamp < i64::MAX, "{way}: {count:?}");
 }
 
 #[tokio::test]

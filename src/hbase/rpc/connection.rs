@@ -11,7 +11,7 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 use super::fault::Fault;
-use super::frame::{self, CONNECTION_ID, Request, Response};
+use super::frame::{self, CONNECTION_ID, Packing, Request, Response};
 use crate::hbase::Error;
 use crate::hbase::attempt::Timeouts;
 use crate::hbase::settings::Address;
@@ -23,6 +23,7 @@ pub struct Connection {
     next_id: AtomicU32,
     /// A call went unanswered, so later ones should try another connection.
     is_retired: AtomicBool,
+    packing: Packing,
     timeouts: Timeouts,
     task: AbortHandle,
 }
@@ -46,9 +47,10 @@ pub struct Pending {
 impl Connection {
     pub fn new(address: &Address, sender: Sender, receiver: Receiver, timeouts: Timeouts) -> Self {
         let calls = Arc::new(Calls { address: address.clone(), waiting: Mutex::new(Ok(Waiting::new())) });
+        let packing = if sender.is_wrapped() { Packing::Message } else { Packing::CellBlock };
         let (outbox, requests) = mpsc::channel(1);
         let task = tokio::spawn(calls.clone().serve(sender, receiver, requests, timeouts)).abort_handle();
-        Self { outbox, calls, next_id: 0.into(), is_retired: false.into(), timeouts, task }
+        Self { outbox, calls, next_id: 0.into(), is_retired: false.into(), packing, timeouts, task }
     }
 
     pub fn takes_calls(&self) -> bool {
@@ -67,7 +69,7 @@ impl Connection {
         let pending = Pending { connection: self.clone(), id, started: Instant::now(), reply };
         // If the connection has ended, the reply says why.
         if let Ok(place) = self.outbox.reserve().await {
-            place.send(frame::encode(id, request, self.timeouts.call));
+            place.send(frame::encode(id, request, self.packing, self.timeouts.call));
         }
         Ok(pending)
     }

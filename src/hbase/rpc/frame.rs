@@ -12,10 +12,19 @@ use super::messages::{Cell, CellBlockMeta, RequestHeader, ResponseHeader};
 /// The call id of a reply that concerns the whole connection.
 pub const CONNECTION_ID: u32 = u32::MAX;
 
+/// Where a request's cells travel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    /// The least work for both sides, although every cell repeats its row key and timestamp.
+    CellBlock,
+    /// About half the bytes, for a connection that signs or encrypts each one.
+    Message,
+}
+
 pub trait Request: Sync {
     fn method(&self) -> &'static str;
 
-    fn message(&self) -> impl Message;
+    fn message(&self, packing: Packing) -> impl Message;
 
     fn cell_bytes(&self) -> usize {
         0
@@ -30,7 +39,7 @@ impl<M: Message + Clone + Sync> Request for (&'static str, M) {
         self.0
     }
 
-    fn message(&self) -> impl Message {
+    fn message(&self, _: Packing) -> impl Message {
         self.1.clone()
     }
 }
@@ -52,8 +61,8 @@ impl Response {
 }
 
 /// The server drops the call if it has not begun it within `timeout`.
-pub fn encode(call_id: u32, request: &impl Request, timeout: Duration) -> Vec<u8> {
-    let cell_bytes = request.cell_bytes();
+pub fn encode(call_id: u32, request: &impl Request, packing: Packing, timeout: Duration) -> Vec<u8> {
+    let cell_bytes = if packing == Packing::CellBlock { request.cell_bytes() } else { 0 };
     let header = RequestHeader {
         call_id,
         method_name: request.method().into(),
@@ -62,13 +71,15 @@ pub fn encode(call_id: u32, request: &impl Request, timeout: Duration) -> Vec<u8
         timeout: timeout.as_millis().min(i32::MAX as u128) as u32,
     };
     let (header, message) =
-        (header.encode_length_delimited_to_vec(), request.message().encode_length_delimited_to_vec());
+        (header.encode_length_delimited_to_vec(), request.message(packing).encode_length_delimited_to_vec());
     let length = header.len() + message.len() + cell_bytes;
     let mut frame = Vec::with_capacity(4 + length);
     for part in [&(length as u32).to_be_bytes()[..], &header, &message] {
         frame.extend_from_slice(part);
     }
-    request.write_cells(&mut frame);
+    if cell_bytes > 0 {
+        request.write_cells(&mut frame);
+    }
     frame
 }
 

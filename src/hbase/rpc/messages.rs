@@ -212,11 +212,18 @@ pub struct Action {
     pub mutation: Option<Mutation>,
 }
 
-/// Its row is that of its cells, which travel in the cell block.
+/// It has a row, columns and a timestamp, or else a count of cells in the cell block.
 #[derive(Clone, PartialEq, Message)]
 pub struct Mutation {
+    #[prost(bytes, optional, tag = "1")]
+    pub row: Option<Vec<u8>>,
     #[prost(int32, required, tag = "2")]
     pub kind: i32,
+    /// [Encoded](super::columns) messages.
+    #[prost(bytes, repeated, tag = "3")]
+    pub columns: Vec<Vec<u8>>,
+    #[prost(int64, optional, tag = "4")]
+    pub timestamp: Option<i64>,
     #[prost(int32, required, tag = "6")]
     pub durability: i32,
     #[prost(int32, required, tag = "8")]

@@ -4,6 +4,7 @@
 //! one [`connection`]. [`region`] remembers which regions are slow to answer.
 
 mod cells;
+mod columns;
 mod connection;
 mod dispatch;
 mod fault;

@@ -2,11 +2,11 @@
 
 use prost::Message;
 
-use super::cells;
 use super::fault::Fault;
-use super::frame::Request;
+use super::frame::{Packing, Request};
 use super::locator::Group;
 use super::messages::{Action, MultiRequest, MultiResponse, Mutation, RegionAction, RegionSpecifier};
+use super::{cells, columns};
 use crate::hbase::{Error, Row, Rows};
 
 /// What a call does, whichever regions it goes to.
@@ -24,6 +24,22 @@ pub struct Multi<'a> {
     pub groups: &'a [Group],
 }
 
+impl Write<'_> {
+    fn mutation(&self, index: usize, packing: Packing) -> Mutation {
+        let (row, bare) =
+            (self.rows.get(index), Mutation { kind: self.kind, durability: self.durability, ..Mutation::default() });
+        match packing {
+            Packing::CellBlock => Mutation { associated_cell_count: row.cells().len() as i32, ..bare },
+            Packing::Message => Mutation {
+                row: Some(row.key.into()),
+                columns: columns::encode(row),
+                timestamp: Some(self.timestamp),
+                ..bare
+            },
+        }
+    }
+}
+
 impl<'a> Multi<'a> {
     fn rows(&self) -> impl Iterator<Item = Row<'a>> {
         self.groups.iter().flat_map(|group| &group.rows).map(|&index| self.write.rows.get(index))
@@ -35,11 +51,10 @@ impl Request for Multi<'_> {
         "Multi"
     }
 
-    fn message(&self) -> impl Message {
-        let Write { rows, kind, durability, .. } = self.write;
-        let action = |(position, &index): (usize, &usize)| {
-            let associated_cell_count = rows.get(index).cells().len() as i32;
-            Action { index: position as u32, mutation: Some(Mutation { kind, durability, associated_cell_count }) }
+    fn message(&self, packing: Packing) -> impl Message {
+        let action = |(position, &index): (usize, &usize)| Action {
+            index: position as u32,
+            mutation: Some(self.write.mutation(index, packing)),
         };
         let region_action = |group: &Group| RegionAction {
             region: RegionSpecifier::named(group.region.location.name.clone()),
