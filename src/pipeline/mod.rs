@@ -7,6 +7,7 @@ pub mod options;
 mod selector;
 mod sink;
 mod source;
+mod tables;
 pub mod test_case;
 
 use std::path::PathBuf;
@@ -19,8 +20,9 @@ pub use intake::{Counts, Fate, Intake, Item, Observer, Rejection, Tally};
 pub use lineup::{Lineup, Member};
 pub use options::{Ack, Options};
 pub use selector::Selector;
-pub use sink::{Sink, TableRows, Tables, Unwritten};
+pub use sink::{Sink, Unwritten};
 pub use source::{Link, Source};
+pub use tables::{TableRows, Tables};
 use test_case::TestCase;
 
 pub const DEFAULT_DATA_DIR: &str = "millrace-data";

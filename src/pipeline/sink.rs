@@ -1,11 +1,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use foldhash::HashMap;
-
 use super::options::SinkOptions;
+use super::{TableRows, Tables};
 use crate::config::{Node, OnUnmapped, Section, Size, Span};
-use crate::hbase::{self, Rows, check_table_name};
+use crate::hbase::{self, check_table_name};
 use crate::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
 
 const DEFAULT_BATCH_BYTES: Size = Size::mib(1);
@@ -33,22 +32,6 @@ pub struct Sink {
 pub enum Unwritten {
     Skipped,
     DeadLetter(String),
-}
-
-/// Rows, by table.
-#[derive(Debug, Default)]
-pub struct Tables {
-    tables: Vec<TableRows>,
-    /// Where each table but the first is. Most sinks have only one.
-    places: HashMap<String, usize>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct TableRows {
-    pub table: String,
-    pub rows: Rows,
-    /// For each row, the number that its event was added under.
-    pub tags: Vec<u64>,
 }
 
 impl Sink {
@@ -152,43 +135,4 @@ impl Sink {
 /// A panic would come back with every retry, and stop the sink for good.
 fn without_panic<T>(step: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
     catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|_| Err(Refusal::Failed("the serializer panicked".into())))
-}
-
-impl Tables {
-    fn of(&mut self, table: &str) -> &mut TableRows {
-        let place = match self.tables.first() {
-            Some(first) if first.table == table => Some(0),
-            _ => self.places.get(table).copied(),
-        };
-        let place = place.unwrap_or_else(|| {
-            self.places.insert(table.to_owned(), self.tables.len());
-            self.tables.push(TableRows { table: table.to_owned(), ..TableRows::default() });
-            self.tables.len() - 1
-        });
-        &mut self.tables[place]
-    }
-
-    /// Removes the rows, and keeps their room.
-    pub fn clear(&mut self) {
-        self.tables.truncate(1);
-        self.places.clear();
-        for TableRows { rows, tags, .. } in &mut self.tables {
-            rows.truncate(0);
-            tags.clear();
-        }
-    }
-
-    /// The tables that have rows.
-    pub fn finish(mut self) -> Vec<TableRows> {
-        self.tables.retain(|table| !table.rows.is_empty());
-        self.tables
-    }
-}
-
-impl TableRows {
-    /// Removes the last row.
-    pub fn pop(&mut self) {
-        self.tags.pop();
-        self.rows.truncate(self.tags.len());
-    }
 }

@@ -11,6 +11,7 @@ mod remove;
 mod replace;
 mod sample;
 mod split;
+mod text;
 mod timestamp;
 mod uri;
 mod values;
@@ -59,10 +60,10 @@ pub enum Builder {
 }
 
 pub const ALL: &[(&str, Builder)] = &[
-    ("readLine", Builder::Reader(read::line)),
-    ("readMultiLine", Builder::Reader(read::multi_line)),
-    ("readClob", Builder::Reader(read::clob)),
-    ("readBlob", Builder::Command(plain::<read::ReadBlob>)),
+    ("readLine", Builder::Reader(text::line)),
+    ("readMultiLine", Builder::Reader(text::multi_line)),
+    ("readClob", Builder::Reader(text::clob)),
+    ("readBlob", Builder::Command(plain::<text::ReadBlob>)),
     ("readCSV", Builder::Reader(csv::read)),
     ("readJson", Builder::Reader(json::read)),
     ("extractJsonPaths", Builder::Command(json::extract_paths)),

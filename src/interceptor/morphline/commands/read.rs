@@ -1,16 +1,14 @@
-//! Readers turn the body into records: what they share, and those for plain text and bytes.
+//! What the readers, which turn the body into records, share.
 
 use serde::Deserialize;
 
-use super::Command;
 use crate::event::{Body, Charset};
 use crate::interceptor::morphline::fault::{Fault, Kind};
 use crate::interceptor::morphline::json::Tokens;
-use crate::interceptor::morphline::record::{ATTACHMENT_NAME, BODY, CHARSET, MESSAGE, MIME_TYPE, Record, Value};
-use crate::interceptor::morphline::site::{Site, Switch};
+use crate::interceptor::morphline::record::{ATTACHMENT_NAME, BODY, CHARSET, MIME_TYPE, Record, Value};
+use crate::interceptor::morphline::site::Site;
 use crate::interceptor::morphline::workspace::Workspace;
-use crate::java::regex::Regex;
-use crate::java::{self, text::take_line};
+use crate::java::text::take_line;
 
 /// The options that [`Reading::new`] takes from a reader of text.
 pub const KEYS: [&str; 2] = ["supportedMimeTypes", "charset"];
@@ -137,7 +135,7 @@ impl<'a> Records<'_, 'a> {
 /// `supportedMimeTypes`. With none, a reader takes any body.
 #[derive(Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-struct MimeTypes(Vec<(String, String)>);
+pub struct MimeTypes(Vec<(String, String)>);
 
 fn split_mime_type(text: &str) -> Option<(&str, &str)> {
     let (kind, subtype) = text.split(';').next()?.split_once('/')?;
@@ -158,7 +156,7 @@ impl TryFrom<Vec<String>> for MimeTypes {
 
 impl MimeTypes {
     /// The record's body, if it has one of these types.
-    fn body<'a>(&self, record: &Record<'a>, workspace: &mut Workspace<'a>) -> Result<Value<'a>, Fault<'a>> {
+    pub fn body<'a>(&self, record: &Record<'a>, workspace: &mut Workspace<'a>) -> Result<Value<'a>, Fault<'a>> {
         let body = record.first(BODY).ok_or(Fault::new(Kind::Failed, "there is no body to read"))?;
         if self.0.is_empty() {
             return Ok(body);
@@ -200,130 +198,5 @@ impl Cursor<'_> {
         if self.is_at_start {
             self.skipped_any = take_line(&mut self.rest).is_some();
         }
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Line {
-    ignore_first_line: Switch<false>,
-    comment_prefix: Character,
-}
-
-pub fn line(site: &Site<'_>) -> Option<Reading> {
-    Reading::new(site, site.sharing(&KEYS).read::<Line>())
-}
-
-impl Format for Line {
-    fn next<'a>(
-        &'a self,
-        cursor: &mut Cursor<'a>,
-        record: &mut Record<'a>,
-        _: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
-        if self.ignore_first_line.0 {
-            cursor.skip_first_line();
-        }
-        while let Some(line) = take_line(&mut cursor.rest) {
-            if self.comment_prefix.starts(line) {
-                cursor.skipped_any = true;
-            } else if !line.is_empty() {
-                return record.set(MESSAGE, Value::Text(line)).map(|()| true);
-            }
-        }
-        Ok(false)
-    }
-}
-
-#[derive(Deserialize)]
-struct MultiLine {
-    regex: Regex,
-    #[serde(default)]
-    negate: Switch<false>,
-    #[serde(default)]
-    what: Neighbour,
-}
-
-#[derive(Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Neighbour {
-    #[default]
-    Previous,
-    Next,
-}
-
-pub fn multi_line(site: &Site<'_>) -> Option<Reading> {
-    Reading::new(site, site.sharing(&KEYS).read::<MultiLine>())
-}
-
-impl Format for MultiLine {
-    fn next<'a>(
-        &'a self,
-        cursor: &mut Cursor<'a>,
-        record: &mut Record<'a>,
-        workspace: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
-        loop {
-            let start = cursor.rest;
-            let Some(mut length) = take_line(&mut cursor.rest).map(str::len) else { return Ok(false) };
-            let mut ahead = cursor.rest;
-            while let Some(line) = take_line(&mut ahead)
-                && (self.regex.is_whole_match(line)? != self.negate.0) == (self.what == Neighbour::Previous)
-            {
-                length = start.len() - cursor.rest.len() + line.len();
-                cursor.rest = ahead;
-            }
-            let text = match &start[..length] {
-                "" => continue,
-                text if text.contains('\r') => {
-                    let end = if text.ends_with(['\r', '\n']) { "\n" } else { "" };
-                    workspace.join(java::text::lines(text).flat_map(|line| ["\n", line]).skip(1).chain([end]))?
-                }
-                text => text,
-            };
-            return record.set(MESSAGE, Value::Text(text)).map(|()| true);
-        }
-    }
-
-    fn is_quick(&self) -> bool {
-        self.regex.is_linear()
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Clob {
-    output_field: Option<String>,
-}
-
-pub fn clob(site: &Site<'_>) -> Option<Reading> {
-    Reading::new(site, site.sharing(&KEYS).read::<Clob>())
-}
-
-impl Format for Clob {
-    fn next<'a>(
-        &'a self,
-        cursor: &mut Cursor<'a>,
-        record: &mut Record<'a>,
-        _: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
-        let text = std::mem::take(&mut cursor.rest);
-        record.set(self.output_field.as_deref().unwrap_or(MESSAGE), Value::Text(text)).map(|()| true)
-    }
-}
-
-/// Unlike the other readers, it keeps the record and its body.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ReadBlob {
-    output_field: Option<String>,
-    #[serde(default)]
-    supported_mime_types: MimeTypes,
-}
-
-impl Command for ReadBlob {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
-        let body = self.supported_mime_types.body(record, workspace)?;
-        record.set(self.output_field.as_deref().unwrap_or(BODY), body)
     }
 }
