@@ -10,6 +10,7 @@ from measure import Cost, measure, measure_rest, median, new_site
 from report import heading, row, write_chart
 from workloads import HUNDRED, SINGLE
 
+CROWD = replace(SINGLE, name="1 event a request, 64 connections", connections=64)
 LATENCY_RATE = 5000
 LATENCY_SECONDS = 15
 
@@ -27,19 +28,21 @@ def run(rounds: int) -> None:
         (memory, SINGLE, 1),
         (file, replace(SINGLE, events=40_000), 1.5),
         (ours, SINGLE, 0.1),
+        (file, replace(CROWD, events=30_000), 1.5),
+        (ours, CROWD, 0.1),
     ]
-    runs: dict[tuple[Agent, int], list[Cost]] = {}
+    runs: dict[tuple[Agent, str], list[Cost]] = {}
     bare_rates = []
     # Agents take turns, so that a change in the machine's speed meets them all.
     for _ in range(rounds):
         for agent, workload, warm_up in plan:
-            runs.setdefault((agent, workload.batch), []).append(measure(agent, workload, warm_up))
+            runs.setdefault((agent, workload.name), []).append(measure(agent, workload, warm_up))
         bare_rates.append(bare_client())
     costs, bare = {key: median(results) for key, results in runs.items()}, statistics.median(bare_rates)
 
-    heading("Agent", "Events a request", "CPU µs an event", "Rows a second", "Peak MiB")
-    for (agent, batch), cost in costs.items():
-        row(agent.name, str(batch), cost.cpu_us_per_event, cost.rows_per_second, cost.peak_mib)
+    heading("Agent", "Load", "CPU µs an event", "Rows a second", "Peak MiB")
+    for (agent, load), cost in costs.items():
+        row(agent.name, load, cost.cpu_us_per_event, cost.rows_per_second, cost.peak_mib)
     row("A bare Thrift client", "", "", bare, "")
 
     heading("Ratio", "Median", "Lowest round", "Highest round")
@@ -50,22 +53,23 @@ def run(rounds: int) -> None:
 
     cpu = {key: [cost.cpu_us_per_event for cost in results] for key, results in runs.items()}
     rows = {key: [cost.rows_per_second for cost in results] for key, results in runs.items()}
-    for batch in (100, 1):
-        compare(f"CPU to Flume's memory channel, {batch} a request", cpu[ours, batch], cpu[memory, batch])
-        compare(f"Rows to Flume's file channel, {batch} a request", rows[ours, batch], rows[file, batch])
-    compare("Rows through the gateway to a bare client's", rows[thrift, 100], bare_rates)
-    compare("CPU through the gateway to native", cpu[thrift, 100], cpu[ours, 100])
+    for load in (HUNDRED.name, SINGLE.name):
+        compare(f"CPU to Flume's memory channel, {load}", cpu[ours, load], cpu[memory, load])
+    for load in (HUNDRED.name, SINGLE.name, CROWD.name):
+        compare(f"Rows to Flume's file channel, {load}", rows[ours, load], rows[file, load])
+    compare("Rows through the gateway to a bare client's", rows[thrift, HUNDRED.name], bare_rates)
+    compare("CPU through the gateway to native", cpu[thrift, HUNDRED.name], cpu[ours, HUNDRED.name])
 
     panels = {}
     for title, name in (("CPU per event, µs", "cpu_us_per_event"), ("Rows a second", "rows_per_second")):
         for workload in (HUNDRED, SINGLE):
-            bars = {agent.name: getattr(costs[agent, workload.batch], name) for agent in (memory, file, ours)}
+            bars = {agent.name: getattr(costs[agent, workload.name], name) for agent in (memory, file, ours)}
             panels[f"{title}: {workload.name}"] = bars
     write_chart(ROOT / "docs/performance.svg", panels)
 
     heading("Agent", "Requests a second", "p99 ms", "CPU µs an event")
     # At its very limit a queue only grows, so Flume gets a little less.
-    sustained = min(int(0.9 * costs[file, 1].requests_per_second), LATENCY_RATE)
+    sustained = min(int(0.9 * costs[file, SINGLE.name].requests_per_second), LATENCY_RATE)
     waiting = Millrace("millrace, `ack: hbase`", ack="hbase")
     for agent, rate in ((file, sustained), (ours, LATENCY_RATE), (waiting, LATENCY_RATE)):
         paced = replace(SINGLE, events=LATENCY_SECONDS * rate, connections=500)
