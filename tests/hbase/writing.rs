@@ -22,7 +22,7 @@ pub fn client_with_wal(entries: &str, write_to_wal: bool) -> Arc<dyn Client> {
     let reader = Reader::new(&document, &host);
     let settings = Settings::read(&reader.root());
     assert_eq!(reader.finish().to_string(), "");
-    Connector::new(state()).client(&settings.unwrap(), write_to_wal).unwrap()
+    Connector::new(state()).client(&settings.unwrap(), write_to_wal)
 }
 
 /// Rows of one cell each, from their keys, families and values.
