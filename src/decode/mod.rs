@@ -91,8 +91,7 @@ impl Handler {
 fn charset_of(content_type: Option<&str>) -> Result<Charset, UnknownCharset> {
     let parameters = content_type.unwrap_or_default().split(';').filter_map(|parameter| parameter.split_once('='));
     let name = parameters.filter(|(key, _)| key.trim().eq_ignore_ascii_case("charset")).map(|(_, name)| name).next();
-    let other = name.filter(|name| !name.eq_ignore_ascii_case("utf-8"));
-    other.map_or(Ok(Charset::Utf8), |name| name.trim().trim_matches(['"', '\'']).parse())
+    name.map_or(Ok(Charset::Utf8), |name| name.trim().trim_matches(['"', '\'']).parse())
 }
 
 /// A request whose text has been decoded.

@@ -160,6 +160,10 @@ impl FromStr for Charset {
     type Err = UnknownCharset;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
+        // Most requests name this one, and folding a name allocates.
+        if name.eq_ignore_ascii_case("utf-8") {
+            return Ok(Self::Utf8);
+        }
         Ok(match name.trim().to_ascii_lowercase().replace(['-', '_'], "").as_str() {
             "utf8" => Self::Utf8,
             "utf16" | "unicode" => Self::Utf16,
