@@ -24,7 +24,7 @@ pub(super) fn keep_last_writes(table: &TableRows) -> Option<TableRows> {
             .filter(|cell| last_writer.get(&(row.key, cell.column)).is_none_or(|last| *last == index))
             .peekable();
         if cells.peek().is_some() {
-            rows.start_row(row.key);
+            rows.start_like(row);
             cells.for_each(|cell| rows.push_cell(cell.family, cell.qualifier, cell.value));
             tags.push(table.tags[index]);
         }

@@ -6,8 +6,9 @@ use super::Rows;
 /// job. Calls may run side by side, and may be cancelled by dropping them.
 #[async_trait::async_trait]
 pub trait Client: Send + Sync {
-    /// Writes every cell with `timestamp`. Rows named in no failure are stored; the others may or may not be.
-    /// The rows have passed [`Limits::check`](super::Limits::check), and no two rows share a cell.
+    /// Writes each row with [its own time](Rows::set_time), or else with `timestamp`. Rows named in no failure are
+    /// stored; the others may or may not be.
+    /// The rows have passed [`Limits::check`](super::Limits::check), and no two rows of one time share a cell.
     async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure>;
 
     async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error>;

@@ -1,5 +1,8 @@
 use std::ops::Range;
 
+/// The time of a row that has none of its own. HBase takes no negative timestamp.
+const NO_TIME: i64 = i64::MIN;
+
 /// Rows for one table, packed into three vectors so that a batch of any size costs a few allocations.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Rows {
@@ -12,6 +15,7 @@ pub struct Rows {
 struct RowSpan {
     key: Range<u32>,
     cells: Range<u32>,
+    time: i64,
 }
 
 /// Offsets of `family`, `:`, `qualifier` and `value`, which lie side by side.
@@ -28,6 +32,7 @@ pub struct Row<'a> {
     pub key: &'a [u8],
     data: &'a [u8],
     cells: &'a [CellSpan],
+    time: i64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,7 +48,20 @@ impl Rows {
     pub fn start_row(&mut self, key: &[u8]) {
         let key = self.append(key);
         let cell = self.cells.len() as u32;
-        self.rows.push(RowSpan { key, cells: cell..cell });
+        self.rows.push(RowSpan { key, cells: cell..cell, time: NO_TIME });
+    }
+
+    /// Starts a row with the key and the time of `row`.
+    pub fn start_like(&mut self, row: Row<'_>) {
+        self.start_row(row.key);
+        self.set_time(self.len() - 1, row.time);
+    }
+
+    /// Has the row's cells written with this timestamp instead of the call's.
+    ///
+    /// The Thrift gateway takes one timestamp a request, so there each distinct time costs a round trip.
+    pub fn set_time(&mut self, row: usize, millis: i64) {
+        self.rows[row].time = millis;
     }
 
     /// Adds a cell to the row last started.
@@ -58,7 +76,7 @@ impl Rows {
     }
 
     pub fn push_row(&mut self, row: Row<'_>) {
-        self.start_row(row.key);
+        self.start_like(row);
         row.cells().for_each(|cell| self.push_cell(cell.family, cell.qualifier, cell.value));
     }
 
@@ -88,11 +106,12 @@ impl Rows {
 
     #[inline]
     pub fn get(&self, index: usize) -> Row<'_> {
-        let RowSpan { key, cells } = &self.rows[index];
+        let RowSpan { key, cells, time } = &self.rows[index];
         Row {
             key: &self.data[key.start as usize..key.end as usize],
             data: &self.data,
             cells: &self.cells[cells.start as usize..cells.end as usize],
+            time: *time,
         }
     }
 
@@ -126,6 +145,12 @@ impl Rows {
 }
 
 impl<'a> Row<'a> {
+    /// The timestamp of the row's cells, if it is not the call's.
+    #[inline]
+    pub fn time(self) -> Option<i64> {
+        (self.time != NO_TIME).then_some(self.time)
+    }
+
     /// The length of all the cells' columns and values.
     #[inline]
     pub fn cell_bytes(self) -> usize {
@@ -140,5 +165,23 @@ impl<'a> Row<'a> {
             let value = &self.data[span.value as usize..span.end as usize];
             Cell { column, family: &column[..colon], qualifier: &column[colon + 1..], value }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_keeps_its_time_when_copied_and_does_not_pass_it_on() {
+        let mut rows = Rows::default();
+        ["a", "b", "c"].iter().for_each(|key| rows.start_row(key.as_bytes()));
+        rows.set_time(0, 0);
+        rows.set_time(2, 7);
+        let times = |rows: &Rows| rows.iter().map(Row::time).collect::<Vec<_>>();
+        assert_eq!(times(&rows.select([2, 1, 0])), [Some(7), None, Some(0)]);
+        rows.truncate(2);
+        rows.start_row(b"d");
+        assert_eq!(times(&rows), [Some(0), None, None]);
     }
 }

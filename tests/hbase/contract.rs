@@ -31,6 +31,7 @@ macro_rules! on_both_transports {
 
 on_both_transports!(
     any_bytes_are_stored_once_with_their_timestamp,
+    a_row_with_a_time_of_its_own_is_written_with_it,
     the_wal_is_written_unless_turned_off,
     a_missing_table_is_told_apart,
     a_missing_family_fails_only_its_rows,
@@ -62,6 +63,16 @@ async fn any_bytes_are_stored_once_with_their_timestamp(cluster: &Cluster, way: 
     }
     assert!(sorted(cluster.scan(&table)) == versions(&writes));
     assert_eq!(client.put(&table, Arc::default(), 1).await, []);
+}
+
+async fn a_row_with_a_time_of_its_own_is_written_with_it(cluster: &Cluster, way: &str) {
+    let (table, client) = (cluster.create("times", "f m"), client(way));
+    let mut rows = rows_of([("a", "f", "later"), ("b", "f", "plain"), ("z", "f", "far"), ("a", "f", "earlier")]);
+    [(0, 9), (2, 9), (3, 3)].into_iter().for_each(|(row, time)| Arc::make_mut(&mut rows).set_time(row, time));
+    store(&*client, &table, &rows, 5).await;
+    let stored = sorted(cluster.scan(&table));
+    let stored: Vec<_> = stored.iter().map(|cell| (&cell.row[..], cell.timestamp, &cell.value[..])).collect();
+    assert_eq!(stored, [("a", 3, "earlier"), ("a", 9, "later"), ("b", 5, "plain"), ("z", 9, "far")]);
 }
 
 async fn the_wal_is_written_unless_turned_off(cluster: &Cluster, way: &str) {

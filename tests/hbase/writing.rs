@@ -50,8 +50,9 @@ pub fn versions(writes: &[(Arc<Rows>, i64)]) -> Vec<Version> {
     let mut versions = Vec::new();
     for (rows, timestamp) in writes {
         for (row, cell) in rows.iter().flat_map(|row| row.cells().map(move |cell| (row, cell))) {
+            let timestamp = row.time().unwrap_or(*timestamp);
             let [row, column, value] = [row.key, cell.column, cell.value].map(printable);
-            versions.push(Version { row, column, timestamp: *timestamp, value });
+            versions.push(Version { row, column, timestamp, value });
         }
     }
     versions.sort();

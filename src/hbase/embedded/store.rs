@@ -23,6 +23,7 @@ impl Store {
     pub(super) fn put(&self, table: &str, rows: &Rows, timestamp: i64) -> Result<(), Error> {
         self.change(table, |cells| {
             for row in rows.iter() {
+                let timestamp = row.time().unwrap_or(timestamp);
                 for cell in row.cells() {
                     // Nearly every write is the newest, so it is cheaper to undo the others than to look first.
                     let key = (row.key, cell.family, cell.qualifier);

@@ -50,6 +50,16 @@ async fn the_higher_timestamp_wins_and_an_equal_one_overwrites() {
 }
 
 #[tokio::test]
+async fn a_row_with_a_time_of_its_own_is_written_with_it() {
+    let directory = tempfile::tempdir().unwrap();
+    let writer = writer(directory.path(), Size::mib(64));
+    let mut batch = rows(&[("a", "f", "later"), ("b", "f", "plain"), ("a", "f", "earlier")]);
+    [(0, 9), (2, 3)].into_iter().for_each(|(row, time)| Arc::make_mut(&mut batch).set_time(row, time));
+    assert_eq!(writer.put("t", batch, 5).await, []);
+    assert_eq!(cells(directory.path(), "t", "").unwrap(), ["a f 9 later", "b f 5 plain"]);
+}
+
+#[tokio::test]
 async fn a_scan_is_in_row_order_from_its_start_row_with_or_without_a_writer() {
     let directory = tempfile::tempdir().unwrap();
     let data_dir = directory.path().join("data");

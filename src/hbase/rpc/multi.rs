@@ -33,7 +33,7 @@ impl Write<'_> {
             Packing::Message => Mutation {
                 row: Some(row.key.into()),
                 columns: columns::encode(row),
-                timestamp: Some(self.timestamp),
+                timestamp: Some(row.time().unwrap_or(self.timestamp)),
                 ..bare
             },
         }
@@ -68,7 +68,7 @@ impl Request for Multi<'_> {
     }
 
     fn write_cells(&self, block: &mut Vec<u8>) {
-        self.rows().for_each(|row| cells::encode(row, self.write.timestamp, block));
+        self.rows().for_each(|row| cells::encode(row, row.time().unwrap_or(self.write.timestamp), block));
     }
 }
 

@@ -22,6 +22,7 @@ const CELL_BYTES: usize = 19;
 pub struct Mutations<'a> {
     pub table: &'a str,
     pub rows: &'a Rows,
+    /// For the rows that have no time of their own.
     pub timestamp: i64,
     pub write_to_wal: bool,
 }
@@ -29,22 +30,28 @@ pub struct Mutations<'a> {
 /// The rows of one request.
 pub struct Part {
     pub rows: Vec<usize>,
+    /// The gateway's interface has no place for a row's own.
+    timestamp: i64,
     /// Its request is no longer than this.
     pub max_bytes: usize,
 }
 
 impl Mutations<'_> {
-    /// Parts whose requests fit in `max_bytes`, unless they have a single row.
+    /// Parts of one timestamp each, whose requests fit in `max_bytes` unless they have a single row.
     pub fn split(&self, max_bytes: usize) -> Vec<Part> {
         let size = |row: Row<'_>| ROW_BYTES + row.key.len() + row.cell_bytes() + row.cells().len() * CELL_BYTES;
+        let times = self.rows.iter().map(|row| row.time().unwrap_or(self.timestamp));
+        let mut by_time: Vec<(i64, usize)> = times.zip(0..).collect();
+        by_time.sort_unstable();
         let mut parts: Vec<Part> = Vec::new();
-        for (index, size) in self.rows.iter().map(size).enumerate() {
-            match parts.last_mut() {
+        for (timestamp, index) in by_time {
+            let size = size(self.rows.get(index));
+            match parts.last_mut().filter(|part| part.timestamp == timestamp) {
                 Some(part) if part.max_bytes + size <= max_bytes && part.rows.len() < MAX_ROWS_PER_REQUEST => {
                     part.rows.push(index);
                     part.max_bytes += size;
                 }
-                _ => parts.push(Part { rows: vec![index], max_bytes: CALL_BYTES + self.table.len() + size }),
+                _ => parts.push(Part { rows: vec![index], timestamp, max_bytes: CALL_BYTES + self.table.len() + size }),
             }
         }
         parts
@@ -53,14 +60,14 @@ impl Mutations<'_> {
     pub fn encode(&self, protocol: Protocol, part: &Part) -> Vec<u8> {
         let mut request = Vec::with_capacity(part.max_bytes);
         match protocol {
-            Protocol::Binary => self.write(&mut TBinaryOutputProtocol::new(&mut request, true), &part.rows),
-            Protocol::Compact => self.write(&mut TCompactOutputProtocol::new(&mut request), &part.rows),
+            Protocol::Binary => self.write(&mut TBinaryOutputProtocol::new(&mut request, true), part),
+            Protocol::Compact => self.write(&mut TCompactOutputProtocol::new(&mut request), part),
         }
         .expect("writing to memory cannot fail");
         request
     }
 
-    fn write(&self, out: &mut impl TOutputProtocol, rows: &[usize]) -> thrift::Result<()> {
+    fn write(&self, out: &mut impl TOutputProtocol, part: &Part) -> thrift::Result<()> {
         // Names are not sent, and empty ones are not allocated.
         let unnamed = TStructIdentifier::new("");
         let field = |id, field_type| TFieldIdentifier { name: None, field_type, id: Some(id) };
@@ -73,8 +80,8 @@ impl Mutations<'_> {
         out.write_field_begin(&name)?;
         out.write_string(self.table)?;
         out.write_field_begin(&list)?;
-        out.write_list_begin(&structs(rows.len()))?;
-        for row in rows.iter().map(|&index| self.rows.get(index)) {
+        out.write_list_begin(&structs(part.rows.len()))?;
+        for row in part.rows.iter().map(|&index| self.rows.get(index)) {
             out.write_struct_begin(&unnamed)?;
             out.write_field_begin(&name)?;
             out.write_bytes(row.key)?;
@@ -95,7 +102,7 @@ impl Mutations<'_> {
             out.write_struct_end()?;
         }
         out.write_field_begin(&field(3, TType::I64))?;
-        out.write_i64(self.timestamp)?;
+        out.write_i64(part.timestamp)?;
         out.write_field_begin(&field(4, TType::Map))?;
         out.write_map_begin(&TMapIdentifier::new(TType::String, TType::String, 0))?;
         out.write_field_stop()?;
@@ -111,6 +118,16 @@ mod tests {
 
     use super::super::codec;
     use super::*;
+
+    #[test]
+    fn rows_of_one_time_share_a_request() {
+        let mut rows = Rows::default();
+        (0..5).for_each(|_| rows.start_row(b"key"));
+        [(0, 9), (2, 9), (3, 5), (4, 2)].into_iter().for_each(|(row, time)| rows.set_time(row, time));
+        let parts = Mutations { table: "t", rows: &rows, timestamp: 5, write_to_wal: true }.split(usize::MAX);
+        let parts: Vec<_> = parts.into_iter().map(|part| (part.timestamp, part.rows)).collect();
+        assert_eq!(parts, [(2, vec![4]), (5, vec![1, 3]), (9, vec![0, 2])]);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
