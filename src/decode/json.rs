@@ -1,6 +1,8 @@
-//! Flume's JSON handler: `[{"headers": {…}, "body": "…"}]`.
+//! Flume's JSON handler: `[{"headers": {…}, "body": "…"}]`. An object with neither key is a *record*, as log shippers
+//! send them: its JSON text is the body.
 
 use foldhash::{HashSet, HashSetExt};
+use serde::de::IgnoredAny;
 
 use super::scanner::{Fault, Scanner};
 use super::{Error, Position};
@@ -46,7 +48,11 @@ fn open_array(scanner: &mut Scanner<'_>) -> Result<(), Fault> {
     }
     match scanner.peek()? {
         b'[' => scanner.offset += 1,
-        b'{' => return Err("expected an array of events; put the object in [ and ]".into()),
+        b'{' => {
+            return Err("events and records must be sent in one JSON array; put them in [ and ] with commas between \
+                        them, or send NDJSON to a source with `handler: lines`"
+                .into());
+        }
         _ => return Err(r#"expected an array of events, such as [{"headers": {}, "body": "text"}]"#.into()),
     }
     Ok(())
@@ -57,20 +63,43 @@ fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, Fault> {
         return Err("an event must be an object".into());
     }
     let mut event = Event { headers: Headers::with_capacity(Headers::USUAL), ..Event::default() };
-    let mut extra = Vec::new();
+    let (start, mut has_flume_keys, mut has_other_keys) = (scanner.offset, false, false);
     scanner.members(|scanner, key| {
         match key {
             "body" => event.body = scanner.scalar("`body`")?.unwrap_or_default().into(),
             "headers" => read_headers(scanner, &mut event.headers)?,
-            _ if extra.len() == Headers::LIMIT => return Err(too_many_headers()),
-            _ => extra.push((key, extra_value(scanner)?)),
+            _ => {
+                has_other_keys = true;
+                return scanner.skip_value(0);
+            }
         }
+        has_flume_keys = true;
         Ok(())
     })?;
-    if !extra.is_empty() {
-        add_extra_keys(&mut event.headers, extra)?;
+    // `{}` holds nothing that could be lost, and so stays Flume's empty event.
+    match (has_flume_keys, has_other_keys) {
+        (_, false) => {}
+        (false, true) => event.body = record_text(scanner, start)?.into(),
+        (true, true) => add_extra_keys(&mut event.headers, extra_keys(scanner, start)?)?,
     }
     Ok(event)
+}
+
+/// The object that was just read from `start`. It is rewritten only if later stages could not read it as it came: a
+/// JSON parser if it is lenient, or a mask if needless escapes hide its characters.
+fn record_text<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<&'a str, Fault> {
+    let text = &scanner.text[start..scanner.offset];
+    if !text.contains("\\u") && !text.contains("\\/") && serde_json::from_str::<IgnoredAny>(text).is_ok() {
+        return Ok(text);
+    }
+    scanner.offset = start;
+    strict_json(scanner)
+}
+
+fn strict_json<'a>(scanner: &mut Scanner<'a>) -> Result<&'a str, Fault> {
+    let mut json = String::new();
+    scanner.copy_value(&mut json, 0)?;
+    Ok(scanner.arena.alloc_str(&json))
 }
 
 fn read_headers<'a>(scanner: &mut Scanner<'a>, headers: &mut Headers<'a>) -> Result<(), Fault> {
@@ -117,13 +146,20 @@ fn names_of<'a>(headers: &Headers<'a>) -> HashSet<&'a str> {
     names
 }
 
-fn extra_value<'a>(scanner: &mut Scanner<'a>) -> Result<Option<&'a str>, Fault> {
-    if !matches!(scanner.peek()?, b'{' | b'[') {
-        return scanner.scalar("a value");
-    }
-    let mut json = String::new();
-    scanner.copy_value(&mut json, 0)?;
-    Ok(Some(scanner.arena.alloc_str(&json)))
+/// Reads the object at `start` again, for its keys beside `headers` and `body`.
+fn extra_keys<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<Vec<(&'a str, Option<&'a str>)>, Fault> {
+    let mut extra = Vec::new();
+    scanner.offset = start;
+    scanner.members(|scanner, key| {
+        match (key, scanner.peek()?) {
+            ("body" | "headers", _) => scanner.skip_value(0)?,
+            _ if extra.len() == Headers::LIMIT => return Err(too_many_headers()),
+            (_, b'{' | b'[') => extra.push((key, Some(strict_json(scanner)?))),
+            _ => extra.push((key, scanner.scalar("a value")?)),
+        }
+        Ok(())
+    })?;
+    Ok(extra)
 }
 
 /// An event's other keys become headers. `headers` wins a clash, and of repeated keys the last.

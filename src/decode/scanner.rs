@@ -7,7 +7,7 @@ use bumpalo::collections::String as ArenaString;
 
 use crate::event::Arena;
 
-/// The deepest nesting in the value of an event's extra key.
+/// The deepest nesting in a record, or in the value of an event's extra key.
 const MAX_DEPTH: usize = 128;
 
 pub(super) struct Scanner<'a> {
@@ -115,6 +115,16 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Moves past any value.
+    pub fn skip_value(&mut self, depth: usize) -> Result<(), Fault> {
+        match self.peek()? {
+            b'{' | b'[' if depth == MAX_DEPTH => Err(too_deep()),
+            b'{' => self.members(|scanner, _| scanner.skip_value(depth + 1)),
+            b'[' => self.items(|scanner| scanner.skip_value(depth + 1)),
+            _ => self.scalar("a value").map(drop),
+        }
+    }
+
     /// Writes any value as compact, strict JSON.
     pub fn copy_value(&mut self, json: &mut String, depth: usize) -> Result<(), Fault> {
         let quote = |text| serde_json::Value::from(text).to_string();
@@ -123,9 +133,7 @@ impl<'a> Scanner<'a> {
             json.push(bracket);
         };
         match self.peek()? {
-            b'{' | b'[' if depth == MAX_DEPTH => {
-                return Err(format!("values nest deeper than {MAX_DEPTH} levels").into());
-            }
+            b'{' | b'[' if depth == MAX_DEPTH => return Err(too_deep()),
             b'{' => {
                 json.push('{');
                 self.members(|scanner, name| {
@@ -215,4 +223,8 @@ impl<'a> Scanner<'a> {
         self.offset += 6 * (character.len_utf16() - 1);
         Ok(character)
     }
+}
+
+fn too_deep() -> Fault {
+    format!("values nest deeper than {MAX_DEPTH} levels").into()
 }

@@ -53,6 +53,22 @@ fn extra_keys_become_headers_as_compact_json() {
 }
 
 #[test]
+fn an_object_with_neither_key_is_a_record() {
+    let wide = format!("{{{}}}", (0..=Headers::LIMIT).map(|n| format!(r#""k{n}":1"#)).collect::<Vec<_>>().join(","));
+    for (sent, body) in [
+        (r#"{"date": 1.50, "log": {"body": "a\nb"}}"#, None),
+        (r#"{"Headers":{"k":"v"},"Body":"a"}"#, None),
+        (&wide, None),
+        (r#"{"to": "jos\u00e9\u0040example.com\/x"}"#, Some(r#"{"to":"josé@example.com/x"}"#)),
+        ("{n = 1.50; 'log': hello /* lenient */}", Some(r#"{"n":1.50,"log":"hello"}"#)),
+        ("{}", Some("")),
+    ] {
+        let expected = json!([{"headers": {}, "body": body.unwrap_or(sent)}, {"headers": {}, "body": "next"}]);
+        assert_eq!(json(format!(r#"[ {sent} , {{"body": "next"}}]"#)).unwrap(), expected);
+    }
+}
+
+#[test]
 fn nesting_headers_and_events_have_limits() {
     let headers = |count: usize| (0..count).map(|n| format!("h{n}:v")).collect::<Vec<_>>().join(",");
     assert!(json(format!("[{{headers:{{{}}}}}]", headers(Headers::LIMIT))).is_ok());

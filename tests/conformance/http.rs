@@ -84,7 +84,7 @@ fn every_request_gets_flumes_result_or_our_stated_one() {
         ("bad_unicode_escape", refused(400)),
         ("array_trailing_comma", taken(json!({}), "a")),
         ("null_header_value", taken(json!({}), "a")),
-        ("unknown_keys_ignored", taken(json!({"Body": "a", "host": "h", "extra": r#"{"deep":[1,2]}"#}), "")),
+        ("unknown_keys_ignored", taken(json!({}), r#"{"Body":"a","host":"h","extra":{"deep":[1,2]}}"#)),
         ("unknown_key_charset_ignored", taken(json!({"charset": "UTF-16"}), "é")),
     ];
     let server = Server::start(CONFIG);

@@ -8,6 +8,7 @@ mod configuration;
 mod delivery;
 mod ingest;
 mod limits;
+mod records;
 mod stopping;
 mod stored_data;
 
