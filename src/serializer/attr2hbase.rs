@@ -84,7 +84,7 @@ impl Serializer for Attr2HBase {
             plain.for_each(|(name, value)| put(family, name, value.as_bytes()));
         }
         if let Some(family) = &self.sys_family {
-            put(family, "timestamp", &input.time().to_be_bytes());
+            put(family, "timestamp", &input.time()?.to_be_bytes());
             put(family, "host", input.host().as_bytes());
             put(family, "priority", input.priority().as_bytes());
         }

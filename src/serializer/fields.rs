@@ -2,15 +2,19 @@
 
 use std::sync::LazyLock;
 
-use super::Input;
+use super::{Input, Refusal};
 
 static HOST_NAME: LazyLock<String> = LazyLock::new(|| gethostname::gethostname().to_string_lossy().into_owned());
 
 impl<'a> Input<'a> {
-    /// Milliseconds since the epoch: a numeric `timestamp` header, else the time of acceptance.
-    pub(super) fn time(&self) -> i64 {
-        let header = self.event.headers.get("timestamp");
-        header.and_then(|text| text.trim().parse().ok()).unwrap_or(self.identity.accepted_at)
+    /// Milliseconds since the epoch: the `timestamp` header, or without one the time of acceptance.
+    pub(super) fn time(&self) -> Result<i64, Refusal> {
+        const NO_TIME: &str = "the `timestamp` header is neither whole milliseconds nor RFC 3339 with an offset";
+        let Some(text) = self.event.headers.get("timestamp").map(str::trim) else {
+            return Ok(self.identity.accepted_at);
+        };
+        let from_date = |_| text.parse().map(jiff::Timestamp::as_millisecond);
+        text.parse().or_else(from_date).map_err(|_| Refusal::Failed(NO_TIME.into()))
     }
 
     pub(super) fn host(&self) -> &'a str {

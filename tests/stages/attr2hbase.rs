@@ -80,7 +80,7 @@ fn an_empty_prefix_selects_every_header_and_empty_values_are_written() {
 
 #[test]
 fn system_cells_fall_back_to_the_time_of_acceptance_and_this_machine() {
-    let event = Event::new([("2hb_", "key"), ("timestamp", "noon"), ("priority", "WARN")], "");
+    let event = Event::new([("2hb_", "key"), ("priority", "WARN")], "");
     let time = format!("sys:timestamp={}", millrace::spelling::printable(&IDENTITY.accepted_at.to_be_bytes()));
     let host = format!("sys:host={}", gethostname::gethostname().display());
     let written = row(&*serializer("{type: attr2hbase, sysFamily: sys}"), &event);
@@ -112,4 +112,15 @@ fn a_column_that_cannot_be_written_is_refused() {
     ] {
         assert_reports(load_serializer(&format!("{{type: attr2hbase, {options}}}")), problem);
     }
+}
+
+#[test]
+fn the_system_time_is_the_timestamp_header_or_the_event_is_refused() {
+    let at = |options: &str, timestamp| {
+        let event = Event::new([("2hb_", "key"), ("2hb_f:q", "v"), ("timestamp", timestamp)], "");
+        row(&*serializer(&format!("{{type: attr2hbase, {options}}}")), &event)
+    };
+    assert_eq!(at("sysFamily: sys", "1970-01-01T01:00:00.258+01:00"), at("sysFamily: sys", "258"));
+    assert!(matches!(at("sysFamily: sys", "soon"), Err(Refusal::Failed(reason)) if reason.contains("`timestamp`")));
+    assert_eq!(at("", "soon").unwrap(), "key | f:q=v");
 }

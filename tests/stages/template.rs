@@ -169,3 +169,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_time_is_milliseconds_or_rfc_3339_and_nothing_else() {
+    for time in ["1751621400250", "2025-07-04T09:30:00.25Z", "2025-07-03 23:30:00.250999-10:00"] {
+        assert!(key("%Y-%m-%d/%t", &[("timestamp", time)]).unwrap().starts_with("2025-07-04/1751621400250"), "{time}");
+    }
+    let reason = "the `timestamp` header is neither whole milliseconds nor RFC 3339 with an offset";
+    for time in ["soon", "", "1751621400.25", "2025-07-04", "2025-07-04T09:30:00", "2025-02-30T09:30:00Z"] {
+        for template in ["%Y", "%t", "%s", "%{timestamp}", "%{reverseTimestamp()}"] {
+            assert_eq!(key(template, &[("timestamp", time)]), Err(Refusal::Failed(reason.into())), "{template} {time}");
+        }
+        assert!(key("k%{header(timestamp)}%{nanos}", &[("timestamp", time)]).is_ok());
+    }
+}
+
+#[test]
+fn a_body_that_cannot_be_converted_is_not_stored_damaged() {
+    let body = Body::new(b"a\0\0\xD8", "UTF-16LE".parse().unwrap());
+    let with = |value| {
+        row(&*serializer(&format!("{{type: template, rowKey: k, columns: {{q: '{value}'}}}}")), &Event::new([], body))
+    };
+    assert_eq!(with("%{body}").unwrap(), r"k | cf:q=a\x00\x00\xD8");
+    assert!(matches!(with("<%{body}>"), Err(Refusal::Failed(reason)) if reason.contains("not valid UTF-16LE")));
+}

@@ -1,5 +1,6 @@
 //! Fills in a template for one event. Row keys come from here, so what a piece gives must never change.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use super::parse::{Piece, Template};
@@ -23,6 +24,12 @@ pub(super) struct Renderer<'r, 'a> {
 pub(super) enum Fault<'t> {
     NoHeader(&'t str),
     Refused(Refusal),
+}
+
+impl From<Refusal> for Fault<'_> {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
 }
 
 impl<'r, 'a: 'r> Renderer<'r, 'a> {
@@ -68,17 +75,13 @@ impl<'r, 'a: 'r> Renderer<'r, 'a> {
         match piece {
             Piece::Text(text) => output.extend_from_slice_copy(text.as_bytes()),
             Piece::Header { name, fallback } => output.extend_from_slice_copy(self.header(name, fallback.as_deref())?),
-            // The text around the body is UTF-8, and one value cannot be in two charsets.
-            Piece::Body => output.extend_from_slice_copy(match input.event.body {
-                body if body.charset() == Charset::Utf8 => body.bytes(),
-                body => body.text(None, input.arena).as_bytes(),
-            }),
+            Piece::Body => output.extend_from_slice_copy(&self.body_among_text()?),
             Piece::Host => output.extend_from_slice_copy(input.host().as_bytes()),
             Piece::Priority => output.extend_from_slice_copy(input.priority().as_bytes()),
-            Piece::Millis => append_number(input.time(), output),
-            Piece::Seconds => append_number(input.time() / 1000, output),
-            Piece::ReverseMillis => append_padded(i64::MAX.abs_diff(input.time()), REVERSED_WIDTH, output),
-            Piece::Date(pattern) => self.append_date(pattern, output).map_err(Fault::Refused)?,
+            Piece::Millis => append_number(input.time()?, output),
+            Piece::Seconds => append_number(input.time()? / 1000, output),
+            Piece::ReverseMillis => append_padded(i64::MAX.abs_diff(input.time()?), REVERSED_WIDTH, output),
+            Piece::Date(pattern) => self.append_date(pattern, output)?,
             Piece::Generated(generated) => generated.append(input.identity, output),
             Piece::Salt { buckets, headers } => {
                 let mut hasher = crc32fast::Hasher::new();
@@ -91,6 +94,20 @@ impl<'r, 'a: 'r> Renderer<'r, 'a> {
         Ok(())
     }
 
+    /// The text around the body is UTF-8, and one value cannot be in two charsets.
+    fn body_among_text(&self) -> Result<Cow<'a, [u8]>, Refusal> {
+        let body = self.input.event.body;
+        match body.charset() {
+            Charset::Utf8 => Ok(body.bytes().into()),
+            charset => match charset.decode(body.bytes()) {
+                Ok(text) => Ok(text.into_owned().into_bytes().into()),
+                Err(_) => {
+                    Err(Refusal::Failed(format!("the body is not valid {charset}, so it cannot be joined to text")))
+                }
+            },
+        }
+    }
+
     fn header(&self, name: &'r str, fallback: Option<&'r str>) -> Result<&'r [u8], Fault<'r>> {
         self.input.event.headers.get(name).or(fallback).map(str::as_bytes).ok_or(Fault::NoHeader(name))
     }
@@ -100,7 +117,7 @@ impl<'r, 'a: 'r> Renderer<'r, 'a> {
         text.clear();
         let beyond_calendar =
             |_| Refusal::Failed("the `timestamp` header is no date in milliseconds since 1970".into());
-        pattern.format(self.input.time(), self.zone, &mut text).map_err(beyond_calendar)?;
+        pattern.format(self.input.time()?, self.zone, &mut text).map_err(beyond_calendar)?;
         output.extend_from_slice_copy(text.as_bytes());
         DATE_TEXT.set(text);
         Ok(())
