@@ -93,7 +93,7 @@ fn kites_corners_give_flumes_results() {
     let invalid_uris = [8, 9, 19, 21, 23, 26, 27, 33].map(|index| (index, "is not a valid URI"));
     let stated = [
         ("overwrite_and_read", json!([kept(json!({"a": "new", "b": "old"})), kept(json!({"a": "new", "b": "new"}))])),
-        with_dead_letters(lines, "later_line_fails", &[(1, "does not match")]),
+        ("later_line_fails", json!([dead("does not match"), dead("does not match"), dead("does not match")])),
         with_dead_letters(lines, "grok_pastes_alternatives", &[(2, "does not match")]),
         with_dead_letters(lines, "uri_forms", &invalid_uris),
     ];

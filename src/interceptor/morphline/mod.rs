@@ -75,8 +75,11 @@ fn build(options: Options, section: &Section<'_>) -> Option<Morphline> {
     section.include(problems);
     Some(Morphline {
         program: compiler::compile(root?, options.morphline_id.trim(), options.log_event_contents, section)?,
-        on_unmapped: options.on_unmapped,
-        is_production_mode: options.is_production_mode,
+        dropping: match (options.on_unmapped, options.is_production_mode) {
+            (OnUnmapped::DeadLetter, _) => &[Kind::Filtered],
+            (OnUnmapped::Skip, false) => &[Kind::Filtered, Kind::Failed],
+            (OnUnmapped::Skip, true) => &[Kind::Filtered, Kind::Failed, Kind::Exception],
+        },
     })
 }
 
@@ -95,13 +98,14 @@ fn collect_overrides(section: &Section<'_>, path: &[String], overrides: &mut Vec
 
 struct Morphline {
     program: Program,
-    on_unmapped: OnUnmapped,
-    is_production_mode: bool,
+    /// The faults that drop a record on purpose. Any other makes the whole event a dead letter.
+    dropping: &'static [Kind],
 }
 
 impl Interceptor for Morphline {
     fn intercept<'a>(&'a self, event: &mut Event<'a>, context: &Context<'a>) -> Result<(), Stop> {
-        let mut run = Run::new(&self.program, Workspace::new(context, event.size(), self.program.steps.len()));
+        let workspace = Workspace::new(context, event.size(), self.program.steps.len());
+        let mut run = Run::new(&self.program, workspace, self.dropping);
         let mut record = Record::default();
         record.reset(event.headers.len());
         let headers = event.headers.iter().map(|(name, text)| (name, Value::Text(text)));
@@ -109,8 +113,7 @@ impl Interceptor for Morphline {
         record.fields.extend(headers.chain(body).map(|(name, value)| Field { name, value, added_by: None }));
 
         let result = match (run.from(self.program.start, &mut record, false), run.output) {
-            (Err(fault), _) if !self.is_unmapped(&fault) => Err(fault),
-            // As in Flume, a record that came out stands even if a later one fails.
+            (Err(fault), _) if !self.dropping.contains(&fault.kind) => Err(fault),
             (_, Some(output)) => self.fill(event, &output, &mut run.workspace),
             (Err(fault), None) => Err(fault),
             (Ok(()), None) => Err(match run.empty_reader {
@@ -127,13 +130,8 @@ impl Interceptor for Morphline {
 }
 
 impl Morphline {
-    /// Whether Flume would carry on, and discard the event if nothing came out.
-    fn is_unmapped(&self, fault: &Fault<'_>) -> bool {
-        fault.is_false() || (fault.kind == Kind::Exception && self.is_production_mode)
-    }
-
     fn stop(&self, fault: &Fault<'_>) -> Stop {
-        if fault.kind == Kind::Filtered || (self.on_unmapped == OnUnmapped::Skip && self.is_unmapped(fault)) {
+        if self.dropping.contains(&fault.kind) {
             return Stop::Drop;
         }
         Stop::Fail(format!("{}: {fault}", self.program.steps[fault.step.unwrap_or(program::OUTPUT)].label))

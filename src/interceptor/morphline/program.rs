@@ -1,7 +1,7 @@
 //! A compiled morphline, and how it runs.
 //!
-//! In Kite a command calls the next one and returns what that returns. So a reader stops at the first record that
-//! fails anywhere after it, and `tryRules` moves to its next rule even if what failed comes after the whole `tryRules`.
+//! In Kite a command calls the next one and returns what that returns. So a reader learns of a record that fails
+//! anywhere after it, and `tryRules` moves to its next rule even if what failed comes after the whole `tryRules`.
 //! Here each step names the next one, and only the steps that care about the result recurse.
 
 use super::commands::{Command, Gate, Reading};
@@ -77,6 +77,8 @@ pub struct Run<'a> {
     reader: Option<usize>,
     /// A reader that found nothing to read, which Kite counts as success.
     pub empty_reader: Option<usize>,
+    /// The faults that cost only their record. Kite's readers stop at these too, and lose the records that follow.
+    read_past: &'static [Kind],
 }
 
 impl Program {
@@ -90,8 +92,9 @@ impl Program {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(program: &'a Program, workspace: Workspace<'a>) -> Self {
-        Self { steps: &program.steps, workspace, output: None, reader: None, empty_reader: None }
+    /// `dropping` are the faults that drop a record on purpose.
+    pub fn new(program: &'a Program, workspace: Workspace<'a>, dropping: &'static [Kind]) -> Self {
+        Self { steps: &program.steps, workspace, output: None, reader: None, empty_reader: None, read_past: dropping }
     }
 
     /// Runs the steps from `index` on. `shared` says that the caller will use `record` again, so it matters which of
@@ -139,9 +142,10 @@ impl<'a> Run<'a> {
     }
 
     fn holds(&mut self, condition: usize, record: &mut Record<'a>) -> Result<bool, Fault<'a>> {
-        let before = (self.reader, self.empty_reader);
+        // A condition puts nothing out, and holds only if it does for every record.
+        let before = (self.reader, self.empty_reader, std::mem::take(&mut self.read_past));
         let result = self.from(condition, record, true);
-        (self.reader, self.empty_reader) = before;
+        (self.reader, self.empty_reader, self.read_past) = before;
         match result {
             Err(fault) if fault.is_false() => Ok(false),
             result => result.map(|()| true),
@@ -151,7 +155,7 @@ impl<'a> Run<'a> {
     fn read(&mut self, index: usize, reading: &'a Reading, next: usize, input: &Record<'a>) -> Result<(), Fault<'a>> {
         let mut records = reading.start(input, &mut self.workspace)?;
         let mut record = Record::default();
-        let mut count = 0;
+        let (mut count, mut has_succeeded, mut first_drop) = (0, false, None);
         while records.fill(&mut record, u32::try_from(index).ok(), &mut self.workspace)? {
             if count > 0 {
                 self.workspace.spend(RECORD_EFFORT + input.fields.len() + record.size())?;
@@ -160,12 +164,16 @@ impl<'a> Run<'a> {
                 self.reader = Some(index);
             }
             count += 1;
-            self.from(next, &mut record, false)?;
+            match self.from(next, &mut record, false) {
+                Ok(()) => has_succeeded = true,
+                Err(fault) if self.read_past.contains(&fault.kind) => _ = first_drop.get_or_insert(fault),
+                Err(fault) => return Err(fault),
+            }
         }
         if count == 0 && !records.skipped_any() {
             self.empty_reader = Some(index);
         }
-        Ok(())
+        first_drop.filter(|_| !has_succeeded).map_or(Ok(()), Err)
     }
 
     fn try_rules(&mut self, rules: &'a Rules, record: &mut Record<'a>, shared: bool) -> Result<(), Fault<'a>> {
@@ -174,11 +182,17 @@ impl<'a> Run<'a> {
         let mut cause: Option<Fault> = None;
         for (number, start) in rules.starts.iter().enumerate() {
             self.workspace.spend(RECORD_EFFORT + record.size())?;
-            let is_needed = shared || number + 1 < rules.starts.len();
+            let is_last = number + 1 == rules.starts.len();
+            let (is_needed, read_past) = (shared || !is_last, self.read_past);
+            if !is_last && !read_past.is_empty() {
+                // What this rule fails on is for the next one to try.
+                self.read_past = &[Kind::Filtered];
+            }
             let result = match rules.copies_records && is_needed {
                 true => self.from(*start, &mut record.copy(), false),
                 false => self.from(*start, record, is_needed),
             };
+            self.read_past = read_past;
             match result {
                 Err(fault) if fault.is_false() || (fault.kind == Kind::Exception && rules.catches_exceptions) => {
                     cause = cause.filter(|cause| weight(cause) > weight(&fault)).or(Some(fault));

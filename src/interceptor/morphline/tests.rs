@@ -353,3 +353,42 @@ proptest! {
         prop_assert_eq!(headers(&commands, &value), json!({"message": parts.join(&value)}));
     }
 }
+
+#[test]
+fn every_reader_reads_on_past_a_record_that_is_filtered_out() {
+    for (reader, body) in [
+        ("{readJson {}}, {extractJsonPaths {paths {message: /a}}}", r#"[{"a":"one"},{"a":"two"},{"a":"one"}]"#),
+        ("{readJson {}}, {extractJsonPaths {paths {message: /a}}}", r#"{"a":"one"} {"a":"two"}"#),
+        ("{readLine {}}", "one\ntwo\none"),
+        ("{readMultiLine {regex: x}}", "one\ntwo"),
+        ("{readCSV {columns: [message]}}", "one\ntwo"),
+    ] {
+        for filter in ["{equals {message: two}}", "{contains {message: [two]}}", "{not {equals {message: one}}}"] {
+            assert_eq!(headers(&format!("{reader}, {filter}"), body), json!({"message": "two"}), "{reader} {filter}");
+            let in_a_rule = format!(
+                "{{tryRules {{rules: [{{commands: [{reader}, {filter}]}}, {{commands: [{{dropRecord {{}}}}]}}]}}}}"
+            );
+            assert_eq!(headers(&in_a_rule, body), json!({"message": "two"}), "{in_a_rule}");
+        }
+    }
+    let filter = "{readLine {}}, {equals {message: two}}";
+    assert!(reason(filter, "two\none\ntwo").contains("more than one record"));
+    assert_eq!(pass(&compile(filter, &[]), Event::new([], "one\none")), Err(Stop::Drop));
+}
+
+#[test]
+fn a_record_that_fails_makes_its_event_a_letter_unless_failures_are_skipped() {
+    let commands = r#"{readLine {}}, {grok {expressions {message: "t.o"}}}"#;
+    for body in ["one\ntwo", "two\none"] {
+        assert!(reason(commands, body).contains("does not match"));
+        let skipping = compile(commands, &[("onUnmapped", "skip".into())]);
+        assert_eq!(pass(&skipping, Event::new([], body)).unwrap()["headers"], json!({"message": "two"}));
+    }
+    let in_production = compile("{readJson {}}", &[("isProductionMode", "true".into())]);
+    assert!(matches!(pass(&in_production, Event::new([], "{} {broken} {}")), Err(Stop::Fail(_))));
+
+    let with_fallback =
+        format!("{{tryRules {{rules: [{{commands: [{commands}]}}, {{commands: [{{readClob {{}}}}]}}]}}}}");
+    let skipping = compile(&with_fallback, &[("onUnmapped", "skip".into())]);
+    assert_eq!(pass(&skipping, Event::new([], "one\ntwo")).unwrap()["headers"], json!({"message": "one\ntwo"}));
+}
