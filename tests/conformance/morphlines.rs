@@ -94,6 +94,7 @@ fn kites_corners_give_flumes_results() {
     let stated = [
         ("overwrite_and_read", json!([kept(json!({"a": "new", "b": "old"})), kept(json!({"a": "new", "b": "new"}))])),
         ("later_line_fails", json!([dead("does not match"), dead("does not match"), dead("does not match")])),
+        ("production_keeps_output", json!([dead("not valid JSON"), dead("more than one record")])),
         with_dead_letters(lines, "grok_pastes_alternatives", &[(2, "does not match")]),
         with_dead_letters(lines, "uri_forms", &invalid_uris),
     ];
