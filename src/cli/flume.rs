@@ -147,7 +147,8 @@ impl Import {
         let (host, refused) = (origin.host(), |report| Refused { report, files: Default::default() });
         let contents = origin.read(&host).map_err(refused)?;
         ensure!(flume::is_properties(&self.file, &contents.text), "{} is not a Flume properties file", origin.name());
-        let (tree, mut report) = flume::translate(&self.file, &contents, &origin.launch, &host).map_err(refused)?;
+        let (tree, mut report) =
+            flume::translate(&self.file, &contents, &origin.launch, &host, registry).map_err(refused)?;
         report.merge(Pipeline::compile(&tree.clone().into_document(), &host, registry).1);
         if report.has_errors() {
             return Err(refused(report).into());

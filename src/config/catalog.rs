@@ -41,7 +41,16 @@ impl<T, C> Catalog<T, C> {
     }
 
     pub fn find(&self, name: &str) -> Option<&Type<T, C>> {
-        self.types.iter().rfind(|found| found.names.iter().any(|known| known.eq_ignore_ascii_case(name.trim())))
+        self.named(name).next_back()
+    }
+
+    /// Whether the type that `name` finds hides an earlier one.
+    pub fn is_replaced(&self, name: &str) -> bool {
+        self.named(name).count() > 1
+    }
+
+    fn named(&self, name: &str) -> impl DoubleEndedIterator<Item = &Type<T, C>> {
+        self.types.iter().filter(|found| found.names.iter().any(|known| known.eq_ignore_ascii_case(name.trim())))
     }
 
     /// Builds what `section` describes, and returns our name for its type with it.

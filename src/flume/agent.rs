@@ -11,6 +11,7 @@ use super::substitution::Substitution;
 use super::tree::Tree;
 use super::{Text, channel, options, sink, source};
 use crate::config::{Environment, Place, Problem, Report, Severity, nearest};
+use crate::interceptor::Registry;
 use crate::java::properties::{self, BadEscape, Entry};
 use crate::java::text::trim;
 use crate::pipeline::Options;
@@ -27,6 +28,7 @@ pub fn translate(
     Text { text, is_latin1 }: &Text,
     launch: &Launch,
     environment: &dyn Environment,
+    registry: &Registry,
 ) -> Result<(Tree, Report), Report> {
     let name = file.display().to_string();
     let refuse = |message| Report::from(Problem::error(Place { file: name.clone(), ..Place::default() }, message));
@@ -60,7 +62,7 @@ pub fn translate(
         known: Default::default(),
         problems: problems.into(),
     };
-    let tree = read_agent(&keys.get(agent), agent, file);
+    let tree = read_agent(&keys.get(agent), agent, file, registry);
     let mut report = keys.report();
     report.merge(Report(jvm.leftovers()));
     report.0.dedup();
@@ -143,10 +145,10 @@ fn why_unresolved(reference: &str) -> Option<String> {
     }
 }
 
-fn read_agent(agent: &Key<'_>, name: &str, file: &Path) -> Tree {
+fn read_agent(agent: &Key<'_>, name: &str, file: &Path, registry: &Registry) -> Tree {
     let channels = channel::read_all(agent);
     let sinks = sink::read_all(agent, &channels);
-    let sources = source::read_all(agent, &channels, &sinks);
+    let sources = source::read_all(agent, &channels, &sinks, registry);
 
     let filters = agent.get("configfilters");
     if filters.value().is_some() {

@@ -30,15 +30,15 @@ const JAVA_TLS: [&str; 11] = [
     "SslContextFactory",
 ];
 
-pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree) -> Tree {
-    let (list, registry) = (agent.get("sources"), Registry::default());
+pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree, registry: &Registry) -> Tree {
+    let list = agent.get("sources");
     if list.required().is_none() {
         return Tree::map([("none", Tree::empty())]);
     }
     let read = |name| {
         let key = list.get(name);
         let mut tree = read_http(&key).unwrap_or_else(|| Tree::map([("listen", Tree::text(0))]));
-        tree.set("interceptors", read_interceptors(&key.get("interceptors"), &registry));
+        tree.set("interceptors", read_interceptors(&key.get("interceptors"), registry));
         tree.set("selector", selector::read(&key, channels, sinks));
         (name, tree.at(key.place()))
     };
@@ -97,17 +97,17 @@ fn read_handler(key: &Key<'_>) -> Option<Tree> {
 }
 
 fn read_interceptors(list: &Key<'_>, registry: &Registry) -> Tree {
-    let mut seen = BTreeSet::new();
+    let (mut seen, built_in) = (BTreeSet::new(), Registry::default().interceptors);
     let read = |name| {
         let key = list.get(name);
         let mut tree = Tree::empty().at(key.place());
         tree.set("name", seen.insert(name).then(|| Tree::text(name)));
-        tree.merge(&pluggable(&key, key.get("type").required()?, &registry.interceptors, &["serializers"]));
-        match tree.get("type").and_then(Tree::as_text) {
-            Some(("regex_extractor", _)) => {
-                tree.set("serializers", read_serializers(&key.get("serializers"), registry))
-            }
-            Some(("morphline", _)) => tree.set("morphlineFile", find_morphline(&key.get("morphlineFile"))),
+        let kind = key.get("type").required()?;
+        let (component, ours) = pluggable(&key, kind, &built_in, &registry.interceptors, &["serializers"]);
+        tree.merge(&component);
+        match ours {
+            Some("regex_extractor") => tree.set("serializers", read_serializers(&key.get("serializers"), registry)),
+            Some("morphline") => tree.set("morphlineFile", find_morphline(&key.get("morphlineFile"))),
             _ => {}
         }
         Some(tree)
@@ -122,15 +122,17 @@ fn find_morphline(key: &Key<'_>) -> Option<Tree> {
 }
 
 fn read_serializers(list: &Key<'_>, registry: &Registry) -> Tree {
+    let built_in = Registry::default().extractor_serializers;
     let read = |name| {
         let (key, jvm) = (list.get(name), list.keys.jvm);
         key.get("name").required();
         let mut tree = Tree::map([("name", key.get("name").tree().unwrap_or(Tree::text(name)))]).at(key.place());
         let kind = key.get("type").value().unwrap_or("default");
-        tree.merge(&pluggable(&key, kind, &registry.extractor_serializers, &[]));
-        match tree.get("type").and_then(Tree::as_text) {
-            Some(("default", _)) => _ = tree.remove("type"),
-            Some(("millis", _)) if tree.get("timezone").is_none() => {
+        let (component, ours) = pluggable(&key, kind, &built_in, &registry.extractor_serializers, &[]);
+        tree.merge(&component);
+        match ours {
+            Some("default") if !registry.extractor_serializers.is_replaced("default") => _ = tree.remove("type"),
+            Some("millis") if tree.get("timezone").is_none() => {
                 tree.set("timezone", jvm.time_zone().map(|zone| Tree::text(zone).at(jvm.place(TIME_ZONE))));
             }
             _ => {}
@@ -140,14 +142,26 @@ fn read_serializers(list: &Key<'_>, registry: &Registry) -> Tree {
     Tree::list(list.list().into_iter().map(read)).at(list.place())
 }
 
-/// A type that is not built in may be a plug-in's, which only the compiler knows. It gets all of its options.
-fn pluggable<T, C>(key: &Key<'_>, kind: &str, built_in: &Catalog<T, C>, except: &[&str]) -> Tree {
-    options::component(key, kind, built_in, except).unwrap_or_else(|| {
-        if kind.contains('.') {
+/// A component's type and options, and our name for the type if it is built in. Any other gets all of its options.
+fn pluggable<T, C>(
+    key: &Key<'_>,
+    kind: &str,
+    built_in: &Catalog<T, C>,
+    registered: &Catalog<T, C>,
+    except: &[&str],
+) -> (Tree, Option<&'static str>) {
+    let Some(found) = built_in.find(kind).filter(|_| !registered.is_replaced(kind)) else {
+        if kind.contains('.') && registered.find(kind).is_none() {
             key.get("type").notice(
                 "Java cannot run: unless a plug-in has this name, do the same with built-in types or a morphline",
             );
         }
-        options::everything(key)
-    })
+        return (options::everything(key), None);
+    };
+    // A plug-in may have taken our short name, and not the one in the file.
+    let name = found.names[0];
+    let spelling = if registered.is_replaced(name) { kind } else { name };
+    let mut tree = Tree::map([("type", Tree::text(spelling))]).at(key.place());
+    tree.merge(&options::copy(key, found.schema, except));
+    (tree, Some(name))
 }

@@ -88,7 +88,8 @@ impl Loaded {
                 unset.borrow_mut().extend(value.is_none().then(|| name.to_owned()));
                 value
             };
-            let result = build(&origin, &Remembered { files: &files, variable: &variable }, |document, environment| {
+            let remembered = Remembered { files: &files, variable: &variable };
+            let result = build(&origin, &remembered, registry, |document, environment| {
                 compile_around(document, &stand_ins, environment, registry)
             });
             // A variable with a fallback causes no error, and so keeps that.

@@ -36,7 +36,7 @@ pub struct Refused {
 
 /// Refuses a configuration that has errors or fails one of its own tests.
 pub fn load(origin: &Origin, environment: &dyn Environment, registry: &Registry) -> Result<Loaded, Refused> {
-    build(origin, environment, |document, environment| {
+    build(origin, environment, registry, |document, environment| {
         let (pipeline, mut report) = Pipeline::compile(document, environment, registry);
         let Some(tested) = pipeline.as_ref().filter(|pipeline| !pipeline.tests.is_empty()) else {
             return (pipeline, report);
@@ -61,16 +61,17 @@ pub fn load_from_host(origin: &Origin, registry: &Registry) -> Result<Loaded, Re
 
 /// Like [`load`], for those who want to look into a configuration even if its tests fail.
 pub fn load_untested(origin: &Origin, environment: &dyn Environment, registry: &Registry) -> Result<Loaded, Refused> {
-    build(origin, environment, |document, environment| Pipeline::compile(document, environment, registry))
+    build(origin, environment, registry, |document, environment| Pipeline::compile(document, environment, registry))
 }
 
 fn build(
     origin: &Origin,
     environment: &dyn Environment,
+    registry: &Registry,
     compile: impl FnOnce(&mut Document, &dyn Environment) -> (Option<Pipeline>, Report),
 ) -> Result<Loaded, Refused> {
     let recorder = Recorder::new(environment);
-    let (pipeline, report) = match origin.parse(&recorder) {
+    let (pipeline, report) = match origin.parse(&recorder, registry) {
         Ok((mut document, mut report)) => {
             let (pipeline, more) = compile(&mut document, &recorder);
             report.merge(more);

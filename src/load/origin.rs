@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{Document, Environment, Host, Place, Problem, Report, Severity};
 use crate::flume::{self, Launch, Text};
+use crate::interceptor::Registry;
 
 const BUILT_IN: &str = include_str!("built_in.yaml");
 
@@ -40,10 +41,10 @@ impl Origin {
     }
 
     /// The report has what was noticed on the way, and may hold errors.
-    pub fn parse(&self, environment: &dyn Environment) -> Result<(Document, Report), Report> {
+    pub fn parse(&self, environment: &dyn Environment, registry: &Registry) -> Result<(Document, Report), Report> {
         let contents = self.read(environment)?;
         if let Some(file) = self.file.as_deref().filter(|file| flume::is_properties(file, &contents.text)) {
-            let (tree, report) = flume::translate(file, &contents, &self.launch, environment)?;
+            let (tree, report) = flume::translate(file, &contents, &self.launch, environment, registry)?;
             return Ok((tree.into_document(), report));
         }
         let (document, mut report) = Document::from_yaml(&self.name(), &contents.text, environment)?;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Input, Refusal, Serializer, family};
+use super::{Input, Refusal, Serializer, family, literal};
 use crate::config::Section;
 use crate::hbase::Rows;
 
@@ -43,6 +43,8 @@ pub(super) fn build(options: Attr2HBaseOptions, section: &Section<'_>) -> Option
     let sys_family = family::optional(&options.sys_family, &section.get("sysFamily"));
     let headers_family = family::optional(&options.headers_family, &section.get("headersFamily"));
     let write_body = section.get("writeBody");
+    literal::check(&options.write_body, &write_body);
+    literal::check(&options.attr_prefix, &section.get("attrPrefix"));
     let body_column = write_body
         .check(body_column(options.write_body.trim(), sys_family.as_deref()))?
         .map(|(family, qualifier)| (family::checked(family, &write_body), qualifier.to_owned()));

@@ -1,5 +1,6 @@
 //! The column families that a configuration names.
 
+use super::literal;
 use crate::config::Section;
 use crate::hbase::check_family;
 
@@ -18,8 +19,9 @@ impl SinkDefaults {
     }
 }
 
-/// Reports a name that HBase would refuse.
+/// Reports a name that HBase would refuse, or that is a template.
 pub(super) fn checked(family: &str, section: &Section<'_>) -> String {
+    literal::check(family, section);
     section.check(check_family(family.as_bytes()));
     family.to_owned()
 }

@@ -4,6 +4,7 @@ mod attr2hbase;
 mod family;
 mod fields;
 mod keys;
+mod literal;
 mod regex;
 mod simple;
 mod spec;

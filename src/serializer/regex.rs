@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keys::Generated;
-use super::{Input, Refusal, Serializer, SinkDefaults};
+use super::{Input, Refusal, Serializer, SinkDefaults, literal};
 use crate::config::Section;
 use crate::event::{Body, Charset};
 use crate::hbase::Rows;
@@ -91,6 +91,7 @@ pub(super) fn build(options: RegexOptions, section: &Section<'_>, sink: &SinkDef
 
 fn check_names(names: &[&str], key_index: Option<usize>, deposit_headers: bool, section: &Section<'_>) {
     let (list, index_option) = (section.get("colNames"), section.get("rowKeyIndex"));
+    names.iter().for_each(|name| literal::check(name, &list));
     let is_key = |name: &&str| name.eq_ignore_ascii_case(ROW_KEY);
     match key_index.map(|index| names.get(index)) {
         Some(None) => index_option.error(format!("it counts from 0, and `colNames` has {} name(s)", names.len())),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keys::Generated;
-use super::{Input, Refusal, Serializer, SinkDefaults};
+use super::{Input, Refusal, Serializer, SinkDefaults, literal};
 use crate::config::Section;
 use crate::hbase::{Counter, Rows};
 
@@ -61,6 +61,10 @@ pub(super) fn build(options: SimpleOptions, section: &Section<'_>, sink: &SinkDe
             Generated::Uuid
         }
     };
+    literal::check(&options.payload_column, &section.get("payloadColumn"));
+    literal::check(&options.row_prefix, &section.get("rowPrefix"));
+    literal::check(&options.increment_column, &section.get("incrementColumn"));
+    literal::check(&options.increment_row, &section.get("incrementRow"));
     let counts = !options.increment_column.is_empty();
     if counts && options.increment_row.is_empty() {
         section.get("incrementRow").error("a row key cannot be empty; to count nothing, set `incrementColumn: \"\"`");

@@ -1,6 +1,7 @@
 //! Flume's properties files: how they are read, served and imported.
 
 mod importing;
+mod plug_ins;
 mod reading;
 mod serving;
 mod shop;

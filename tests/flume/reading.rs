@@ -56,7 +56,7 @@ impl World {
     }
 
     fn document(&self) -> Document {
-        self.origin.parse(self).unwrap().0
+        self.origin.parse(self, &Registry::default()).unwrap().0
     }
 
     /// The value at a path such as `sinks/c1/table`.
@@ -369,7 +369,7 @@ proptest! {
     fn any_value_reads_the_same_from_the_import(written in r"([a:$ \-{}é]|\$\{|\$\{env:|env:|ZONE|EMPTY|:-|\}){1,10}") {
         let world = static_value(&written);
         let contents = world.origin.read(&world).unwrap();
-        let (tree, _) = millrace::flume::translate("flume.conf".as_ref(), &contents, &world.origin.launch, &world).unwrap();
+        let (tree, _) = millrace::flume::translate("flume.conf".as_ref(), &contents, &world.origin.launch, &world, &Registry::default()).unwrap();
         let (imported, report) = Document::from_yaml("import", &tree.into_yaml(&world), &world).unwrap();
         prop_assert_eq!((imported.root, report.0), (world.document().root, vec![]));
     }

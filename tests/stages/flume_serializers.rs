@@ -106,3 +106,27 @@ fn a_sink_without_a_column_family_is_refused() {
         assert_reports(loaded, "set `columnFamily` on the sink");
     }
 }
+
+#[test]
+fn a_template_is_refused_where_it_would_be_taken_literally() {
+    for template in ["%{user}", "n-%Y%m%d", "%{unclosed"] {
+        for option in [
+            "simple, incrementRow: '@'",
+            "simple, incrementColumn: '@'",
+            "simple, rowPrefix: '@'",
+            "simple, payloadColumn: '@'",
+            "regex, colNames: ['@']",
+            "attr2hbase, sysFamily: '@'",
+            "attr2hbase, headersFamily: '@'",
+            "attr2hbase, writeBody: 'f:@'",
+            "attr2hbase, attrPrefix: '@'",
+            "template, headersFamily: '@'",
+        ] {
+            let yaml = format!("{{type: {}}}", option.replace('@', template));
+            assert_reports(load_serializer(&yaml), "escapes are not filled in here");
+        }
+        let fallback = format!("{{type: template, columns: {{q: '%{{day:-{template}}}'}}}}");
+        assert_reports(load_serializer(&fallback), "cannot have escapes");
+    }
+    assert_eq!(serializer("{type: simple, incrementRow: 'a%20b 100%'}").counter().unwrap().row, b"a%20b 100%");
+}

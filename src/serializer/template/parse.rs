@@ -37,6 +37,11 @@ impl Template {
         Self(vec![Piece::Generated(Generated::Uuid)])
     }
 
+    /// Whether whoever wrote `text` expects something to be filled in.
+    pub(in crate::serializer) fn is_meant_by(text: &str) -> bool {
+        text.contains("%{") || text.parse::<Self>().is_ok_and(|template| !template.is_constant())
+    }
+
     pub(super) fn is_constant(&self) -> bool {
         self.0.iter().all(|piece| matches!(piece, Piece::Text(_)))
     }
@@ -124,6 +129,9 @@ fn letter_escape(letter: char) -> Option<Piece> {
 
 fn braced_escape(inside: &str) -> Result<Piece, String> {
     if let Some((name, fallback)) = inside.split_once(":-") {
+        if Template::is_meant_by(fallback) {
+            return Err("the text after `:-` cannot have escapes".into());
+        }
         return header(name, Some(fallback));
     }
     if let Some((name, arguments)) = inside.trim().strip_suffix(')').and_then(|call| call.split_once('(')) {
