@@ -302,6 +302,7 @@ paths:
                       required: [row, cells]
                       properties:
                         row: {type: string}
+                        isCut: {type: boolean, description: The row has more cells than the 2 MiB that are shown}
                         cells:
                           type: array
                           items:
@@ -311,7 +312,7 @@ paths:
                               column: {type: string}
                               timestamp: {type: integer}
                               value: {type: string}
-                              isCut: {type: boolean, description: Only the value's first 64 KiB are shown}
+                              isCut: {type: boolean, description: Only the first 64 KiB of the column or value are shown}
         "400": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
 components:

@@ -9,13 +9,16 @@ use serde_json::{Value, json};
 
 use super::Shared;
 use super::answer::{Answer, Failure, blocking};
-use crate::hbase::{self, embedded};
+use crate::hbase;
+use crate::hbase::embedded::{self, StoredCell};
 use crate::spelling::{from_printable, printable};
 
 const DEFAULT_ROWS: usize = 100;
 const MAX_ROWS: usize = 1000;
 const PAGE_BYTES: usize = 2 << 20;
-/// A longer value is cut short.
+/// About what a cell adds to its column and value.
+const CELL_BYTES: usize = 64;
+/// A longer value or column is cut short.
 const MAX_VALUE_BYTES: usize = 64 << 10;
 
 #[derive(Deserialize)]
@@ -31,12 +34,21 @@ pub(super) struct Page {
     rows: Vec<Row>,
     /// The next page's `from`.
     next: Option<String>,
+    #[serde(skip)]
+    bytes: usize,
+    /// Empty at first, which no row key is.
+    #[serde(skip)]
+    last_key: Vec<u8>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Row {
     row: String,
     cells: Vec<Cell>,
+    /// It has more cells than a page holds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_cut: bool,
 }
 
 #[derive(Serialize)]
@@ -56,24 +68,9 @@ pub(super) async fn tables(State(admin): Shared) -> Answer<Value> {
 pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(range): Query<Range>) -> Answer<Page> {
     let limit = range.limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS);
     blocking(move || {
-        let (mut page, mut bytes) = (Page::default(), 0);
-        let scanned = embedded::scan(&admin.instance.data_dir, &table, &from_printable(&range.from), |cell| {
-            let row = printable(cell.row);
-            if page.rows.last().is_none_or(|last| last.row != row) {
-                if page.rows.len() == limit || bytes > PAGE_BYTES {
-                    page.next = Some(row);
-                    return ControlFlow::Break(());
-                }
-                bytes += row.len();
-                page.rows.push(Row { row, cells: Vec::new() });
-            }
-            let column = printable(&cell.column());
-            let value = printable(&cell.value[..cell.value.len().min(MAX_VALUE_BYTES)]);
-            bytes += column.len() + value.len();
-            let cell = Cell { column, timestamp: cell.timestamp, value, is_cut: cell.value.len() > MAX_VALUE_BYTES };
-            page.rows.last_mut().expect("a row was started").cells.push(cell);
-            ControlFlow::Continue(())
-        });
+        let mut page = Page::default();
+        let start = from_printable(&range.from);
+        let scanned = embedded::scan(&admin.instance.data_dir, &table, &start, |cell| page.add(cell, limit));
         scanned.map(|()| page).map_err(|error| match error {
             hbase::Error::MissingTable => {
                 Failure(StatusCode::NOT_FOUND, format!("the embedded store has no table {table:?}"))
@@ -82,4 +79,41 @@ pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(
         })
     })
     .await
+}
+
+impl Page {
+    fn add(&mut self, cell: StoredCell<'_>, max_rows: usize) -> ControlFlow<()> {
+        let is_full = self.bytes > PAGE_BYTES;
+        if cell.row != self.last_key {
+            let row = printable(cell.row);
+            if is_full || self.rows.len() == max_rows {
+                self.next = Some(row);
+                return ControlFlow::Break(());
+            }
+            cell.row.clone_into(&mut self.last_key);
+            self.bytes += row.len();
+            self.rows.push(Row { row, cells: Vec::new(), is_cut: false });
+        } else if is_full {
+            self.end_within_a_row();
+            return ControlFlow::Break(());
+        }
+        let column = cell.column();
+        let parts = [&column[..], cell.value];
+        let [column, value] = parts.map(|bytes| printable(&bytes[..bytes.len().min(MAX_VALUE_BYTES)]));
+        let is_cut = parts.iter().any(|bytes| bytes.len() > MAX_VALUE_BYTES);
+        self.bytes += CELL_BYTES + column.len() + value.len();
+        let cell = Cell { column, timestamp: cell.timestamp, value, is_cut };
+        self.rows.last_mut().expect("a row was started").cells.push(cell);
+        ControlFlow::Continue(())
+    }
+
+    /// Leaves the last row to the next page, or cuts it short if it fits no page.
+    fn end_within_a_row(&mut self) {
+        if let [only] = &mut self.rows[..] {
+            only.is_cut = true;
+            self.next = Some(format!(r"{}\x00", only.row));
+        } else {
+            self.next = self.rows.pop().map(|last| last.row);
+        }
+    }
 }

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,8 @@ use crate::hbase::embedded::{self, StoredCell};
 use crate::interceptor::Registry;
 use crate::load::{Origin, load_untested};
 use crate::spelling::{from_printable, printable};
+
+const PIECE_BYTES: usize = 16 << 10;
 
 /// Print the cells of a table in the embedded store, whether or not the server is running
 #[derive(clap::Args)]
@@ -35,11 +38,30 @@ pub struct Scan {
 }
 
 #[derive(serde::Serialize)]
-struct Line {
-    row: String,
-    column: String,
+struct Line<'a> {
+    row: Spelled<'a>,
+    column: Spelled<'a>,
     timestamp: i64,
-    value: String,
+    value: Spelled<'a>,
+}
+
+/// Bytes that are spelled a piece at a time, as the whole can take four times their size.
+struct Spelled<'a>(&'a [u8]);
+
+impl fmt::Display for Spelled<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Only a short text can need padding.
+        match self.0.len() <= PIECE_BYTES {
+            true => f.pad(&printable(self.0)),
+            false => self.0.chunks(PIECE_BYTES).try_for_each(|piece| f.write_str(&printable(piece))),
+        }
+    }
+}
+
+impl serde::Serialize for Spelled<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
 }
 
 impl Scan {
@@ -80,8 +102,9 @@ impl Scan {
     }
 
     fn print(&self, out: &mut impl Write, cell: StoredCell<'_>, starts_row: bool) -> std::io::Result<()> {
-        let column = printable(&cell.column());
-        let line = Line { row: printable(cell.row), column, timestamp: cell.timestamp, value: printable(cell.value) };
+        let column = &cell.column();
+        let [row, column, value] = [cell.row, column, cell.value].map(Spelled);
+        let line = Line { row, column, timestamp: cell.timestamp, value };
         if self.json {
             serde_json::to_writer(&mut *out, &line)?;
             return writeln!(out);

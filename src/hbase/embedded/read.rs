@@ -13,6 +13,10 @@ use super::format::{self, Cells, Fault};
 use crate::hbase::Error;
 
 const WAIT_FOR_REPAIR: Duration = Duration::from_secs(10);
+/// A page ends with the cell that takes it past this.
+const PAGE_BYTES: usize = 1 << 20;
+/// About what a cell of a page takes beside its contents.
+const CELL_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StoredCell<'a> {
@@ -30,29 +34,58 @@ impl StoredCell<'_> {
     }
 }
 
-/// Visits the cells from `start_row` on, in HBase's order, as they were when the scan began.
+/// Visits the cells from `start_row` on, in HBase's order. What is written meanwhile may or may not be seen.
 /// A table that was never written to is [`Error::MissingTable`].
+///
+/// While a transaction is open the writer can reuse no room, so `visitor`, which may wait for a person, runs outside one.
 pub fn scan(
     data_dir: &Path,
     table: &str,
     start_row: &[u8],
     mut visitor: impl FnMut(StoredCell<'_>) -> ControlFlow<()>,
 ) -> Result<(), Error> {
-    let scanned = read(data_dir, |transaction| {
+    let mut next = Some([start_row.to_vec(), Vec::new(), Vec::new()]);
+    while let Some(start) = next {
+        let page = read(data_dir, |transaction| Page::read(transaction, table, &start))?.ok_or(Error::MissingTable)?;
+        for ([row, family, qualifier], timestamp, value) in &page.cells {
+            if visitor(StoredCell { row, family, qualifier, timestamp: *timestamp, value }).is_break() {
+                return Ok(());
+            }
+        }
+        next = page.next;
+    }
+    Ok(())
+}
+
+/// Row, family and qualifier.
+type Position = [Vec<u8>; 3];
+
+/// The cells that one transaction copies out of the store.
+#[derive(Default)]
+struct Page {
+    cells: Vec<(Position, i64, Vec<u8>)>,
+    next: Option<Position>,
+}
+
+impl Page {
+    fn read(transaction: &ReadTransaction, table: &str, [row, family, qualifier]: &Position) -> Result<Self, Fault> {
         let cells = match transaction.open_table(Cells::new(&format::table_name(table))) {
             Err(TableError::TableDoesNotExist(_)) => return Err(Fault::Refused(Error::MissingTable)),
             cells => cells?,
         };
-        for entry in cells.range((start_row, &[][..], &[][..])..)? {
+        let (mut page, mut bytes) = (Self::default(), 0);
+        for entry in cells.range((&row[..], &family[..], &qualifier[..])..)? {
             let (key, version) = entry?;
-            let ((row, family, qualifier), (timestamp, value)) = (key.value(), version.value());
-            if visitor(StoredCell { row, family, qualifier, timestamp, value }).is_break() {
+            let (position, (timestamp, value)) = (<[&[u8]; 3]>::from(key.value()).map(Vec::from), version.value());
+            if bytes >= PAGE_BYTES {
+                page.next = Some(position);
                 break;
             }
+            bytes += CELL_BYTES + position.iter().map(Vec::len).sum::<usize>() + value.len();
+            page.cells.push((position, timestamp, value.into()));
         }
-        Ok(())
-    });
-    scanned?.ok_or(Error::MissingTable)
+        Ok(page)
+    }
 }
 
 /// The names of the tables, sorted.

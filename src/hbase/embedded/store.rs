@@ -1,9 +1,10 @@
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use redb::{Database, ReadableDatabase, ReadableTable, Table, WriteTransaction};
+use redb::{CompactionError, CompactionMode, Database, ReadableDatabase, ReadableTable, Table, WriteTransaction};
 
 use super::format::{self, Cells, Fault, Key, Version};
 use crate::config::Size;
@@ -13,11 +14,13 @@ use crate::hbase::{Counter, Error, Rows};
 pub struct Store {
     data_dir: PathBuf,
     database: Mutex<Option<Database>>,
+    /// The disk that the file took after it was last compacted.
+    compacted_bytes: AtomicU64,
 }
 
 impl Store {
     pub fn new(data_dir: &Path) -> Self {
-        Self { data_dir: data_dir.into(), database: Mutex::default() }
+        Self { data_dir: data_dir.into(), database: Mutex::default(), compacted_bytes: 0.into() }
     }
 
     pub(super) fn put(&self, table: &str, rows: &Rows, timestamp: i64) -> Result<(), Error> {
@@ -54,9 +57,22 @@ impl Store {
     }
 
     /// Measures blocks, since redb extends the file far ahead of what it writes.
-    pub(super) fn check_room(&self, max_bytes: Size) -> Result<(), Error> {
-        let path = format::path(&self.data_dir);
-        if path.metadata().is_ok_and(|file| file.blocks() * 512 >= max_bytes.0) {
+    pub(super) fn disk_bytes(&self) -> u64 {
+        format::path(&self.data_dir).metadata().map_or(0, |file| file.blocks() * 512)
+    }
+
+    /// Fails if the file is full, even without the room that old versions of its pages take.
+    pub(super) fn make_room(&self, max_bytes: Size) -> Result<(), Error> {
+        let bytes = self.disk_bytes();
+        if bytes < max_bytes.0 {
+            return Ok(());
+        }
+        // Compacting reads the whole file, so a store that is truly full must not do it for every batch.
+        if bytes - bytes / 4 > self.compacted_bytes.load(Ordering::Relaxed) {
+            self.compact()?;
+        }
+        if self.disk_bytes() >= max_bytes.0 {
+            let path = format::path(&self.data_dir);
             return Err(Error::Configuration(format!(
                 "the embedded store is full at {max_bytes}: raise maxStoreBytes, write to a real HBase, \
                  or stop millrace and remove {}",
@@ -66,16 +82,31 @@ impl Store {
         Ok(())
     }
 
+    fn compact(&self) -> Result<(), Error> {
+        self.with_database(|database| match database.compact(CompactionMode::Balanced) {
+            Err(CompactionError::TransactionInProgress) => Err(Fault::Refused(Error::Transient(
+                "the embedded store is full, and cannot be compacted while another process reads it".into(),
+            ))),
+            result => Ok(result.map(drop)?),
+        })?;
+        self.compacted_bytes.store(self.disk_bytes(), Ordering::Relaxed);
+        Ok(())
+    }
+
     fn change(
         &self,
         table: &str,
         change: impl FnOnce(&mut Table<'_, Key, Version>) -> Result<(), Fault>,
     ) -> Result<(), Error> {
+        self.with_database(|database| {
+            commit(database, |transaction| change(&mut transaction.open_table(Cells::new(&format::table_name(table)))?))
+        })
+    }
+
+    fn with_database(&self, work: impl FnOnce(&mut Database) -> Result<(), Fault>) -> Result<(), Error> {
         let mut slot = self.database.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = slot.take().map_or_else(|| self.open(), Ok).and_then(|database| {
-            let result = commit(&database, |transaction| {
-                change(&mut transaction.open_table(Cells::new(&format::table_name(table)))?)
-            });
+        let result = slot.take().map_or_else(|| self.open(), Ok).and_then(|mut database| {
+            let result = work(&mut database);
             // After a failed write redb refuses all others until the file is opened again.
             if !matches!(result, Err(Fault::Storage(_))) {
                 *slot = Some(database);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use redb::ReadableDatabase;
 
 use super::*;
 use crate::config::Size;
@@ -128,6 +129,48 @@ async fn a_full_store_says_what_to_change() {
     let failures = writer.put("t", rows(&[("b", "f", "x")]), 2).await;
     assert!(matches!(&failures[0].error, Error::Configuration(text) if text.contains("maxStoreBytes")));
     assert_eq!(cells(directory.path(), "t", "b").unwrap(), [""; 0]);
+}
+
+/// Writes 10 MB to one cell, a tenth of a megabyte at a time.
+fn overwrite_often(store: &Store) {
+    let batch = rows(&[("often", "f", &"x".repeat(100_000))]);
+    (0..100).for_each(|timestamp| store.put("other", &batch, timestamp).unwrap());
+}
+
+#[test]
+fn a_scan_that_waits_lets_the_writer_reuse_room_and_misses_nothing() {
+    let directory = tempfile::tempdir().unwrap();
+    let (store, mut wide) = (Store::new(directory.path()), Rows::default());
+    wide.start_row(b"wide");
+    (0..30).for_each(|qualifier| wide.push_cell(b"f", &[qualifier], &[qualifier; 100_000]));
+    store.put("t", &wide, 1).unwrap();
+    let (before, mut seen) = (store.disk_bytes(), Vec::new());
+    let scanned = scan(directory.path(), "t", b"", |cell| {
+        if seen.is_empty() {
+            overwrite_often(&store);
+        }
+        seen.push(cell.value[0]);
+        ControlFlow::Continue(())
+    });
+    assert_eq!((scanned, seen), (Ok(()), (0..30).collect()));
+    assert!(store.disk_bytes() < before + (3 << 20), "it grew from {before} to {}", store.disk_bytes());
+}
+
+#[tokio::test]
+async fn a_store_that_a_reader_made_grow_takes_writes_again() {
+    let directory = tempfile::tempdir().unwrap();
+    let (store, max_bytes) = (Arc::new(Store::new(directory.path())), Size::mib(8));
+    store.put("t", &rows(&[("a", "f", "old")]), 1).unwrap();
+    let reader = format::builder().open_read_only(format::path(directory.path())).unwrap();
+    let transaction = reader.begin_read().unwrap();
+    overwrite_often(&store);
+    let writer = Writer::new(store.clone(), max_bytes, Duration::from_secs(60));
+    assert!(matches!(writer.reach("t").await, Err(Error::Transient(text)) if text.contains("another process")));
+
+    drop(transaction);
+    assert_eq!(writer.reach("t").await, Ok(()));
+    assert_eq!(writer.put("t", rows(&[("b", "f", "new")]), 2).await, []);
+    assert_eq!(cells(directory.path(), "t", "").unwrap(), ["a f 1 old", "b f 2 new"]);
 }
 
 #[tokio::test]

@@ -27,7 +27,7 @@ impl Writer {
             let (store, turn) = (self.store.clone(), self.turn.clone().lock_owned().await);
             let write = move || {
                 let _turn = turn;
-                store.check_room(max_bytes).and_then(|()| work(&store))
+                store.make_room(max_bytes).and_then(|()| work(&store))
             };
             tokio::task::spawn_blocking(write).await
         };
@@ -53,7 +53,7 @@ impl Client for Writer {
     }
 
     async fn reach(&self, _: &str) -> Result<(), Error> {
-        self.store.check_room(self.max_bytes)
+        if self.store.disk_bytes() < self.max_bytes.0 { Ok(()) } else { self.run(|_| Ok(())).await }
     }
 
     async fn check(&self, table: &str, _: &[String]) -> Result<(), Error> {

@@ -65,8 +65,9 @@ const noTables = () =>
   );
 
 function rowTable(rows) {
-  const groups = rows.map(({ row, cells }) => {
-    const key = h("th", { scope: "rowgroup", rowspan: cells.length }, userText(row));
+  const groups = rows.map(({ row, cells, isCut: hasMore }) => {
+    const more = hasMore && [" ", badge("plain", "has more cells")];
+    const key = h("th", { scope: "rowgroup", rowspan: cells.length }, userText(row), more);
     const lines = cells.map(({ column, value, timestamp, isCut }, index) =>
       h(
         "tr",
