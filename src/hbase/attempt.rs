@@ -6,11 +6,46 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{Error, Failure};
+use super::{Error, Failure, Row, Rows};
 use crate::config::Span;
 
 /// Region servers warn about larger requests, and can be set to refuse them.
-pub const MAX_ROWS_PER_REQUEST: usize = 5000;
+const MAX_ROWS_PER_REQUEST: usize = 5000;
+/// A region server hangs up on a request above 256 MiB, also on one that the Thrift gateway made of a small one of ours.
+const MAX_STORED_BYTES_PER_REQUEST: usize = 16 << 20;
+
+/// What a request asks of a region server.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Load {
+    rows: usize,
+    stored_bytes: usize,
+}
+
+impl Load {
+    pub fn of(row: Row<'_>) -> Self {
+        Self { rows: 1, stored_bytes: row.stored_bytes() }
+    }
+
+    /// Adds `more`, unless that is too much for one request. An empty request takes anything.
+    pub fn try_add(&mut self, more: Self) -> bool {
+        let sum = Self { rows: self.rows + more.rows, stored_bytes: self.stored_bytes + more.stored_bytes };
+        let fits =
+            self.rows == 0 || (sum.rows <= MAX_ROWS_PER_REQUEST && sum.stored_bytes <= MAX_STORED_BYTES_PER_REQUEST);
+        if fits {
+            *self = sum;
+        }
+        fits
+    }
+
+    /// Cuts the rows at `indices` into runs that each fit in a request.
+    pub fn split<'i>(rows: &Rows, mut indices: &'i [usize]) -> impl Iterator<Item = (&'i [usize], Self)> {
+        std::iter::from_fn(move || {
+            let mut load = Self::default();
+            let count = indices.iter().take_while(|&&index| load.try_add(Self::of(rows.get(index)))).count();
+            indices.split_off(..count).filter(|run| !run.is_empty()).map(|run| (run, load))
+        })
+    }
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Timeouts {

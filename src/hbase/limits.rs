@@ -1,9 +1,10 @@
 //! What HBase can never take. Checking first spares a round trip, and HBase names no cause for most of these.
 
 use super::Row;
+use super::rows::CELL_OVERHEAD;
 
-/// What HBase adds to a cell's key, family, qualifier and value when it measures the cell.
-const CELL_OVERHEAD: usize = 24;
+/// A row cannot be split among requests, and a region server holds all of a request in memory.
+pub const MAX_ROW_BYTES: usize = 32 << 20;
 /// A region look-up puts the table's name and 16 more bytes around the key, and must fit in 32,767.
 const MAX_KEY_AND_TABLE: usize = 32_751;
 const MAX_FAMILY: usize = 127;
@@ -35,6 +36,11 @@ impl Limits {
                 return Err(format!("a cell is larger than the limit of {} bytes (maxCellBytes)", self.max_cell_bytes));
             }
         }
+        // Where larger cells are allowed, a row still has room for one and what goes with it.
+        let max_row = MAX_ROW_BYTES.max(self.max_cell_bytes.saturating_mul(2));
+        if row.stored_bytes() > max_row {
+            return Err(format!("the row is larger than the limit of {max_row} bytes, counting its key for each cell"));
+        }
         Ok(())
     }
 }
@@ -65,5 +71,24 @@ pub fn check_table_name(name: &str) -> Result<(), String> {
         Ok(())
     } else {
         Err("a table's name is [namespace:]name, up to 255 letters, digits, '_', '-' and '.'".into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hbase::Rows;
+
+    #[test]
+    fn a_row_is_measured_with_its_key_in_every_cell() {
+        let check = |limits: Limits, cells: u16| {
+            let mut rows = Rows::default();
+            rows.start_row(&[b'k'; 30_000]);
+            (0..cells).for_each(|qualifier| rows.push_cell(b"f", &qualifier.to_be_bytes(), b"v"));
+            limits.check("t", rows.get(0))
+        };
+        assert_eq!(check(Limits::default(), 1100), Ok(()));
+        assert!(check(Limits::default(), 1200).unwrap_err().contains("counting its key for each cell"));
+        assert_eq!(check(Limits { max_cell_bytes: MAX_ROW_BYTES }, 1200), Ok(()));
     }
 }

@@ -15,7 +15,7 @@ mod wire;
 
 pub use client::{Client, Counter, Error, Failure};
 pub use connector::Connector;
-pub use limits::{Limits, check_family, check_table_name};
+pub use limits::{Limits, MAX_ROW_BYTES, check_family, check_table_name};
 pub use rows::{Cell, Row, Rows};
 #[cfg(fuzzing)]
 pub use rpc::read_rpc_reply;

@@ -2,6 +2,8 @@ use std::ops::Range;
 
 /// The time of a row that has none of its own. HBase takes no negative timestamp.
 const NO_TIME: i64 = i64::MIN;
+/// What HBase adds to a cell's key, family, qualifier and value when it measures the cell.
+pub(super) const CELL_OVERHEAD: usize = 24;
 
 /// Rows for one table, packed into three vectors so that a batch of any size costs a few allocations.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -136,6 +138,20 @@ impl Rows {
         self.data.len() + size_of_val(&self.rows[..]) + size_of_val(&self.cells[..])
     }
 
+    /// An upper estimate of the bytes that any transport allocates to send the rows.
+    pub fn wire_bytes(&self) -> usize {
+        /// A row's action, its result and its place in the lists of a call.
+        const ROW_BYTES: usize = 256;
+        /// Tags and lengths, and a message of its own if the cell's family is not that of the one before.
+        const CELL_BYTES: usize = 48;
+        let bytes = |row: Row<'_>| {
+            // A protobuf message is built first, and then copied into its frame. Thrift takes less.
+            let in_message = 2 * (row.key.len() + row.cell_bytes() + row.cells.len() * CELL_BYTES);
+            ROW_BYTES + if row.is_mostly_key() { in_message } else { in_message.max(row.stored_bytes()) }
+        };
+        self.iter().map(bytes).sum()
+    }
+
     #[inline]
     fn append(&mut self, bytes: &[u8]) -> Range<u32> {
         let start = self.data.len() as u32;
@@ -155,6 +171,19 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn cell_bytes(self) -> usize {
         self.cells.first().zip(self.cells.last()).map_or(0, |(first, last)| (last.end - first.start) as usize)
+    }
+
+    /// The row's size in HBase, which keeps the key with each cell.
+    #[inline]
+    pub fn stored_bytes(self) -> usize {
+        // Less the colon in each column.
+        self.cells.len() * (CELL_OVERHEAD + self.key.len() - 1) + self.cell_bytes()
+    }
+
+    /// Whether a form that repeats the key for each cell would be much larger than the row is here.
+    #[inline]
+    pub(super) fn is_mostly_key(self) -> bool {
+        self.key.len() * self.cells.len() > 4 * (self.key.len() + self.cell_bytes() + size_of_val(self.cells))
     }
 
     #[inline]

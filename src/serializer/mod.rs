@@ -15,7 +15,7 @@ pub use spec::Spec;
 
 use crate::config::Catalog;
 use crate::event::{Arena, Event, Identity};
-use crate::hbase::{Counter, Rows};
+use crate::hbase::{Counter, MAX_ROW_BYTES, Rows};
 
 /// The serializers that a sink can name.
 pub fn catalog() -> Catalog<Box<dyn Serializer>, SinkDefaults> {
@@ -58,6 +58,22 @@ pub struct Input<'a> {
     pub event: &'a Event<'a>,
     pub identity: Identity,
     pub arena: &'a Arena,
+}
+
+impl Input<'_> {
+    /// Refuses a row before it is built, if its `parts` repeat so much of the event that they `measure` too much. None
+    /// holds more than the event does, so most rows need no measuring.
+    fn check_repetition(&self, parts: usize, measure: impl FnOnce() -> usize) -> Result<(), Refusal> {
+        /// The most bytes of UTF-8 that a byte of another charset becomes.
+        const GROWTH: usize = 3;
+        let size = self.event.size();
+        // An event that is itself that large was let in by `maxRequestBytes`.
+        let limit = MAX_ROW_BYTES.max(2 * size);
+        if parts.saturating_mul(GROWTH * size) > limit && measure() > limit {
+            return Err(Refusal::Failed("the row repeats so much of the event that it is larger than 32 MiB".into()));
+        }
+        Ok(())
+    }
 }
 
 /// Why an event yields no row. Dead letters are grouped by reason, so the reason should not quote the event.

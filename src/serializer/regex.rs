@@ -116,6 +116,8 @@ impl RegexSerializer {
         input: &Input<'_>,
         rows: &mut Rows,
     ) -> Result<(), Refusal> {
+        let groups = self.columns.iter().filter_map(|(number, _)| group(*number));
+        input.check_repetition(self.columns.len(), || groups.map(str::len).sum())?;
         match self.key_group.map(&group) {
             Some(Some("")) => return Err(Refusal::Failed("the row key is empty".into())),
             Some(Some(key)) => rows.start_row(key.as_bytes()),

@@ -36,6 +36,7 @@ on_both_transports!(
     a_missing_table_is_told_apart,
     a_missing_family_fails_only_its_rows,
     an_oversize_cell_is_rejected_without_being_quoted,
+    rows_that_hbase_multiplies_by_their_keys_are_stored,
     counters_add_up,
     a_disabled_table_is_named_and_then_written_again,
     a_write_that_lands_late_neither_doubles_nor_wins,
@@ -147,6 +148,29 @@ async fn an_oversize_cell_is_rejected_without_being_quoted(cluster: &Cluster, wa
     }
     store(&*client, &table, &of_size(10 << 20), 1).await;
     assert_eq!(cluster.count(&table), (1, 1));
+}
+
+async fn rows_that_hbase_multiplies_by_their_keys_are_stored(cluster: &Cluster, way: &str) {
+    let (table, client) = (cluster.create("long_keys", "f"), client(way));
+    let mut mixed = Rows::default();
+    let mut add = |key: &[u8], cells: u16| {
+        mixed.start_row(key);
+        (0..cells).for_each(|qualifier| mixed.push_cell(b"f", &qualifier.to_be_bytes(), &key[..1]));
+        mixed.set_time(mixed.len() - 1, cells.into());
+    };
+    [(&b"a"[..], 2), (&[b'b'; 1000], 50), (b"c", 3)].into_iter().for_each(|(key, cells)| add(key, cells));
+    let writes = [(Arc::new(mixed), 1)];
+    store(&*client, &table, &writes[0].0, 1).await;
+    assert!(sorted(cluster.scan(&table)) == versions(&writes));
+
+    // With a key in every cell, these are more than a region server takes in one request.
+    let mut wide = Rows::default();
+    for letter in b'd'..=b'm' {
+        wide.start_row(&[letter; 30_000]);
+        (0..990u16).for_each(|qualifier| wide.push_cell(b"f", &qualifier.to_be_bytes(), b"v"));
+    }
+    store(&*client, &table, &Arc::new(wide), 1).await;
+    assert_eq!(cluster.count(&table), (13, 55 + 9900));
 }
 
 async fn counters_add_up(cluster: &Cluster, way: &str) {

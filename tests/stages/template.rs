@@ -193,3 +193,31 @@ fn a_body_that_cannot_be_converted_is_not_stored_damaged() {
     assert_eq!(with("%{body}").unwrap(), r"k | cf:q=a\x00\x00\xD8");
     assert!(matches!(with("<%{body}>"), Err(Refusal::Failed(reason)) if reason.contains("not valid UTF-16LE")));
 }
+
+#[test]
+fn a_row_that_repeats_a_large_event_is_refused_before_it_is_built() {
+    let large = "x".repeat(9_000_000);
+    let event = Event::new([("h", &large[..1_000_000])], &large[..]);
+    let stored_bytes = |options: String| {
+        let (arena, mut rows) = (Arena::new(), millrace::hbase::Rows::default());
+        let result =
+            serializer(&options).serialize(&Input { event: &event, identity: IDENTITY, arena: &arena }, &mut rows);
+        assert!(result.is_ok() || rows.size() + arena.allocated_bytes() < 1 << 20, "{options}");
+        result.map(|()| rows.size())
+    };
+    let columns = |count, value: &str| {
+        let columns: String = (0..count).map(|column| format!("q{column}: '{value}', ")).collect();
+        format!("{{type: template, columns: {{{columns}}}}}")
+    };
+    for options in [
+        columns(100, "%{body}"),
+        columns(100, "<%{body}>"),
+        columns(100, "%{h}"),
+        columns(1, &"%{body}".repeat(4)),
+        "{type: regex, regex: '((((.*))))', colNames: 'a,b,c,d'}".into(),
+    ] {
+        assert!(matches!(stored_bytes(options), Err(Refusal::Failed(reason)) if reason.contains("32 MiB")));
+    }
+    assert!(stored_bytes(columns(3, "%{body}")).unwrap() > 27_000_000);
+    assert!(stored_bytes(columns(100, "%{absent:-small}")).is_ok());
+}

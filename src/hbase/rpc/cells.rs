@@ -12,11 +12,7 @@ const KEY_SUFFIX_BYTES: usize = 9;
 /// The lengths of the row and the family, and the suffix.
 const KEY_OVERHEAD: usize = 3 + KEY_SUFFIX_BYTES;
 
-pub fn encoded_len(row: Row<'_>) -> usize {
-    // Three lengths in front of each cell, less the colon in its column.
-    row.cells().len() * (12 + KEY_OVERHEAD + row.key.len() - 1) + row.cell_bytes()
-}
-
+/// Appends [`Row::stored_bytes`] bytes.
 pub fn encode(row: Row<'_>, timestamp: i64, block: &mut Vec<u8>) {
     let mut suffix = [PUT; KEY_SUFFIX_BYTES];
     suffix[..8].copy_from_slice(&timestamp.to_be_bytes());
@@ -87,7 +83,7 @@ mod tests {
             contents.iter().for_each(|(family, qualifier, value)| rows.push_cell(family, qualifier, value));
             let mut block = Vec::new();
             encode(rows.get(0), 7, &mut block);
-            prop_assert_eq!(block.len(), encoded_len(rows.get(0)));
+            prop_assert_eq!(block.len(), rows.get(0).stored_bytes());
 
             let cell = |(_, qualifier, value): (_, Vec<u8>, Vec<u8>)| {
                 Cell { row: key.clone().into(), qualifier: qualifier.into(), value: value.into() }

@@ -16,7 +16,7 @@ use super::frame::Response;
 use super::locator::{Group, Locator};
 use super::multi::{self, Multi, Write};
 use super::region::Pace;
-use crate::hbase::attempt::{Failures, MAX_ROWS_PER_REQUEST};
+use crate::hbase::attempt::{Failures, Load};
 use crate::hbase::settings::Address;
 use crate::hbase::{Error, Failure};
 
@@ -108,26 +108,25 @@ impl<'a> Dispatch<'a> {
     }
 
     fn send<'s>(&'s self, groups: Vec<Group>, work: &Work<'s>) {
-        let mut requests = HashMap::<Address, (Vec<Group>, usize)>::new();
+        let mut requests = HashMap::<Address, (Vec<Group>, Load)>::new();
         for Group { region, rows } in groups {
             let Some(server) = &region.location.server else {
                 work.push(std::future::ready(Progress::failure(rows, unassigned())).boxed());
                 continue;
             };
             let is_prompt = region.health().pace == Pace::Prompt;
-            for rows in rows.chunks(MAX_ROWS_PER_REQUEST) {
+            for (rows, load) in Load::split(self.write.rows, &rows) {
                 let group = Group { region: region.clone(), rows: rows.into() };
                 if !is_prompt {
                     work.push(self.request(server.clone(), vec![group]).boxed());
                     continue;
                 }
-                let (groups, count) = requests.entry(server.clone()).or_default();
-                if *count + rows.len() > MAX_ROWS_PER_REQUEST {
+                let (groups, total) = requests.entry(server.clone()).or_default();
+                if !total.try_add(load) {
                     work.push(self.request(server.clone(), std::mem::take(groups)).boxed());
-                    *count = 0;
+                    *total = load;
                 }
                 groups.push(group);
-                *count += rows.len();
             }
         }
         requests.into_iter().for_each(|(server, (groups, _))| work.push(self.request(server, groups).boxed()));

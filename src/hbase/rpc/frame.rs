@@ -70,13 +70,13 @@ pub fn encode(call_id: u32, request: &impl Request, packing: Packing, timeout: D
         cell_block_meta: (cell_bytes > 0).then_some(CellBlockMeta { length: cell_bytes as u32 }),
         timeout: timeout.as_millis().min(i32::MAX as u128) as u32,
     };
-    let (header, message) =
-        (header.encode_length_delimited_to_vec(), request.message(packing).encode_length_delimited_to_vec());
-    let length = header.len() + message.len() + cell_bytes;
+    let (header, message) = (header.encode_length_delimited_to_vec(), request.message(packing));
+    let message_bytes = message.encoded_len();
+    let length = header.len() + prost::length_delimiter_len(message_bytes) + message_bytes + cell_bytes;
     let mut frame = Vec::with_capacity(4 + length);
-    for part in [&(length as u32).to_be_bytes()[..], &header, &message] {
-        frame.extend_from_slice(part);
-    }
+    frame.extend_from_slice(&(length as u32).to_be_bytes());
+    frame.extend_from_slice(&header);
+    message.encode_length_delimited(&mut frame).expect("a vector has room");
     if cell_bytes > 0 {
         request.write_cells(&mut frame);
     }

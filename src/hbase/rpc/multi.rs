@@ -29,8 +29,10 @@ impl Write<'_> {
         let (row, bare) =
             (self.rows.get(index), Mutation { kind: self.kind, durability: self.durability, ..Mutation::default() });
         match packing {
-            Packing::CellBlock => Mutation { associated_cell_count: row.cells().len() as i32, ..bare },
-            Packing::Message => Mutation {
+            Packing::CellBlock if !row.is_mostly_key() => {
+                Mutation { associated_cell_count: row.cells().len() as i32, ..bare }
+            }
+            _ => Mutation {
                 row: Some(row.key.into()),
                 columns: columns::encode(row),
                 timestamp: Some(row.time().unwrap_or(self.timestamp)),
@@ -41,8 +43,10 @@ impl Write<'_> {
 }
 
 impl<'a> Multi<'a> {
-    fn rows(&self) -> impl Iterator<Item = Row<'a>> {
-        self.groups.iter().flat_map(|group| &group.rows).map(|&index| self.write.rows.get(index))
+    /// The others travel in the message, which has each key once.
+    fn rows_in_cell_block(&self) -> impl Iterator<Item = Row<'a>> {
+        let rows = self.groups.iter().flat_map(|group| &group.rows).map(|&index| self.write.rows.get(index));
+        rows.filter(|row| !row.is_mostly_key())
     }
 }
 
@@ -64,11 +68,11 @@ impl Request for Multi<'_> {
     }
 
     fn cell_bytes(&self) -> usize {
-        self.rows().map(cells::encoded_len).sum()
+        self.rows_in_cell_block().map(Row::stored_bytes).sum()
     }
 
     fn write_cells(&self, block: &mut Vec<u8>) {
-        self.rows().for_each(|row| cells::encode(row, row.time().unwrap_or(self.write.timestamp), block));
+        self.rows_in_cell_block().for_each(|row| cells::encode(row, row.time().unwrap_or(self.write.timestamp), block));
     }
 }
 
@@ -115,13 +119,32 @@ pub fn failures(groups: &[Group], reply: Result<MultiResponse, Fault>) -> Vec<Ve
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
+    use std::time::Duration;
 
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
+    use super::super::frame;
     use super::super::messages::{ActionResult, Exception, RegionActionResult};
     use super::super::region::{Location, Region};
     use super::*;
+
+    #[test]
+    fn no_request_is_much_larger_than_its_rows_or_their_estimate() {
+        let location = Location { name: "t".into(), start: vec![], end: vec![], server: None };
+        let groups = [Group { region: Arc::new(Region::new(location)), rows: vec![0] }];
+        for (key, cells, value) in [(30_000, 990, 1), (1000, 100, 10), (70, 990, 0), (36, 11, 30), (1, 1, 1 << 20)] {
+            let mut rows = Rows::default();
+            rows.start_row(&vec![b'k'; key]);
+            (0..cells).for_each(|n: u16| rows.push_cell(&[n as u8 % 2], &n.to_be_bytes(), &vec![0; value]));
+            let write = Write { table: "t", rows: &rows, timestamp: 1, kind: 2, durability: 3 };
+            for (packing, copies) in [(Packing::CellBlock, 1), (Packing::Message, 2)] {
+                let sent = frame::encode(1, &Multi { write, groups: &groups }, packing, Duration::ZERO).len();
+                assert!(copies * sent <= rows.wire_bytes(), "{key} {cells} {packing:?}: {sent}");
+            }
+            assert!(rows.wire_bytes() < 7 * rows.size(), "{key} {cells}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]

@@ -7,7 +7,7 @@ use thrift::protocol::{
 };
 
 use super::codec::Call;
-use crate::hbase::attempt::MAX_ROWS_PER_REQUEST;
+use crate::hbase::attempt::Load;
 use crate::hbase::settings::Protocol;
 use crate::hbase::{Row, Rows};
 
@@ -32,6 +32,7 @@ pub struct Part {
     pub rows: Vec<usize>,
     /// The gateway's interface has no place for a row's own.
     timestamp: i64,
+    load: Load,
     /// Its request is no longer than this.
     pub max_bytes: usize,
 }
@@ -45,13 +46,18 @@ impl Mutations<'_> {
         by_time.sort_unstable();
         let mut parts: Vec<Part> = Vec::new();
         for (timestamp, index) in by_time {
-            let size = size(self.rows.get(index));
-            match parts.last_mut().filter(|part| part.timestamp == timestamp) {
-                Some(part) if part.max_bytes + size <= max_bytes && part.rows.len() < MAX_ROWS_PER_REQUEST => {
-                    part.rows.push(index);
-                    part.max_bytes += size;
-                }
-                _ => parts.push(Part { rows: vec![index], timestamp, max_bytes: CALL_BYTES + self.table.len() + size }),
+            let row = self.rows.get(index);
+            let (size, load) = (size(row), Load::of(row));
+            if let Some(part) = parts.last_mut()
+                && part.timestamp == timestamp
+                && part.max_bytes + size <= max_bytes
+                && part.load.try_add(load)
+            {
+                part.rows.push(index);
+                part.max_bytes += size;
+            } else {
+                let max_bytes = CALL_BYTES + self.table.len() + size;
+                parts.push(Part { rows: vec![index], timestamp, load, max_bytes });
             }
         }
         parts
@@ -118,6 +124,18 @@ mod tests {
 
     use super::super::codec;
     use super::*;
+
+    #[test]
+    fn a_request_is_small_even_after_the_gateway_repeats_its_keys() {
+        let mut rows = Rows::default();
+        for _ in 0..5 {
+            rows.start_row(&[b'k'; 30_000]);
+            (0..200).for_each(|qualifier| rows.push_cell(b"f", &[qualifier], b""));
+        }
+        let parts = Mutations { table: "t", rows: &rows, timestamp: 5, write_to_wal: true }.split(usize::MAX);
+        assert_eq!(parts.iter().map(|part| part.rows.len()).collect::<Vec<_>>(), [2, 2, 1]);
+        assert!(parts.iter().map(|part| part.max_bytes).sum::<usize>() <= rows.wire_bytes());
+    }
 
     #[test]
     fn rows_of_one_time_share_a_request() {

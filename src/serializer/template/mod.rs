@@ -96,6 +96,10 @@ pub(super) fn literal_family(name: &str, section: &Section<'_>) -> Option<String
 impl Serializer for TemplateSerializer {
     fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal> {
         let renderer = Renderer::new(input, &self.zone);
+        let templates =
+            self.columns.iter().flat_map(|column| [&column.qualifier, &column.value]).chain([&self.row_key]);
+        let pieces = templates.clone().map(|template| template.0.len()).sum();
+        input.check_repetition(pieces, || renderer.measure(templates))?;
         rows.start_row(renderer.render(&self.row_key).map_err(|fault| match fault {
             Fault::NoHeader(name) => Refusal::Unmapped(format!("the row key needs the header {name:?}")),
             Fault::Refused(refusal) => refusal,

@@ -1,7 +1,7 @@
 //! Fills in a template for one event. Row keys come from here, so what a piece gives must never change.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use super::parse::{Piece, Template};
 use crate::event::Charset;
@@ -68,6 +68,21 @@ impl<'r, 'a: 'r> Renderer<'r, 'a> {
             output[place..].rotate_right(width);
         }
         Ok(output.into_bump_slice())
+    }
+
+    /// The bytes of the event that go into `templates`, found without copying them.
+    pub(super) fn measure(&self, templates: impl Iterator<Item = &'r Template>) -> usize {
+        let (input, converted) = (self.input, OnceCell::new());
+        let body = input.event.body;
+        let measure = |piece: &'r Piece, is_alone: bool| match piece {
+            Piece::Header { name, fallback } => self.header(name, fallback.as_deref()).map_or(0, <[u8]>::len),
+            Piece::Body if is_alone => body.bytes().len(),
+            Piece::Body => *converted.get_or_init(|| self.body_among_text().map_or(0, |text| text.len())),
+            Piece::Host => input.host().len(),
+            Piece::Priority => input.priority().len(),
+            _ => 0,
+        };
+        templates.flat_map(|Template(pieces)| pieces.iter().map(|piece| measure(piece, pieces.len() == 1))).sum()
     }
 
     fn append(&self, piece: &'r Piece, output: &mut Buffer<'a>) -> Result<(), Fault<'r>> {
