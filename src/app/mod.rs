@@ -19,7 +19,7 @@ use crate::pipeline::{DEFAULT_DATA_DIR, Source};
 use crate::reload::{self, Deployment, Started};
 use crate::telemetry::export::Export;
 use crate::{admin, ingest, probes};
-pub use overrides::Overrides;
+pub use overrides::{ListenFlags, Overrides};
 
 /// Enough to saturate the spool. A pod without a limit sees every CPU of its node.
 const MAX_WORKERS: usize = 4;
@@ -50,7 +50,7 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 
 async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {
     let mut signals = stop::Signals::listen()?;
-    let Started { instance, layout } = reload::start(deployment(origin, overrides.clone()), registry).await?;
+    let Started { instance, layout, follower } = reload::start(deployment(origin, overrides.clone()), registry).await?;
     let pipeline = instance.snapshot().loaded.pipeline.clone();
 
     let (mut listeners, closing) = (JoinSet::new(), CancellationToken::new());
@@ -75,6 +75,7 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
             closing.clone(),
         ));
     }
+    follower.begin()?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         configuration = origin.name(),
@@ -106,7 +107,7 @@ fn deployment(origin: &Origin, overrides: Overrides) -> Deployment {
         origin: origin.clone(),
         data_dir: overrides.data_dir.clone(),
         cluster: overrides.cluster.clone(),
-        lay_out: Box::new(move |pipeline| overrides.layout(pipeline)),
+        lay_out: Box::new(move |loaded| overrides.layout(loaded)),
     }
 }
 

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
-use crate::config::Address;
+use crate::config::{Address, Place, Problem, Report};
+use crate::load::Loaded;
 use crate::pipeline::{Pipeline, Source};
 use crate::reload::{ClusterOptions, Layout};
 
@@ -12,6 +13,14 @@ pub struct Overrides {
     /// Where the spool, the dead letters and the embedded store are kept [default: millrace-data]
     #[arg(long, env = "MILLRACE_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub listeners: ListenFlags,
+    #[command(flatten)]
+    pub cluster: ClusterOptions,
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct ListenFlags {
     /// Where sources listen: HOST for all of them, HOST:PORT for the only one, or SOURCE=HOST:PORT
     #[arg(long, env = "MILLRACE_LISTEN", value_name = "ADDRESS", value_delimiter = ',', value_parser = parse_listen)]
     pub listen: Vec<(Option<String>, Address)>,
@@ -21,8 +30,6 @@ pub struct Overrides {
     /// Where the admin API and the console are served [default: 127.0.0.1:5142]
     #[arg(long, env = "MILLRACE_ADMIN_LISTEN", value_name = "ADDRESS")]
     pub admin_listen: Option<Address>,
-    #[command(flatten)]
-    pub cluster: ClusterOptions,
 }
 
 fn parse_listen(text: &str) -> Result<(Option<String>, Address), String> {
@@ -32,7 +39,23 @@ fn parse_listen(text: &str) -> Result<(Option<String>, Address), String> {
 }
 
 impl Overrides {
-    pub fn layout(&self, pipeline: &Pipeline) -> anyhow::Result<Layout> {
+    pub fn layout(&self, loaded: &Loaded) -> Result<Layout, Report> {
+        let layout = self.listeners.layout(loaded)?;
+        Ok(Layout { data_dir: self.data_dir.clone().unwrap_or(layout.data_dir), ..layout })
+    }
+}
+
+impl ListenFlags {
+    /// Fails if the flags do not fit the configuration, or if two listeners would share a port. Flags can both cause
+    /// and mend that, so the compiler cannot tell.
+    pub fn layout(&self, Loaded { pipeline, origin, .. }: &Loaded) -> Result<Layout, Report> {
+        let whole_file = Place { file: origin.name(), ..Place::default() };
+        let layout = self.apply(pipeline).map_err(|error| Problem::error(whole_file.clone(), error))?;
+        let report = layout.clashes(&pipeline.listen_places, &whole_file);
+        if report.has_errors() { Err(report) } else { Ok(layout) }
+    }
+
+    fn apply(&self, pipeline: &Pipeline) -> anyhow::Result<Layout> {
         for (source, address) in &self.listen {
             match source {
                 Some(name) => {
@@ -50,7 +73,7 @@ impl Overrides {
         };
         let options = &pipeline.options;
         Ok(Layout {
-            data_dir: self.data_dir.clone().unwrap_or_else(|| pipeline.data_dir()),
+            data_dir: pipeline.data_dir(),
             sources: pipeline.sources.iter().map(|source| (source.name.clone(), address_of(source))).collect(),
             metrics: self.metrics_listen.clone().unwrap_or_default().or(&options.metrics.listen),
             admin: self.admin_listen.clone().unwrap_or_default().or(&options.admin.listen),

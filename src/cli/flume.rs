@@ -92,7 +92,9 @@ impl Agent {
             Launch { agent: self.name, conf_dir: self.conf, defines: self.defines, classpath, default_zone: None };
         let origin = Origin { file: self.conf_file, launch };
         if self.dryrun {
-            print_problems(&load_from_host(&origin, &registry)?.report);
+            let loaded = load_from_host(&origin, &registry)?;
+            print_problems(&loaded.report);
+            self.overrides.layout(&loaded).map_err(|report| Refused { report, files: loaded.files.clone() })?;
             println!("{} is valid", origin.name());
             return Ok(());
         }
@@ -101,8 +103,8 @@ impl Agent {
         let loaded = is_file.then(|| load_from_host(&origin, &registry).ok()).flatten();
         let options = loaded.map(|loaded| loaded.pipeline.options.clone()).unwrap_or_default();
         let _claims = [
-            claim(&mut self.overrides.metrics_listen, &options.metrics.listen, METRICS_PORT),
-            claim(&mut self.overrides.admin_listen, &options.admin.listen, ADMIN_PORT),
+            claim(&mut self.overrides.listeners.metrics_listen, &options.metrics.listen, METRICS_PORT),
+            claim(&mut self.overrides.listeners.admin_listen, &options.admin.listen, ADMIN_PORT),
         ];
         app::run(&origin, &self.overrides, registry)
     }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use super::terminal::{BAD, GOOD, escape, json_line, paint, print_problems, with_stdout};
-use crate::app;
+use crate::app::{self, ListenFlags};
 use crate::config::{Place, Problem, Report};
 use crate::hbase::{self, Connector};
 use crate::instance::Access;
@@ -28,6 +28,8 @@ pub struct Validate {
     /// Print the findings as a JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    listeners: ListenFlags,
 }
 
 #[derive(Serialize)]
@@ -51,7 +53,11 @@ struct SinkCheck {
 impl Validate {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let (mut problems, pipeline) = match load_from_host(&self.origin, registry) {
-            Ok(loaded) => (loaded.report, Some(loaded.pipeline)),
+            Ok(mut loaded) => {
+                let clashes = self.listeners.layout(&loaded).err();
+                loaded.report.merge(clashes.unwrap_or_default());
+                (loaded.report, Some(loaded.pipeline))
+            }
             Err(refused) => (refused.report, None),
         };
         for error in pipeline.iter().flat_map(|it| &it.sources).filter_map(|source| Access::load(source).err()) {

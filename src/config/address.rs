@@ -1,5 +1,5 @@
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::str::FromStr;
 
 /// Where to listen: `host:port`, or either alone, with the rest left to a default.
@@ -17,6 +17,25 @@ impl Address {
     /// Takes what this leaves out from `other`.
     pub fn or(&self, other: &Self) -> Self {
         Self { host: self.host.clone().or_else(|| other.host.clone()), port: self.port.or(other.port) }
+    }
+
+    /// Whether only one of the two can be listened on. Names are not looked up.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let host = |address: &Self| address.host.as_deref().unwrap_or_default().to_ascii_lowercase();
+        let ip = |host: &str| match host {
+            "localhost" => Some(IpAddr::from(Ipv4Addr::LOCALHOST)),
+            host => host.parse().ok().map(|ip: IpAddr| ip.to_canonical()),
+        };
+        // `::` takes IPv4 too, and a listener prefers a name's IPv4 address.
+        let covers = |wide: Option<IpAddr>, narrow: Option<IpAddr>| {
+            wide.is_some_and(|wide| {
+                Some(wide) == narrow
+                    || (wide.is_unspecified() && (wide.is_ipv6() || narrow.is_none_or(|ip| ip.is_ipv4())))
+            })
+        };
+        let (own, others) = (host(self), host(other));
+        let overlaps = own == others || covers(ip(&own), ip(&others)) || covers(ip(&others), ip(&own));
+        overlaps && self.port == other.port && self.port != Some(0)
     }
 }
 
@@ -52,3 +71,28 @@ impl fmt::Display for Address {
 }
 
 super::text_option!(Address, "An address, such as 127.0.0.1:5140. A host or a port alone keeps the other's default.");
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_clash_where_they_share_a_port_and_an_interface() {
+        for (one, other, expected) in [
+            ("127.0.0.1:80", "LocalHost:80", true),
+            ("0.0.0.0:80", "127.0.0.2:80", true),
+            ("0.0.0.0:80", "name:80", true),
+            ("[::]:80", "127.0.0.1:80", true),
+            ("[::1]:80", "[0:0::1]:80", true),
+            ("name:80", "NAME:80", true),
+            ("0.0.0.0:80", "[::1]:80", false),
+            ("127.0.0.1:80", "127.0.0.2:80", false),
+            ("name:80", "other:80", false),
+            ("0.0.0.0:80", "0.0.0.0:81", false),
+            ("0.0.0.0:0", "0.0.0.0:0", false),
+        ] {
+            let [one, other] = [one, other].map(|text| text.parse::<Address>().unwrap());
+            assert_eq!((one.clashes_with(&other), other.clashes_with(&one)), (expected, expected), "{one} {other}");
+        }
+    }
+}

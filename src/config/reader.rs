@@ -85,7 +85,11 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn report(&self, severity: Severity, path: &Path, message: String) {
-        self.add(Problem { severity, place: (self.document.locate)(path), message });
+        self.add(Problem { severity, place: self.locate(path), message });
+    }
+
+    pub(super) fn locate(&self, path: &Path) -> Place {
+        (self.document.locate)(path)
     }
 
     pub(super) fn add(&self, problem: Problem) {

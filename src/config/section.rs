@@ -3,7 +3,7 @@ use std::path::Path as FilePath;
 
 use serde::de::DeserializeOwned;
 
-use super::{Environment, Node, Path, Problem, Reader, Severity, deserialize};
+use super::{Environment, Node, Path, Place, Problem, Reader, Severity, deserialize};
 
 /// One value of a document, with the means to report what is wrong with it. Methods that return `None` have
 /// reported why, so a builder can carry on and the user sees every problem at once.
@@ -31,6 +31,11 @@ impl<'a> Section<'a> {
 
     pub fn is_absent(&self) -> bool {
         *self.node == Node::Null
+    }
+
+    /// Where the value was written, for a problem that only shows later.
+    pub fn place(&self) -> Place {
+        self.reader.locate(&self.path)
     }
 
     pub fn environment(&self) -> &'a dyn Environment {

@@ -12,7 +12,7 @@ pub mod test_case;
 
 use std::path::PathBuf;
 
-use crate::config::{Address, Document, Environment, Reader, Report, Section, Size};
+use crate::config::{Address, Document, Environment, Place, Reader, Report, Section, Size};
 use crate::interceptor::Registry;
 use crate::spool;
 use crate::spool::record::Route;
@@ -39,6 +39,8 @@ pub struct Pipeline {
     pub sinks: Vec<Sink>,
     pub tests: Vec<TestCase>,
     pub lineup: Lineup,
+    /// Where `listen` is written, if it is: for each source, then for `metrics` and for `admin`.
+    pub listen_places: Vec<Option<Place>>,
 }
 
 impl Pipeline {
@@ -69,11 +71,11 @@ impl Pipeline {
         let mut sources: Vec<Option<Source>> = Vec::new();
         for (name, section) in &source_sections {
             let source = Source::read(name, section, &sink_names, registry);
-            if let Some(address) =
-                source.as_ref().map(|source| &source.options.listen).filter(|address| address.port != Some(0))
-                && let Some(other) = sources.iter().flatten().find(|other| other.options.listen == *address)
+            if let Some(address) = source.as_ref().map(|source| &source.options.listen)
+                && let Some(other) = sources.iter().flatten().find(|other| other.options.listen.clashes_with(address))
             {
-                section.get("listen").error(format!("the source {} already listens on {address}", other.name));
+                let message = format!("the source {} already listens on {}", other.name, other.options.listen);
+                section.get("listen").error(message);
             }
             sources.push(source);
         }
@@ -89,7 +91,11 @@ impl Pipeline {
             }
         }
         let lineup = Lineup::read(&root.get("sources"), &sources);
-        Some(Self { options, sources, sinks: sinks.into_iter().collect::<Option<_>>()?, tests: tests?, lineup })
+        let listeners = source_sections.into_iter().map(|(_, section)| section);
+        let listens = listeners.chain(["metrics", "admin"].map(|key| root.get(key))).map(|it| it.get("listen"));
+        let listen_places = listens.map(|listen| (!listen.is_absent()).then(|| listen.place())).collect();
+        let sinks = sinks.into_iter().collect::<Option<_>>()?;
+        Some(Self { options, sources, sinks, tests: tests?, lineup, listen_places })
     }
 
     pub fn source(&self, name: &str) -> Option<&Source> {

@@ -33,7 +33,7 @@ impl Feed {
     pub fn load(&self, registry: &Registry) -> (Files, Result<Loaded, Report>) {
         self.resolved.take();
         let result = load(&self.origin, self, registry);
-        let redact = |report| self.variables.borrow().redact(report);
+        let redact = |report| self.redact(report);
         match result {
             Ok(loaded) => (loaded.files.clone(), Ok(Loaded { report: redact(loaded.report.clone()), ..loaded })),
             Err(refused) => (refused.files, Err(redact(refused.report))),
@@ -48,7 +48,11 @@ impl Feed {
     /// The report for a configuration that compiled and could not be put in force.
     pub fn report(&self, error: &anyhow::Error) -> Report {
         let place = Place { file: self.origin.name(), ..Place::default() };
-        self.variables.borrow().redact(Problem::error(place, format!("{error:#}")).into())
+        self.redact(Problem::error(place, format!("{error:#}")).into())
+    }
+
+    pub fn redact(&self, report: Report) -> Report {
+        self.variables.borrow().redact(report)
     }
 
     /// Whether a problem's file is the configuration or a key of its ConfigMap. Any other may be a Secret.

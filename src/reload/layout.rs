@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use crate::config::Address;
+use crate::config::{Address, Place, Problem, Report};
 
 /// What only a restart can change.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,6 +14,26 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// A problem for each listener whose port another has. `places` are a pipeline's `listen_places`.
+    pub fn clashes(&self, places: &[Option<Place>], whole_file: &Place) -> Report {
+        let sources = self.sources.iter().map(|(name, address)| (format!("the source {name}"), address));
+        let others = [("the metrics listener".into(), &self.metrics), ("the admin listener".into(), &self.admin)];
+        let listeners: Vec<_> = sources.chain(others).zip(places).collect();
+        let problems = listeners.iter().enumerate().filter_map(|(index, ((name, address), place))| {
+            let ((other, taken), other_place) =
+                listeners[..index].iter().find(|((_, it), _)| it.clashes_with(address))?;
+            let place = place.as_ref().or(other_place.as_ref()).unwrap_or(whole_file);
+            let message = format!("{other} on {taken} and {name} on {address} share a port; give one of them another");
+            Some(Problem::error(place.clone(), message))
+        });
+        Report(problems.collect())
+    }
+
+    pub(super) fn listens_like(&self, other: &Self) -> bool {
+        (self.sources.len(), &self.metrics, &self.admin) == (other.sources.len(), &other.metrics, &other.admin)
+            && self.sources.iter().all(|(name, address)| other.address_of(name) == Some(address))
+    }
+
     /// The settings of `wanted` that wait for a restart. Fails if it would leave a listener without its source.
     pub(super) fn put_off(&self, wanted: &Self) -> anyhow::Result<Vec<String>> {
         for (name, _) in &self.sources {

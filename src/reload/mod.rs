@@ -13,20 +13,20 @@ mod writers;
 
 use std::path::PathBuf;
 
-use crate::load::Origin;
-use crate::pipeline::Pipeline;
+use crate::config::Report;
+use crate::load::{Loaded, Origin};
 pub use cluster::ClusterOptions;
 pub use layout::Layout;
-pub use start::{Started, start};
+pub use start::{Follower, Started, start};
 
-pub type LayOut = Box<dyn Fn(&Pipeline) -> anyhow::Result<Layout> + Send>;
+pub type LayOut = Box<dyn Fn(&Loaded) -> Result<Layout, Report> + Send>;
 
 /// How the server was started, which no reload changes.
 pub struct Deployment {
     pub origin: Origin,
     /// Wins over the configuration's.
     pub data_dir: Option<PathBuf>,
-    /// Where a pipeline would listen and keep its data.
+    /// Where a configuration would listen and keep its data.
     pub lay_out: LayOut,
     pub cluster: ClusterOptions,
 }

@@ -60,13 +60,9 @@ impl Reloader {
         self.state.watch.follow(self.feed.paths(&files));
         self.state.seen = files;
         self.save_versions();
-        let loaded = &self.instance.snapshot().loaded;
         match refusal {
             Some(refusal) => self.refuse(refusal),
-            None => {
-                log_report(&loaded.report);
-                last_good::save(&self.layout.data_dir, loaded);
-            }
+            None => log_report(&self.instance.snapshot().loaded.report),
         }
     }
 
@@ -163,12 +159,15 @@ impl Reloader {
     }
 
     fn apply(&self, loaded: Loaded) -> Result<(), Refusal> {
-        let put_off = (self.lay_out)(&loaded.pipeline).and_then(|wanted| self.layout.put_off(&wanted));
-        let put_off = put_off.map_err(|error| Refusal::Invalid(self.feed.report(&error)))?;
+        let wanted = (self.lay_out)(&loaded).map_err(|report| Refusal::Invalid(self.feed.redact(report)))?;
+        let put_off = self.layout.put_off(&wanted).map_err(|error| Refusal::Invalid(self.feed.report(&error)))?;
         if let Err(error) = self.runtime.block_on(self.instance.apply(loaded.clone())) {
             return Err(Refusal::Blocked(Box::new(Waiting { loaded, error })));
         }
-        last_good::save(&self.layout.data_dir, &loaded);
+        // Addresses that were never bound may be ones that cannot be.
+        if self.layout.listens_like(&wanted) {
+            last_good::save(&self.layout.data_dir, &loaded);
+        }
 
         log_report(&loaded.report);
         let hash = loaded.files.hash();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use anyhow::ensure;
 use tokio::runtime::Handle;
@@ -25,9 +25,35 @@ const STACK_BYTES: usize = 8 << 20;
 pub struct Started {
     pub instance: Arc<Instance>,
     pub layout: Layout,
+    pub follower: Follower,
 }
 
-/// The instance follows its configuration from now on, until it leaves [`crate::instance::Phase::Ready`].
+/// What is left to do once the listeners are bound.
+pub struct Follower {
+    reloader: Reloader,
+    prompts: Receiver<Prompt>,
+    /// Whether what runs is the newest configuration, and not the last good one.
+    is_newest: bool,
+}
+
+impl Follower {
+    /// Saves the configuration, which has now shown that it runs. The instance then follows its changes, until it
+    /// leaves [`crate::instance::Phase::Ready`].
+    pub fn begin(self) -> std::io::Result<()> {
+        let Self { reloader, prompts, is_newest } = self;
+        if is_newest {
+            last_good::save(&reloader.layout.data_dir, &reloader.instance.snapshot().loaded);
+        }
+        if can_change(&reloader.feed) {
+            std::thread::Builder::new()
+                .name("reload".into())
+                .stack_size(STACK_BYTES)
+                .spawn(|| reloader.run(prompts))?;
+        }
+        Ok(())
+    }
+}
+
 pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::Result<Started> {
     let (sender, prompts) = mpsc::channel();
     tokio::spawn(forward_hangups(signal(SignalKind::hangup())?, sender.clone()));
@@ -50,7 +76,9 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
     }
 
     let mut opener = Opener { data_dir: data_dir(&deployment, &feed, &newest), deployment, registry, disk: None };
-    let (started, refusal) = match opener.open_newest_or_last_good(newest).await {
+    let lay_out = &opener.deployment.lay_out;
+    let newest = newest.and_then(|loaded| lay_out(&loaded).map(|_| loaded).map_err(|report| feed.redact(report)));
+    let ((instance, layout), refusal) = match opener.open_newest_or_last_good(newest).await {
         Ok(opened) => opened,
         Err(refusal) => {
             let (report, error) = match refusal {
@@ -65,21 +93,18 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
         }
     };
 
-    let can_change = can_change(&feed);
     let mut reloader = Reloader {
-        instance: started.instance.clone(),
-        layout: started.layout.clone(),
+        instance: instance.clone(),
+        layout: layout.clone(),
         lay_out: opener.deployment.lay_out,
         feed,
         cluster,
         runtime: Handle::current(),
         state: State::default(),
     };
+    let is_newest = refusal.is_none();
     reloader.begin(files, refusal);
-    if can_change {
-        std::thread::Builder::new().name("reload".into()).stack_size(STACK_BYTES).spawn(|| reloader.run(prompts))?;
-    }
-    Ok(started)
+    Ok(Started { instance, layout, follower: Follower { reloader, prompts, is_newest } })
 }
 
 /// Not the built-in configuration, nor one from a pipe, which can be read only once.
@@ -104,6 +129,8 @@ fn data_dir(deployment: &Deployment, feed: &Feed, newest: &Result<Loaded, Report
     deployment.data_dir.clone().or_else(configured).unwrap_or_else(|| DEFAULT_DATA_DIR.into())
 }
 
+type Opened = (Arc<Instance>, Layout);
+
 struct Opener {
     deployment: Deployment,
     registry: Arc<Registry>,
@@ -117,10 +144,10 @@ impl Opener {
     async fn open_newest_or_last_good(
         &mut self,
         newest: Result<Loaded, Report>,
-    ) -> Result<(Started, Option<Refusal>), Refusal> {
+    ) -> Result<(Opened, Option<Refusal>), Refusal> {
         let refusal = match newest {
             Ok(loaded) => match self.open(loaded.clone()).await {
-                Ok(started) => return Ok((started, None)),
+                Ok(opened) => return Ok((opened, None)),
                 Err(error) => Refusal::Blocked(Box::new(Waiting { loaded, error })),
             },
             Err(report) => Refusal::Invalid(report),
@@ -130,7 +157,7 @@ impl Opener {
         let saved = last_good::restore(&self.data_dir, &self.deployment.origin, &self.registry);
         let Some(saved) = saved.filter(is_other) else { return Err(refusal) };
         match self.open(saved).await {
-            Ok(started) => Ok((started, Some(refusal))),
+            Ok(opened) => Ok((opened, Some(refusal))),
             Err(error) => {
                 tracing::warn!(cause = format!("{error:#}"), "the last good configuration cannot start either");
                 Err(refusal)
@@ -138,13 +165,13 @@ impl Opener {
         }
     }
 
-    async fn open(&mut self, loaded: Loaded) -> anyhow::Result<Started> {
-        let layout = Layout { data_dir: self.data_dir.clone(), ..(self.deployment.lay_out)(&loaded.pipeline)? };
+    async fn open(&mut self, loaded: Loaded) -> anyhow::Result<Opened> {
+        let layout = Layout { data_dir: self.data_dir.clone(), ..(self.deployment.lay_out)(&loaded)? };
         let disk = match &self.disk {
             Some(disk) => disk.clone(),
             None => self.disk.insert(Instance::lock(&self.data_dir)?).clone(),
         };
         let instance = Instance::open(disk, &self.data_dir, loaded, self.registry.clone()).await?;
-        Ok(Started { instance, layout })
+        Ok((instance, layout))
     }
 }

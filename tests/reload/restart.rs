@@ -123,3 +123,45 @@ fn a_saved_configuration_that_is_damaged_or_from_a_newer_version_is_not_run() {
         assert!(printed.contains(cause) && printed.contains("statik"), "{printed}");
     }
 }
+
+#[test]
+fn a_configuration_whose_port_cannot_be_bound_is_not_saved() {
+    let mut server = Server::start(&config("one"));
+    server.kill();
+    let (saved, taken) = (fs::read(server.path(SAVED)).unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    server.write(CONFIG, config("two") + &format!("metrics: {{listen: '{}'}}", taken.local_addr().unwrap()));
+    let output = server.command(&["run", "-c", CONFIG, "--listen", "127.0.0.1:0"]);
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot listen on"));
+    assert!(fs::read(server.path(SAVED)).unwrap() == saved);
+}
+
+#[test]
+fn a_reload_is_saved_only_if_its_listeners_are_those_that_run() {
+    let mut server = Server::start(&config("one"));
+    server.write(CONFIG, config("two").replace("sinks:", "  more: {listen: 0}\nsinks:"));
+    server.wait_for_reloads("success", 1);
+    assert_eq!(server.version(), "two");
+    server.kill();
+    server.write(CONFIG, bad_config());
+    server.launch();
+    assert_eq!(server.version(), "one");
+}
+
+#[test]
+fn a_clash_of_ports_is_refused_on_a_reload_and_at_the_next_start() {
+    let mut server = Server::prepare(&config("one"));
+    server.launch();
+    server.kill();
+    // From now on the flag names the port that metrics got.
+    let clashing = config("two").replace("  http:\n", &format!("  http:\n    listen: '{}'\n", server.metrics));
+    server.ingest = "127.0.0.1".into();
+    server.write(CONFIG, config("one").replace("  http:\n", "  http:\n    listen: 0\n"));
+    server.launch();
+    server.write(CONFIG, clashing);
+    server.wait_for_reloads("failure", 1);
+    server.wait_for_log("millrace.yaml:3: error: sources.http.listen: the source http on");
+    server.kill();
+    server.ingest = "127.0.0.1".into();
+    server.launch();
+    assert_eq!((server.version(), server.reloads("failure")), ("one".into(), 1));
+}

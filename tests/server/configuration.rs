@@ -73,3 +73,34 @@ fn a_file_as_people_save_it_means_the_same() {
     server.post(events([""]));
     assert_eq!(values(&server, "events"), ["007 a: b-1.50-${env:SET}"]);
 }
+
+#[test]
+fn two_listeners_on_one_port_are_a_problem_at_its_line() {
+    for (source, more, flags, line) in [
+        ("{listen: 7001}", "metrics: {listen: 7001}", "", Some(5)),
+        ("{listen: '0.0.0.0:5141'}", "", "", Some(2)),
+        ("{listen: 7001}", "\nmetrics: {listen: 'localhost:7001'}", "", Some(6)),
+        ("{}\n  more: {listen: '0.0.0.0:5140'}", "", "", Some(3)),
+        ("{listen: 7001}", "", "--admin-listen 7001", Some(2)),
+        ("{listen: '127.0.0.2:5141'}", "", "--listen 0.0.0.0", Some(2)),
+        ("{listen: '127.0.0.2:5141'}", "", "", None),
+        ("{listen: 5141}", "", "--metrics-listen 7001", None),
+        ("{listen: 0}", "metrics: {listen: 0}", "", None),
+    ] {
+        let server = Server::prepare(&config(source, EMBEDDED, more));
+        let run = |command| {
+            server.command(&[&[command, "-c", CONFIG], &flags.split_whitespace().collect::<Vec<_>>()[..]].concat())
+        };
+        let Some(line) = line else {
+            assert!(run("validate").status.success(), "{source} {more} {flags}");
+            continue;
+        };
+        for command in ["validate", "run"] {
+            let output = run(command);
+            let printed = String::from_utf8(output.stderr).unwrap();
+            assert_eq!(output.status.code(), Some(1), "{source} {more} {flags}");
+            assert!(printed.starts_with(&format!("millrace.yaml:{line}: error: ")), "{printed}");
+            assert!(printed.contains("share a port") || printed.contains("already listens"), "{printed}");
+        }
+    }
+}
