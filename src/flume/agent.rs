@@ -69,6 +69,13 @@ pub fn translate(
     Ok((tree, report))
 }
 
+/// The agent that [`translate`] reads.
+pub fn agent_name(text: &str, launch: &Launch) -> Option<String> {
+    let entries = properties::parse(text).into_iter().flatten();
+    let entries: Vec<_> = entries.map(|entry| Entry { key: trim(&entry.key).into(), ..entry }).collect();
+    choose_agent(&entries, launch.agent.as_deref()).ok().map(Into::into)
+}
+
 fn choose_agent<'e>(entries: &'e [Entry], wanted: Option<&str>) -> Result<&'e str, String> {
     let lists = entries.iter().filter_map(|entry| entry.key.split_once('.')).filter(|(_, rest)| LISTS.contains(rest));
     let agents: BTreeSet<&str> = lists.map(|(agent, _)| agent).collect();

@@ -21,7 +21,7 @@ use std::io;
 use std::path::{Path, absolute};
 use std::sync::LazyLock;
 
-pub use agent::translate;
+pub use agent::{agent_name, translate};
 pub use helm::helm_values;
 pub use launch::Launch;
 use regex::Regex;

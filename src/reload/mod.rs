@@ -9,6 +9,7 @@ mod redact;
 mod reloader;
 mod start;
 mod watch;
+mod whereabouts;
 mod writers;
 
 use std::path::PathBuf;

@@ -11,6 +11,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::cluster::Cluster;
 use super::feed::Feed;
 use super::reloader::{Refusal, Reloader, State, Waiting, rejection};
+use super::whereabouts::Note;
 use super::{Deployment, Layout, Prompt, last_good};
 use crate::config::{Environment, Report};
 use crate::instance::Instance;
@@ -78,6 +79,12 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
     let mut opener = Opener { data_dir: data_dir(&deployment, &feed, &newest), deployment, registry, disk: None };
     let lay_out = &opener.deployment.lay_out;
     let newest = newest.and_then(|loaded| lay_out(&loaded).map(|_| loaded).map_err(|report| feed.redact(report)));
+    // A flag says where the data is, whatever the file says.
+    let unflagged = newest.as_ref().ok().filter(|_| opener.deployment.data_dir.is_none());
+    let note = unflagged.and_then(|loaded| Note::of(loaded, &opener.data_dir));
+    if let Some((note, loaded)) = note.as_ref().zip(unflagged) {
+        note.check_nothing_is_left_behind(loaded.pipeline.spool_limits())?;
+    }
     let ((instance, layout), refusal) = match opener.open_newest_or_last_good(newest).await {
         Ok(opened) => opened,
         Err(refusal) => {
@@ -93,6 +100,7 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
         }
     };
 
+    note.iter().for_each(Note::save);
     let mut reloader = Reloader {
         instance: instance.clone(),
         layout: layout.clone(),

@@ -124,3 +124,34 @@ fn a_full_channel_pushes_back_unless_it_is_optional_and_its_backlog_outlives_its
     assert!(server.stop().success());
     assert_eq!(bodies(&server), 1);
 }
+
+#[test]
+fn an_agent_whose_data_directory_changes_does_not_start_until_its_backlog_is_delivered() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let stalled = format!("a1.sinks.k1.hbase.thrift = {}\n", silent.local_addr().unwrap());
+    let in_files = |directory| format!("a1.channels.c1.type = file\na1.channels.c1.dataDirs = {directory}\n");
+    for (before, after, file) in [
+        (String::new(), String::new(), "moved.conf"),
+        (in_files("a"), in_files("b"), "flume.conf"),
+        (in_files("a"), String::new(), "flume.conf"),
+    ] {
+        let mut server = prepare([AGENT, &stalled, &before].concat());
+        server.launch();
+        assert_eq!(server.post(EVENT).status, 200);
+        server.kill();
+        let old = server.log_lines("ready")[0]["data_dir"].as_str().unwrap().to_owned();
+        fs::remove_file(server.path("flume.conf")).unwrap();
+        server.write(file, [AGENT, EMBEDDED, &after].concat());
+
+        let flags = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"];
+        for _restart in 0..2 {
+            let printed = stderr(&server.command(&[&["agent", "-f", file], &flags[..]].concat()));
+            assert!(printed.contains(&format!("left 1 undelivered event(s) in {old:?}")), "{printed}");
+        }
+        stdout(server.command(&["drain", "--data-dir", &old, "-c", file, "-n", "a1"]));
+        assert!(stdout(server.command(&["scan", "events", "--data-dir", &old])).contains("hello"));
+        server.arguments[2] = file.into();
+        server.launch();
+        assert_ne!(server.log_lines("ready")[1]["data_dir"], old);
+    }
+}

@@ -57,6 +57,7 @@ fn a_flume_file_finds_the_data_directory_that_its_channel_gave_it() {
     );
     let mut server = Server::prepare("");
     server.arguments = ["run", "-c", "flume.properties"].map(Into::into).into();
+    server.variables.push(("HOME".into(), server.directory.path().display().to_string()));
     for text in [properties.clone(), properties.replace("timestamp", "timestump")] {
         server.kill();
         server.write("flume.properties", text);
