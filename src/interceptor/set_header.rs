@@ -21,7 +21,14 @@ pub(super) fn register(registry: &mut Registry) {
     );
     catalog.register(
         &["static", "org.apache.flume.interceptor.StaticInterceptor$Builder"],
-        |options: StaticOptions, _, _| set_header(options.key, Value::Fixed(options.value), options.preserve_existing),
+        |options: StaticOptions, section, _| {
+            if options.value.contains("%{") {
+                section
+                    .get("value")
+                    .warn("escapes are not filled in here; a morphline's `setValues` can copy a header");
+            }
+            set_header(options.key, Value::Fixed(options.value), options.preserve_existing)
+        },
     );
     catalog.register(
         &["uuid", "org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder"],

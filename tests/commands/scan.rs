@@ -26,7 +26,7 @@ fn a_row_of_any_size_is_printed_whole_and_a_page_of_the_console_stays_small() {
 
     let (mut pages, mut next) = (Vec::new(), Some(String::new()));
     while let Some(from) = next {
-        let answer = get(&format!("http://{}/api/store/events?from={}", server.admin, from.replace('\\', "%5C")));
+        let answer = get(&format!("http://{}/api/tables/events/rows?from={}", server.admin, from.replace('\\', "%5C")));
         assert!(answer.text.len() < 3 << 20, "{} bytes", answer.text.len());
         let page = answer.json();
         let rows = page["rows"].as_array().unwrap().iter();

@@ -140,3 +140,9 @@ fn mistakes_are_reported_at_their_option() {
         assert_reports(load_interceptor(&format!("{{type: {options}}}"), &Registry::default()), problem);
     }
 }
+
+#[test]
+fn a_static_value_that_looks_like_a_template_gets_a_warning() {
+    let loaded = load_interceptor("{type: static, value: '%{host}'}", &Registry::default());
+    assert_reports(loaded, "warning: value: escapes are not filled in");
+}
