@@ -160,6 +160,7 @@ paths:
       - {$ref: "#/components/parameters/contains"}
       - {$ref: "#/components/parameters/since"}
       - {$ref: "#/components/parameters/until"}
+      - {$ref: "#/components/parameters/upTo"}
     get:
       operationId: listDeadLetters
       summary: A page of dead letters, oldest first
@@ -236,8 +237,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [queued, dropped, failedAgain, kept, interruption]
+                required: [queued, dropped, failedAgain, kept, interruption, upTo]
                 properties:
+                  upTo: {$ref: "#/components/schemas/Cutoff"}
                   queued: {type: integer, description: On their way to HBase}
                   dropped: {type: integer, description: Dropped or skipped on purpose}
                   failedAgain: {$ref: "#/components/schemas/Groups", description: By their new stage and reason}
@@ -263,7 +265,14 @@ paths:
       responses:
         "200":
           description: How many went, or would
-          content: {application/json: {schema: {type: object, required: [purged], properties: {purged: {type: integer}}}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [purged, upTo]
+                properties:
+                  purged: {type: integer}
+                  upTo: {$ref: "#/components/schemas/Cutoff"}
         "400": {$ref: "#/components/responses/Error"}
         "409": {$ref: "#/components/responses/Error", description: Another replay or purge is under way}
         "415": {$ref: "#/components/responses/Error"}
@@ -326,6 +335,7 @@ components:
     contains: {name: contains, in: query, description: Text in the body or in a header's value, schema: {type: string}}
     since: {name: since, in: query, description: "Accepted at or after this RFC 3339 time, or age such as 15m", schema: {type: string}}
     until: {name: until, in: query, description: Accepted before this time or age, schema: {type: string}}
+    upTo: {name: upTo, in: query, schema: {$ref: "#/components/schemas/Cutoff"}}
   responses:
     Error:
       description: The request was refused
@@ -561,6 +571,10 @@ components:
         contains: {type: string}
         since: {type: string}
         until: {type: string}
+        upTo: {$ref: "#/components/schemas/Cutoff"}
+    Cutoff:
+      description: Stands for the letters that were there for one call. In a filter it leaves out all later ones, until the instance restarts
+      type: string
     Groups:
       type: object
       required: [total, groups]

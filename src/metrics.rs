@@ -1,11 +1,15 @@
 //! Every Prometheus metric. Labels come from the configuration, never from events. Stages hold handles with their
 //! labels resolved, and update them once a batch.
 
-use prometheus::core::Collector;
+use std::collections::HashMap;
+
+use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
 use prometheus::{
     GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
     TextEncoder,
 };
+
+use crate::pipeline::{Pipeline, Source};
 
 const LATENCY_BUCKETS: &[f64] =
     &[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0];
@@ -33,6 +37,9 @@ pub struct Metrics {
     pub dead_letters_dropped: IntCounter,
     pub sink_pending_events: IntGaugeVec,
     pub sink_oldest_pending: GaugeVec,
+    pub memory_bytes: IntGaugeVec,
+    pub memory_limit_bytes: IntGaugeVec,
+    pub memory_waiting: IntGaugeVec,
     pub config_reloads: IntCounterVec,
     pub config_last_reload_successful: IntGauge,
     pub config_info: IntGaugeVec,
@@ -181,6 +188,9 @@ impl Default for Metrics {
                 "Time that a write to HBase takes.",
             ),
             hbase_batch_rows: new.histograms("hbase_batch_rows", sink, ROW_BUCKETS, "Rows in a batch."),
+            memory_bytes: new.gauges("memory_bytes", &["share"], "Memory taken from a share of the budget."),
+            memory_limit_bytes: new.gauges("memory_limit_bytes", &["share"], "The size of that share."),
+            memory_waiting: new.gauges("memory_waiting", &["share"], "Work that waits for its turn at that share."),
             config_reloads: new.counters(
                 "config_reloads_total",
                 &["outcome"],
@@ -241,9 +251,35 @@ impl Metrics {
         }
     }
 
+    /// Removes the series of the sources, interceptors and sinks that `pipeline` does not have.
+    pub fn retain_stages(&self, pipeline: &Pipeline) {
+        let Self { requests, received_events, received_bytes, source_events, interceptor_events, .. } = self;
+        let of_sources = [requests, received_events, received_bytes, source_events, interceptor_events];
+        for counters in of_sources.into_iter().chain([&self.sink_events, &self.hbase_requests]) {
+            retain_stages(counters, pipeline);
+        }
+        let Self { request_duration, interceptor_duration, hbase_request_duration, hbase_batch_rows, .. } = self;
+        for histograms in [request_duration, interceptor_duration, hbase_request_duration, hbase_batch_rows] {
+            retain_stages(histograms, pipeline);
+        }
+    }
+
     /// Prometheus' text format.
     pub fn render(&self) -> String {
         TextEncoder::new().encode_to_string(&self.registry.gather()).expect("the metrics are well formed")
+    }
+}
+
+fn retain_stages<B: MetricVecBuilder>(metric: &MetricVec<B>, pipeline: &Pipeline) {
+    for series in metric.collect().iter().flat_map(|family| family.get_metric()) {
+        let labels: HashMap<_, _> = series.get_label().iter().map(|label| (label.name(), label.value())).collect();
+        let is = |label, name: &str| labels.get(label).is_none_or(|value| *value == name);
+        let mut sources = pipeline.sources.iter().filter(|source| is("source", &source.name));
+        let has_link = |source: &Source| source.links.iter().any(|link| is("interceptor", &link.name));
+        let has_source = sources.any(|source| !labels.contains_key("interceptor") || has_link(source));
+        if !has_source || !pipeline.sinks.iter().any(|sink| is("sink", &sink.name)) {
+            _ = metric.remove(&labels);
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! The metrics port. It shows no event contents, and no probe depends on HBase: an outage there must not take
-//! applications out of service.
+//! applications out of service. It has a thread of its own, so that no work on events can delay an answer.
 
 use std::sync::Arc;
 
@@ -8,10 +8,20 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
+use hyper_util::service::TowerToHyperService;
+use tokio_util::sync::CancellationToken;
 
 use crate::instance::{Instance, Phase};
+use crate::listener::{Capacity, Listener};
 
-pub fn router(instance: Arc<Instance>) -> Router {
+pub fn start(listener: Listener, instance: Arc<Instance>, stop: CancellationToken) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = (runtime.enter(), listener.move_here()?).1;
+    let served = listener.serve(TowerToHyperService::new(router(instance)), Capacity::for_operators(), || None, stop);
+    std::thread::Builder::new().name("probes".into()).spawn(move || runtime.block_on(served)).map(drop)
+}
+
+fn router(instance: Arc<Instance>) -> Router {
     Router::new()
         .route("/metrics", get(metrics))
         .route("/healthz", get("ok\n"))

@@ -1,12 +1,21 @@
-use std::convert::Infallible;
+use std::future::pending;
+use std::io;
 
 use axum::Json;
 use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::{Stream, StreamExt};
+use bytes::Bytes;
+use futures_util::{Stream, stream};
+use serde::Serialize;
 
-pub(super) type Answer<T> = Result<Json<T>, Failure>;
+use crate::instance::Instance;
+use crate::memory::{Buffer, Need};
+use crate::panics;
+
+const FIRST_LEASE_BYTES: usize = 256 << 10;
+
+pub(super) type Answer = Result<Response, Failure>;
 
 #[derive(Debug)]
 pub(super) struct Failure(pub StatusCode, pub String);
@@ -27,18 +36,37 @@ impl IntoResponse for Failure {
     }
 }
 
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
-) -> Answer<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Failure::internal)?.map(Json)
+/// Runs `work` on a thread, within the memory budget. It is run again if it ran short.
+pub(super) async fn budgeted<T: Send + 'static>(
+    mut work: impl FnMut() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    let finished = Need::of(FIRST_LEASE_BYTES).run(pending::<()>(), move || panics::contain(&mut work)).await;
+    finished.and_then(|(result, _)| result).unwrap_or_else(|| Err(Failure::internal("an internal error")))
 }
 
-pub(super) fn push_line(lines: &mut Vec<u8>, value: &impl serde::Serialize) {
+/// Answers with the result of [`budgeted`] work, from a buffer that a slow client can take its time over.
+pub(super) async fn json<T: Serialize>(
+    instance: &Instance,
+    mut work: impl FnMut() -> Result<T, Failure> + Send + 'static,
+) -> Answer {
+    let overflow = instance.overflow.clone();
+    let render = move || {
+        let mut buffer = overflow.buffer();
+        buffer.write_json_line(&work()?).map(|()| buffer).map_err(Failure::internal)
+    };
+    let body = Body::from_stream(chunks_of(budgeted(render).await?));
+    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
+}
+
+pub(super) fn chunks_of(buffer: Buffer) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::iter(buffer.into_chunks())
+}
+
+pub(super) fn push_line(lines: &mut Vec<u8>, value: &impl Serialize) {
     serde_json::to_writer(&mut *lines, value).expect("it is plain data");
     lines.push(b'\n');
 }
 
-pub(super) fn json_lines(chunks: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {
-    let body = Body::from_stream(chunks.map(Ok::<_, Infallible>));
-    ([(header::CONTENT_TYPE, "application/x-ndjson")], body).into_response()
+pub(super) fn json_lines(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Response {
+    ([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(chunks)).into_response()
 }

@@ -2,20 +2,30 @@
 
 use std::net::IpAddr;
 
+use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::Shared;
 use super::answer::Failure;
+use super::{MAX_REQUEST_BYTES, Shared};
 use crate::config::Address;
+use crate::memory::BUFFERS;
+
+/// A body this small needs no lease.
+const COVERED_BYTES: usize = 16 << 10;
 
 pub(super) async fn admit(State(admin): Shared, request: Request, next: Next) -> Response {
     let own_host = admin.instance.snapshot().pipeline().options.admin.listen.host.clone();
     let is_api = request.uri().path().starts_with("/api/");
+    let announced = request.body().size_hint().upper().map_or(usize::MAX, |bytes| bytes as usize);
+    let lease = BUFFERS.try_lease(announced.min(MAX_REQUEST_BYTES).saturating_sub(COVERED_BYTES));
     let mut response = match check(request.headers(), own_host.as_deref(), is_api) {
         Err(cause) => Failure(StatusCode::FORBIDDEN, cause.into()).into_response(),
+        Ok(()) if lease.is_none() => {
+            Failure(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are under way".into()).into_response()
+        }
         Ok(()) if is_api => with_errors_in_json(next.run(request).await).await,
         Ok(()) => next.run(request).await,
     };

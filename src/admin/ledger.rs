@@ -70,7 +70,7 @@ impl Ledger {
     fn read(instance: &Instance) -> Self {
         let snapshot = instance.snapshot();
         let sources = source_counts(snapshot.sources.iter().map(|source| &source.metrics));
-        let sinks = sink_counts(snapshot.sinks_of_this_run.iter().map(|name| instance.metrics.sink(name)));
+        let sinks = sink_counts(snapshot.sinks.iter().map(|sink| &sink.metrics).chain(&snapshot.former_sinks).cloned());
         let pending = snapshot.sinks.iter().map(|sink| sink.outlet.lane.pending()).sum();
 
         let came = sources.received + instance.carried_over + sinks.queued;

@@ -1,25 +1,31 @@
 //! The dead letters' routes.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::response::Response;
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::OwnedSemaphorePermit;
 
-use super::answer::{Answer, Failure, blocking, json_lines, push_line};
+use super::answer::{Answer, Failure, budgeted, chunks_of, json, json_lines};
 use super::{Admin, Shared};
-use crate::dead_letters::{self, Filter, Groups, Matcher, Replay, ReplayReport, ShownLetter};
-use crate::spool::LETTER_LANE;
+use crate::dead_letters::{self, Cutoff, Filter, Matcher, Replay, ShownLetter};
+use crate::instance::Instance;
+use crate::memory::{Buffer, Charge};
+use crate::panics;
+use crate::spool::{LETTER_LANE, Letter};
 
 const DEFAULT_PAGE: u64 = 100;
 const MAX_PAGE: u64 = 1000;
 const PAGE_BYTES: usize = 2 << 20;
-const CHUNK_BYTES: usize = 64 << 10;
+/// About what a header takes as JSON in memory, beside its text.
+const SHOWN_HEADER_BYTES: usize = 160;
 const WAIT_FOR_ARRIVALS: Duration = Duration::from_secs(2);
 
 type Parameters = Query<Map<String, Value>>;
@@ -48,8 +54,23 @@ pub(super) struct PurgeOrder {
 }
 
 impl Admin {
-    /// Also waits a moment for the letters of requests that were already answered to reach their store.
     async fn matcher(&self, filter: &Filter) -> Result<Matcher, Failure> {
+        self.wait_for_arrivals().await;
+        filter.compile().map_err(Failure::bad_request)
+    }
+
+    /// Keeps to the filter's cutoff, or else to the letters that are there now. Also returns that cutoff.
+    async fn matcher_with_cutoff(&self, mut filter: Filter) -> Result<(Matcher, String), Failure> {
+        if filter.up_to.as_deref().is_none_or(str::is_empty) {
+            self.wait_for_arrivals().await;
+            let spool = self.instance.spool.clone();
+            filter.up_to = Some(budgeted(move || Cutoff::now(&spool).map_err(Failure::internal)).await?.to_string());
+        }
+        Ok((filter.compile().map_err(Failure::bad_request)?, filter.up_to.unwrap_or_default()))
+    }
+
+    /// Waits a moment for the letters of requests that were already answered to reach their store.
+    async fn wait_for_arrivals(&self) {
         if let Some(lane) = self.instance.spool.lane(LETTER_LANE) {
             let end = lane.tail();
             let arrived = async {
@@ -59,7 +80,6 @@ impl Admin {
             };
             _ = tokio::time::timeout(WAIT_FOR_ARRIVALS, arrived).await;
         }
-        filter.compile().map_err(Failure::bad_request)
     }
 
     fn turn_to_sift(&self) -> Result<OwnedSemaphorePermit, Failure> {
@@ -77,97 +97,131 @@ fn take_number(parameters: &mut Map<String, Value>, name: &str) -> Result<Option
     number.transpose().map_err(|_| Failure::bad_request(format!("{name} must be a whole number")))
 }
 
-pub(super) async fn page(State(admin): Shared, Query(mut parameters): Parameters) -> Answer<Page> {
+fn shown_bytes(letter: &Letter<'_>) -> usize {
+    // Base64 is a third longer.
+    letter.event.size() * 4 / 3 + (letter.event.headers.len() + 2) * SHOWN_HEADER_BYTES + letter.fault.reason.len()
+}
+
+pub(super) async fn page(State(admin): Shared, Query(mut parameters): Parameters) -> Answer {
     let offset = take_number(&mut parameters, "offset")?.unwrap_or(0);
     let limit = take_number(&mut parameters, "limit")?.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    read_page(admin, &filter_of(parameters)?, offset, limit).await
+    let (mut matcher, instance) = (admin.matcher(&filter_of(parameters)?).await?, admin.instance.clone());
+    json(&admin.instance, move || read_page(&instance, &mut matcher, offset, limit)).await
 }
 
-async fn read_page(admin: std::sync::Arc<Admin>, filter: &Filter, offset: u64, limit: u64) -> Answer<Page> {
-    let mut matcher = admin.matcher(filter).await?;
-    blocking(move || {
-        let (mut page, mut bytes) = (Page::default(), 0);
-        let visited = dead_letters::visit(&admin.instance.spool, &mut matcher, offset, |letter| {
-            let count = page.letters.len() as u64;
-            if count == limit || bytes > PAGE_BYTES {
-                page.next = Some(offset + count);
-                return ControlFlow::Break(());
-            }
-            bytes += letter.event.size();
-            page.letters.push(letter.into());
-            ControlFlow::Continue(())
-        });
-        visited.map(|()| page).map_err(Failure::internal)
-    })
-    .await
-}
-
-pub(super) async fn show(State(admin): Shared, Path(id): Path<String>) -> Answer<ShownLetter> {
-    let missing = Failure(StatusCode::NOT_FOUND, format!("there is no dead letter {id:?}"));
-    let Json(mut page) = read_page(admin, &Filter { id: Some(id), ..Filter::default() }, 0, 1).await?;
-    page.letters.pop().map(Json).ok_or(missing)
-}
-
-pub(super) async fn export(State(admin): Shared, Query(mut parameters): Parameters) -> Result<Response, Failure> {
-    let offset = take_number(&mut parameters, "offset")?.unwrap_or(0);
-    let mut remaining = take_number(&mut parameters, "limit")?.unwrap_or(u64::MAX);
-    let mut matcher = admin.matcher(&filter_of(parameters)?).await?;
-    let (sender, mut chunks) = mpsc::channel(2);
-    tokio::task::spawn_blocking(move || {
-        let mut chunk = Vec::new();
-        let visited = dead_letters::visit(&admin.instance.spool, &mut matcher, offset, |letter| {
-            if remaining == 0 || chunk.len() > CHUNK_BYTES && sender.blocking_send(std::mem::take(&mut chunk)).is_err()
-            {
-                return ControlFlow::Break(());
-            }
-            remaining -= 1;
-            push_line(&mut chunk, &ShownLetter::from(letter));
-            ControlFlow::Continue(())
-        });
-        if let Err(error) = visited {
-            push_line(&mut chunk, &json!({"error": error.to_string()}));
+fn read_page(instance: &Instance, matcher: &mut Matcher, offset: u64, limit: u64) -> Result<Page, Failure> {
+    let (mut page, mut bytes, mut charge) = (Page::default(), 0, Charge::default());
+    let visited = dead_letters::visit(&instance.spool, matcher, offset, |letter| {
+        let count = page.letters.len() as u64;
+        if count == limit || bytes > PAGE_BYTES || charge.raise_to(bytes + shown_bytes(letter)).is_err() {
+            page.next = Some(offset + count);
+            return ControlFlow::Break(());
         }
-        _ = sender.blocking_send(chunk);
+        bytes += shown_bytes(letter);
+        page.letters.push(letter.into());
+        ControlFlow::Continue(())
     });
-    Ok(json_lines(futures_util::stream::poll_fn(move |context| chunks.poll_recv(context))))
+    visited.map(|()| page).map_err(Failure::internal)
 }
 
-pub(super) async fn groups(State(admin): Shared, Query(parameters): Parameters) -> Answer<Groups> {
-    let mut matcher = admin.matcher(&filter_of(parameters)?).await?;
-    blocking(move || dead_letters::groups(&admin.instance.spool, &mut matcher).map_err(Failure::internal)).await
+pub(super) async fn show(State(admin): Shared, Path(id): Path<String>) -> Answer {
+    let mut matcher = admin.matcher(&Filter { id: Some(id.clone()), ..Filter::default() }).await?;
+    let instance = admin.instance.clone();
+    let missing = move || Failure(StatusCode::NOT_FOUND, format!("there is no dead letter {id:?}"));
+    json(&admin.instance, move || read_page(&instance, &mut matcher, 0, 1)?.letters.pop().ok_or_else(&missing)).await
 }
 
-pub(super) async fn replay(State(admin): Shared, Json(order): Json<ReplayOrder>) -> Answer<ReplayReport> {
-    let (turn, matcher) = (admin.turn_to_sift()?, admin.matcher(&order.filter).await?);
-    blocking(move || {
-        // A stop waits for this, as it does for a request.
-        let _under_way = (turn, admin.instance.requests.token());
-        let history = admin.instance.history();
-        let replay = Replay { instance: &admin.instance, history: &history, matcher, from_start: order.from_start };
-        if order.dry_run {
-            return replay.rehearse().map_err(Failure::internal);
-        }
-        let report = replay.run();
+/// The rest of an export. It goes a file at a time, and holds only a buffer while its client reads.
+#[derive(Clone)]
+struct Export {
+    instance: Arc<Instance>,
+    matcher: Matcher,
+    offset: u64,
+    remaining: u64,
+}
+
+impl Export {
+    fn render(mut self, file: u64) -> std::io::Result<(Buffer, Self)> {
+        let (mut buffer, mut written) = (self.instance.overflow.buffer(), Ok(()));
+        self.instance.spool.visit_letters(file..=file, |letter| {
+            match self.matcher.matches(&letter) {
+                true if self.offset == 0 => {
+                    self.remaining -= 1;
+                    let charge = Charge::of(shown_bytes(&letter)).map_err(Into::into);
+                    written = charge.and_then(|_charge| buffer.write_json_line(&ShownLetter::from(&letter)));
+                }
+                matches => self.offset -= u64::from(matches),
+            }
+            if self.remaining == 0 || written.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        written.map(|()| (buffer, self))
+    }
+}
+
+pub(super) async fn export(State(admin): Shared, Query(mut parameters): Parameters) -> Answer {
+    let offset = take_number(&mut parameters, "offset")?.unwrap_or(0);
+    let remaining = take_number(&mut parameters, "limit")?.unwrap_or(u64::MAX);
+    let (matcher, instance) = (admin.matcher(&filter_of(parameters)?).await?, admin.instance.clone());
+    let (spool, last_file) = (instance.spool.clone(), matcher.last_file);
+    let files = budgeted(move || spool.letter_files(..=last_file).map_err(Failure::internal)).await?;
+    let start = (files.into_iter(), Some(Export { instance, matcher, offset, remaining }));
+    let parts = stream::unfold(start, |(mut files, export)| async {
+        let (file, export) = (files.next()?, export.filter(|export| export.remaining > 0)?);
+        Some(match budgeted(move || export.clone().render(file).map_err(Failure::internal)).await {
+            Ok((buffer, rest)) => (chunks_of(buffer).left_stream(), (files, Some(rest))),
+            Err(Failure(_, cause)) => {
+                let line = format!("{}\n", json!({"error": cause}));
+                (stream::iter([Ok(line.into())]).right_stream(), (files, None))
+            }
+        })
+    });
+    Ok(json_lines(parts.flatten()))
+}
+
+pub(super) async fn groups(State(admin): Shared, Query(parameters): Parameters) -> Answer {
+    let (mut matcher, spool) = (admin.matcher(&filter_of(parameters)?).await?, admin.instance.spool.clone());
+    json(&admin.instance, move || dead_letters::groups(&spool, &mut matcher).map_err(Failure::internal)).await
+}
+
+pub(super) async fn replay(State(admin): Shared, Json(order): Json<ReplayOrder>) -> Answer {
+    let ReplayOrder { filter, dry_run, from_start } = order;
+    let (turn, (matcher, up_to)) = (admin.turn_to_sift()?, admin.matcher_with_cutoff(filter).await?);
+    // A stop waits for this, as it does for a request.
+    let under_way = (turn, admin.instance.requests.token());
+    let work = move || {
+        let (instance, history, _) = (&*admin.instance, &admin.instance.history(), &under_way);
+        let replay = Replay { instance, history, matcher: matcher.clone(), from_start };
+        if dry_run { replay.rehearse().map_err(Failure::internal) } else { Ok(replay.run()) }
+    };
+    let mut report = if dry_run {
+        budgeted(work).await?
+    } else {
+        // It takes memory for a pass at a time, and none while it waits for room in the spool.
+        let finished = tokio::task::spawn_blocking(|| panics::contain(work)).await;
+        let report = finished.ok().flatten().ok_or_else(|| Failure::internal("an internal error"))??;
         let (failed_again, kept) = (report.failed_again.total, report.kept.total);
         tracing::info!(report.queued, report.dropped, failed_again, kept, "replayed dead letters");
-        Ok(report)
-    })
-    .await
+        report
+    };
+    report.up_to = up_to;
+    Ok(Json(report).into_response())
 }
 
-pub(super) async fn purge(State(admin): Shared, Json(order): Json<PurgeOrder>) -> Answer<Value> {
-    if order.filter.is_empty() && !order.all {
+pub(super) async fn purge(State(admin): Shared, Json(order): Json<PurgeOrder>) -> Answer {
+    let PurgeOrder { filter, dry_run, all } = order;
+    if filter.is_empty() && !all {
         return Err(Failure::bad_request("say which letters to purge: give a filter, or ask for all"));
     }
-    let (turn, mut matcher) = (admin.turn_to_sift()?, admin.matcher(&order.filter).await?);
-    blocking(move || {
-        let _turn = turn;
-        let purged =
-            dead_letters::purge(&admin.instance.spool, &mut matcher, order.dry_run).map_err(Failure::internal)?;
-        if !order.dry_run {
-            tracing::info!(purged, "purged dead letters");
+    let (turn, (mut matcher, up_to)) = (admin.turn_to_sift()?, admin.matcher_with_cutoff(filter).await?);
+    let mut purged = 0;
+    let work = move || {
+        let (spool, _) = (&admin.instance.spool, &turn);
+        if dry_run {
+            return Ok(dead_letters::groups(spool, &mut matcher).map_err(Failure::internal)?.total);
         }
-        Ok(json!({"purged": purged}))
-    })
-    .await
+        dead_letters::purge(spool, &mut matcher, &mut purged).map_err(Failure::internal)?;
+        tracing::info!(purged, "purged dead letters");
+        Ok(purged)
+    };
+    Ok(Json(json!({"purged": budgeted(work).await?, "upTo": up_to})).into_response())
 }

@@ -8,7 +8,7 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 
 use super::Shared;
-use super::answer::{Answer, Failure, blocking};
+use super::answer::{Answer, Failure, json};
 use crate::config::Report;
 use crate::decode::Request;
 use crate::event::{Arena, Content, Identity, OwnedEvent, now_millis};
@@ -59,8 +59,8 @@ pub(super) struct Findings {
     events: Vec<Story>,
 }
 
-pub(super) async fn configuration(State(admin): Shared) -> Answer<Texts> {
-    blocking(move || {
+pub(super) async fn configuration(State(admin): Shared) -> Answer {
+    json(&admin.instance.clone(), move || {
         let loaded = &admin.instance.snapshot().loaded;
         let (text, files) = loaded.texts();
         let files = files.into_iter().map(|(path, text)| (path.display().to_string(), text)).collect();
@@ -69,15 +69,16 @@ pub(super) async fn configuration(State(admin): Shared) -> Answer<Texts> {
     .await
 }
 
-pub(super) async fn try_out(State(admin): Shared, Json(mut trial): Json<Trial>) -> Answer<Findings> {
+pub(super) async fn try_out(State(admin): Shared, Json(trial): Json<Trial>) -> Answer {
     if trial.request.is_some() && (!trial.events.is_empty() || trial.start_at.is_some()) {
         return Err(Failure::bad_request("set either request, or events and startAt"));
     }
     let turn = admin.trials.clone().acquire_owned().await;
+    let instance = admin.instance.clone();
     let work = move || {
-        let _turn = turn;
-        let (files, variables) = (std::mem::take(&mut trial.files), std::mem::take(&mut trial.variables));
-        let draft = Draft { text: trial.config.take(), files, variables };
+        let _turn = &turn;
+        let draft =
+            Draft { text: trial.config.clone(), files: trial.files.clone(), variables: trial.variables.clone() };
         let (running, registry) = (admin.instance.snapshot().loaded.clone(), &admin.instance.registry);
         let loaded = match running.try_draft(&draft, registry) {
             Ok(loaded) => loaded,
@@ -94,7 +95,7 @@ pub(super) async fn try_out(State(admin): Shared, Json(mut trial): Json<Trial>) 
         }
         findings
     };
-    blocking(|| Ok(unlogged(work))).await
+    json(&instance, move || Ok(unlogged(&work))).await
 }
 
 impl Trial {

@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Shared;
-use super::answer::{Answer, Failure, blocking};
+use super::answer::{Answer, Failure, json};
 use crate::hbase;
 use crate::hbase::embedded::{self, StoredCell};
 use crate::spelling::{from_printable, printable};
@@ -60,14 +60,16 @@ struct Cell {
     is_cut: bool,
 }
 
-pub(super) async fn tables(State(admin): Shared) -> Answer<Value> {
-    blocking(move || Ok(json!({"tables": embedded::tables(&admin.instance.data_dir).map_err(Failure::internal)?})))
-        .await
+pub(super) async fn tables(State(admin): Shared) -> Answer {
+    json(&admin.instance.clone(), move || {
+        Ok(json!({"tables": embedded::tables(&admin.instance.data_dir).map_err(Failure::internal)?}))
+    })
+    .await
 }
 
-pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(range): Query<Range>) -> Answer<Page> {
+pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(range): Query<Range>) -> Answer {
     let limit = range.limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS);
-    blocking(move || {
+    json(&admin.instance.clone(), move || {
         let mut page = Page::default();
         let start = from_printable(&range.from);
         let scanned = embedded::scan(&admin.instance.data_dir, &table, &start, |cell| page.add(cell, limit));

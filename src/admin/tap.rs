@@ -130,7 +130,7 @@ pub(super) async fn stream(State(admin): Shared, Query(mut wish): Query<Wish>) -
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     seconds.reset();
     let listening = Listening { instance, sampler, tap, samples, seconds, remaining, _place: place };
-    let chunks = futures_util::stream::unfold(listening, |mut it| async { Some((it.next().await?, it)) });
+    let chunks = futures_util::stream::unfold(listening, |mut it| async { Some((Ok(it.next().await?.into()), it)) });
     Ok(json_lines(chunks))
 }
 

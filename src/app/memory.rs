@@ -11,7 +11,12 @@ mod glibc {
     /// at large requests, would each hold room for one.
     pub fn limit_heaps(count: usize) {
         // SAFETY: it takes plain numbers, and locks what it changes.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, count as i32) };
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, count as i32);
+            // Else both rise with the largest block so far, and what large events took is never given back.
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+        }
     }
 
     pub fn release_free_heap() {

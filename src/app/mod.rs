@@ -13,12 +13,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::decode::Handler;
 use crate::interceptor::Registry;
-use crate::listener::{Listener, operator_connections};
+use crate::listener::{Capacity, Listener};
 use crate::load::Origin;
 use crate::pipeline::{DEFAULT_DATA_DIR, Source};
 use crate::reload::{self, Deployment, Started};
 use crate::telemetry::export::Export;
-use crate::{admin, ingest, probes};
+use crate::{admin, ingest, panics, probes};
 pub use overrides::{ListenFlags, Overrides};
 
 /// Enough to saturate the spool. A pod without a limit sees every CPU of its node.
@@ -26,6 +26,7 @@ const MAX_WORKERS: usize = 4;
 
 /// Serves until SIGTERM or SIGINT.
 pub fn run(origin: &Origin, overrides: &Overrides, registry: Registry) -> anyhow::Result<()> {
+    panics::exit_unless_contained();
     let runtime = runtime()?;
     let export = Export::start(runtime.handle());
     let result = runtime.block_on(serve(origin, overrides, Arc::new(registry)));
@@ -61,20 +62,13 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
         first_address.get_or_insert(listener.address);
         listeners.spawn(ingest::serve(listener, instance.clone(), source, closing.clone()));
     }
-    let operator_ports = [
-        ("metrics", layout.metrics, probes::router(instance.clone())),
-        ("the console", layout.admin, admin::router(instance.clone())),
-    ];
-    for (purpose, address, router) in operator_ports {
-        let listener = Listener::bind(&address, purpose).await?;
-        tracing::info!(address = %listener.address, "serving {purpose}");
-        listeners.spawn(listener.serve(
-            TowerToHyperService::new(router),
-            operator_connections(),
-            || None,
-            closing.clone(),
-        ));
-    }
+    let listener = Listener::bind(&layout.metrics, "metrics").await?;
+    tracing::info!(address = %listener.address, "serving metrics");
+    probes::start(listener, instance.clone(), closing.clone())?;
+    let listener = Listener::bind(&layout.admin, "the console").await?;
+    tracing::info!(address = %listener.address, "serving the console");
+    let console = TowerToHyperService::new(admin::router(instance.clone()));
+    listeners.spawn(listener.serve(console, Capacity::for_operators(), || None, closing.clone()));
     follower.begin()?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),

@@ -1,8 +1,8 @@
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::client::{AdminAddress, Client};
 use super::terminal::{
@@ -83,6 +83,9 @@ Examples:
         /// Only count them
         #[arg(long)]
         dry_run: bool,
+        /// Do not ask for confirmation on a terminal
+        #[arg(long, short)]
+        yes: bool,
         #[command(flatten)]
         filter: Filter,
     },
@@ -96,7 +99,14 @@ impl DeadLetters {
                 Action::List { groups: true, filter, .. } => self.list_groups(out, &client, filter)?,
                 Action::List { limit, offset, filter, .. } => self.list(out, &client, filter, *offset, *limit)?,
                 Action::Show { id } => self.show(out, &client, id)?,
-                Action::Purge { all, dry_run, filter } => self.purge(out, &client, filter, *all, *dry_run)?,
+                Action::Purge { all, dry_run, yes, filter } => {
+                    if filter.is_empty() && !all {
+                        bail!("say which letters to purge: give a filter, or --all");
+                    }
+                    let asks = !dry_run && !yes && io::stdin().is_terminal() && io::stderr().is_terminal();
+                    let filter = if asks { &confirm_purge(&client, filter)? } else { filter };
+                    self.purge(out, &client, filter, *dry_run)?
+                }
                 Action::Replay { dry_run, from_start, filter } => {
                     let order = json!({"filter": filter, "dryRun": dry_run, "fromStart": from_start});
                     let report: ReplayReport = client.post("/api/dead-letters/replay", &order)?;
@@ -171,18 +181,46 @@ impl DeadLetters {
         Ok(print_event(out, &letter.event)?)
     }
 
-    fn purge(&self, out: &mut Out, client: &Client, filter: &Filter, all: bool, dry_run: bool) -> anyhow::Result<()> {
-        if filter.is_empty() && !all {
-            bail!("say which letters to purge: give a filter, or --all");
-        }
-        let answer: Value =
-            client.post("/api/dead-letters/purge", &json!({"filter": filter, "all": all, "dryRun": dry_run}))?;
+    fn purge(&self, out: &mut Out, client: &Client, filter: &Filter, dry_run: bool) -> anyhow::Result<()> {
+        let answer = Purged::ask(client, filter, dry_run)?;
         if self.json {
             return Ok(json_line(out, &answer)?);
         }
-        let letters = count(answer["purged"].as_u64().unwrap_or(0), "dead letter");
-        Ok(writeln!(out, "{} {letters}", if dry_run { "would purge" } else { "purged" })?)
+        writeln!(out, "{} {}", if dry_run { "would purge" } else { "purged" }, count(answer.purged, "dead letter"))?;
+        Ok(if dry_run { print_cutoff(out, &answer.up_to) } else { Ok(()) }?)
     }
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Purged {
+    purged: u64,
+    up_to: String,
+}
+
+impl Purged {
+    fn ask(client: &Client, filter: &Filter, dry_run: bool) -> anyhow::Result<Self> {
+        client.post("/api/dead-letters/purge", &json!({"filter": filter, "all": true, "dryRun": dry_run}))
+    }
+}
+
+/// Returns the filter for exactly the letters that were confirmed.
+fn confirm_purge(client: &Client, filter: &Filter) -> anyhow::Result<Filter> {
+    let Purged { purged, up_to } = Purged::ask(client, filter, true)?;
+    if purged > 0 {
+        eprint!("Delete {} for good? [y/N] ", count(purged, "dead letter"));
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        if !["y", "yes"].contains(&&*answer.trim().to_lowercase()) {
+            bail!("nothing was purged");
+        }
+    }
+    Ok(Filter { up_to: Some(up_to), ..filter.clone() })
+}
+
+/// On standard error, because scripts read what comes before it.
+fn print_cutoff(out: &mut Out, up_to: &str) -> io::Result<()> {
+    out.flush()?;
+    writeln!(io::stderr(), "to leave out letters that arrive from now on, add --up-to {}", escape(up_to))
 }
 
 fn print_heading(out: &mut Out, letter: &ShownLetter) -> io::Result<()> {
@@ -204,7 +242,7 @@ fn print_summary(out: &mut Out, letter: &ShownLetter) -> io::Result<()> {
 }
 
 fn print_replay(out: &mut Out, report: &ReplayReport, is_dry_run: bool) -> io::Result<()> {
-    let ReplayReport { queued, dropped, failed_again, kept, interruption } = report;
+    let ReplayReport { queued, dropped, failed_again, kept, interruption, up_to } = report;
     let (failed, left) = (failed_again.total, kept.total);
     if is_dry_run {
         writeln!(out, "dry run: {queued} would be queued, {dropped} dropped, {failed} fail again, {left} be kept")?;
@@ -221,6 +259,9 @@ fn print_replay(out: &mut Out, report: &ReplayReport, is_dry_run: bool) -> io::R
                 paint(style, escape(&group.reason))
             )?;
         }
+    }
+    if is_dry_run {
+        print_cutoff(out, up_to)?;
     }
     interruption.iter().try_for_each(|cause| {
         writeln!(out, "{} {}; the other letters remain", paint(BAD, "stopped early:"), escape(cause))

@@ -2,6 +2,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
 use super::{Node, Section, nearest};
+use crate::panics;
 
 /// The types that a `type:` key can name. Each builds a `T` from its own options and a context `C`.
 pub struct Catalog<T, C> {
@@ -69,6 +70,8 @@ impl<T, C> Catalog<T, C> {
             let nearest = nearest(name, names()).unwrap_or_default();
             return type_key.fail(format!("unknown {} {name:?}; the nearest is `{nearest}`, of {}", self.kind, all()));
         };
-        Some((found.names[0], (found.build)(&section.sharing(&["type"]), context)?))
+        // A plug-in that panics on its options must refuse one configuration, not end the process.
+        let built = panics::contain(|| (found.build)(&section.sharing(&["type"]), context));
+        Some((found.names[0], built.unwrap_or_else(|| section.fail(format!("the {} panicked", self.kind)))?))
     }
 }

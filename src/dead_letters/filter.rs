@@ -3,13 +3,14 @@ use std::fmt::Write;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
+use super::Cutoff;
 use super::groups::group_id;
 use crate::event::{Event, now_millis};
 use crate::spool::Letter;
 
 /// Which dead letters are meant: those that meet every condition. An empty condition is none.
 #[derive(Debug, Clone, Default, clap::Args, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[command(next_help_heading = "Filters")]
 pub struct Filter {
     /// These letters, with commas between their ids
@@ -33,9 +34,16 @@ pub struct Filter {
     /// Accepted before this
     #[arg(long, value_name = "TIME")]
     pub until: Option<String>,
+    /// Only those that were there for the dry run that printed this
+    #[arg(long, value_name = "CUTOFF")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub up_to: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Matcher {
+    /// The newest file of letters to look at.
+    pub last_file: u64,
     ids: Option<Vec<u64>>,
     group: Option<u64>,
     stage: Option<String>,
@@ -49,13 +57,16 @@ pub struct Matcher {
 
 impl Filter {
     pub fn is_empty(&self) -> bool {
-        let Self { id, group, stage, reason, contains, since, until } = self;
+        let Self { id, group, stage, reason, contains, since, until, up_to: _ } = self;
         [id, group, stage, reason, contains, since, until].into_iter().all(|condition| given(condition).is_none())
     }
 
     pub fn compile(&self) -> Result<Matcher, String> {
         let finder = |text: &str| Finder::new(text).into_owned();
+        let cutoff = given(&self.up_to).map(Cutoff::parse).transpose()?;
+        let parse_time = |text| parse_time(text, cutoff.map_or_else(now_millis, |cutoff| cutoff.at));
         Ok(Matcher {
+            last_file: cutoff.map_or(u64::MAX, |cutoff| cutoff.last_file),
             ids: given(&self.id).map(|ids| ids.split(',').map(parse_id).collect()).transpose()?,
             group: given(&self.group).map(parse_id).transpose()?,
             stage: given(&self.stage).map(|stage| stage.trim().to_owned()),
@@ -76,15 +87,15 @@ fn parse_id(text: &str) -> Result<u64, String> {
     u64::from_str_radix(text.trim(), 16).map_err(|_| format!("{text:?} is not an id; ids are hexadecimal"))
 }
 
-fn parse_time(text: &str) -> Result<i64, String> {
+fn parse_time(text: &str, now: i64) -> Result<i64, String> {
     let age = humantime::parse_duration(text.trim()).ok().and_then(|age| i64::try_from(age.as_millis()).ok());
-    let time = age.map(|age| now_millis() - age).or(text.trim().parse().map(jiff::Timestamp::as_millisecond).ok());
+    let time = age.map(|age| now - age).or(text.trim().parse().map(jiff::Timestamp::as_millisecond).ok());
     time.ok_or_else(|| format!("{text:?} is neither a time such as 2025-01-01T12:00:00Z nor an age such as 15m"))
 }
 
 impl Matcher {
     pub fn matches(&mut self, letter: &Letter<'_>) -> bool {
-        let (fault, accepted_at) = (letter.fault, letter.identity.accepted_at);
+        let (fault, accepted_at) = (letter.fault, letter.origin.identity.accepted_at);
         if self.stage.is_some() || self.group.is_some() {
             self.spelled.clear();
             _ = write!(self.spelled, "{}", fault.stage);
@@ -129,13 +140,13 @@ mod tests {
         #[test]
         fn a_time_is_read_in_any_offset(millis in 0..4_000_000_000_000_i64, hours in -12..12_i8) {
             let time = jiff::Timestamp::from_millisecond(millis).unwrap();
-            prop_assert_eq!(parse_time(&time.display_with_offset(jiff::tz::offset(hours)).to_string()), Ok(millis));
+            prop_assert_eq!(parse_time(&time.display_with_offset(jiff::tz::offset(hours)).to_string(), 0), Ok(millis));
         }
 
         #[test]
         fn an_age_is_in_the_past_or_is_refused_by_name(text in "[0-9]{1,22} ?(s|d|y|é)") {
-            match parse_time(&text) {
-                Ok(time) => prop_assert!(time <= now_millis()),
+            match parse_time(&text, 7) {
+                Ok(time) => prop_assert!(time <= 7),
                 Err(error) => prop_assert!(error.contains(&text)),
             }
         }

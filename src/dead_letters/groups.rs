@@ -53,7 +53,7 @@ impl Tally {
         self.total += 1;
         self.spelled.clear();
         _ = write!(self.spelled, "{}", fault.stage);
-        let (id, at) = (group_id(&self.spelled, fault.reason), letter.identity.accepted_at);
+        let (id, at) = (group_id(&self.spelled, fault.reason), letter.origin.identity.accepted_at);
         if let Some(group) = self.groups.get_mut(&id) {
             group.absorb(1, at, at);
         } else if self.groups.len() < MAX_GROUPS {

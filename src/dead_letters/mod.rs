@@ -1,5 +1,6 @@
 //! What operators do with dead letters: look at them, replay them and purge them. Every call blocks.
 
+mod cutoff;
 mod filter;
 mod groups;
 mod replay;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::OwnedEvent;
 use crate::spool::{Disposal, Letter, Refusal, Spool};
+pub use cutoff::Cutoff;
 pub use filter::{Filter, Matcher, contains_text, names_stage};
 pub use groups::{Group, Groups};
 pub use replay::{Replay, ReplayReport};
@@ -31,7 +33,7 @@ impl From<&Letter<'_>> for ShownLetter {
     fn from(letter: &Letter<'_>) -> Self {
         Self {
             id: id_of(letter),
-            accepted_at: letter.identity.accepted_at,
+            accepted_at: letter.origin.identity.accepted_at,
             stage: letter.fault.stage.to_string(),
             reason: letter.fault.reason.to_owned(),
             event: (&letter.event).into(),
@@ -50,7 +52,7 @@ pub fn visit(
     mut offset: u64,
     mut visit: impl FnMut(&Letter<'_>) -> ControlFlow<()>,
 ) -> io::Result<()> {
-    spool.visit_letters(|letter| match matcher.matches(&letter) {
+    spool.visit_letters(..=matcher.last_file, |letter| match matcher.matches(&letter) {
         true if offset == 0 => visit(&letter),
         matches => {
             offset -= u64::from(matches);
@@ -68,16 +70,11 @@ pub fn groups(spool: &Spool, matcher: &mut Matcher) -> io::Result<Groups> {
     Ok(tally.finish())
 }
 
-/// Returns how many letters went, or with `is_dry_run` would go.
-pub fn purge(spool: &Spool, matcher: &mut Matcher, is_dry_run: bool) -> Result<u64, Refusal> {
-    if is_dry_run {
-        return Ok(groups(spool, matcher)?.total);
-    }
-    let mut count = 0;
+/// Adds those that go to `count`, as they go.
+pub fn purge(spool: &Spool, matcher: &mut Matcher, count: &mut u64) -> Result<(), Refusal> {
     let discard = |letters: &[Letter<'_>]| {
-        count += letters.len() as u64;
+        *count += letters.len() as u64;
         Disposal::Discard
     };
-    spool.sift_letters(|letter| matcher.matches(letter), discard)?;
-    Ok(count)
+    spool.sift_letters(matcher.last_file, |letter| matcher.matches(letter), discard)
 }

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
 
 use super::groups::{Groups, Tally};
 use super::{Matcher, visit};
@@ -13,12 +14,15 @@ use crate::event::{Arena, Fault, Identity, Stage, now_millis};
 use crate::explain::unlogged;
 use crate::instance::{Doubt, History, Instance, Phase, Snapshot};
 use crate::interceptor::Context;
-use crate::pipeline::{Fate, Intake, Item, Pipeline, Tables, Unwritten};
+use crate::memory::{self, Charge};
+use crate::pipeline::{Intake, Item, Pipeline, Tables, Unwritten};
 use crate::serializer::Input;
-use crate::spool::{Disposal, Entry, Letter, Refusal, Share, record};
+use crate::spool::record::{self, Origin};
+use crate::spool::{Disposal, Entry, Letter, Refusal, Share};
 
 /// A replay gives up when the spool has had no room for this long.
 const PATIENCE: Duration = Duration::from_secs(15);
+const FIRST_LEASE_BYTES: usize = 256 << 10;
 const PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Replay<'a> {
@@ -42,6 +46,9 @@ pub struct ReplayReport {
     pub kept: Groups,
     /// Why the replay ended early. The letters that it did not reach are still there.
     pub interruption: Option<String>,
+    /// The [cutoff](super::Cutoff) that it kept to.
+    #[serde(default)]
+    pub up_to: String,
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +67,6 @@ struct Results {
 /// Letters that have been through the pipeline, and are not yet stored.
 struct Batch<'p> {
     pipeline: &'p Pipeline,
-    first: Identity,
     count: u64,
     intake: Intake,
     results: Results,
@@ -83,7 +89,7 @@ impl Replay<'_> {
     pub fn rehearse(mut self) -> anyhow::Result<ReplayReport> {
         let (instance, snapshot) = (self.instance, self.instance.snapshot());
         let twin = snapshot.loaded.twin(&instance.registry)?;
-        let (mut batch, mut kept) = (Batch::new(&twin.pipeline, 0), Tally::default());
+        let (mut batch, mut kept) = (Batch::new(&twin.pipeline), Tally::default());
         let (history, from_start) = (self.history, self.from_start);
         unlogged(|| {
             visit(&instance.spool, &mut self.matcher, 0, |letter| {
@@ -98,16 +104,21 @@ impl Replay<'_> {
         Ok(batch.results.report(kept, None))
     }
 
+    /// The matcher has a cutoff, so letters that fail again are left for the next replay.
     pub fn run(mut self) -> ReplayReport {
-        // Letters from here on, such as those that fail again, are left for the next replay.
-        let start = Identity::reserve(0, 0);
+        let mut memory_bytes = FIRST_LEASE_BYTES;
         let (mut results, mut batch_limit, mut last_progress) = (Results::default(), u64::MAX, Instant::now());
         loop {
             let snapshot = self.instance.snapshot();
             let capacities = snapshot.pipeline().sinks.iter().filter_map(|sink| sink.capacity);
             batch_limit = capacities.fold(batch_limit, u64::min);
             let (mut kept, mut sizes) = (Tally::default(), Sizes { limit: batch_limit, last: 0, stored: 0 });
-            let pass = self.pass(&snapshot, start, &mut sizes, &mut results, &mut kept);
+            let lease = Handle::current().block_on(memory::work(memory_bytes).lease(memory_bytes));
+            let pass = || self.pass(&snapshot, &mut sizes, &mut results, &mut kept);
+            let pass = memory::attempt(lease, usize::MAX, pass).map(|(pass, _)| pass).unwrap_or_else(|shortage| {
+                memory_bytes = shortage.bytes;
+                Pass::Partial
+            });
             if sizes.stored > 0 {
                 last_progress = Instant::now();
             }
@@ -129,20 +140,13 @@ impl Replay<'_> {
         }
     }
 
-    fn pass(
-        &mut self,
-        snapshot: &Snapshot,
-        start: Identity,
-        sizes: &mut Sizes,
-        results: &mut Results,
-        kept: &mut Tally,
-    ) -> Pass {
+    fn pass(&mut self, snapshot: &Snapshot, sizes: &mut Sizes, results: &mut Results, kept: &mut Tally) -> Pass {
         let (instance, history, from_start, limit) = (self.instance, self.history, self.from_start, sizes.limit);
         let find = |letter: &Letter<'_>| destination(snapshot, history, from_start, letter);
         let (picked, mut is_partial, mut fault) = (Cell::new(0), false, None);
+        let last_file = self.matcher.last_file;
         let pick = |letter: &Letter<'_>| {
-            let is_new = letter.identity.run == start.run && letter.identity.number >= start.number;
-            if is_new || !self.matcher.matches(letter) {
+            if !self.matcher.matches(letter) {
                 return false;
             }
             if let Err(reason) = find(letter) {
@@ -172,10 +176,14 @@ impl Replay<'_> {
                 return Disposal::Keep;
             }
             sizes.last = letters.len() as u64;
-            let mut batch = Batch::new(snapshot.pipeline(), sizes.last);
-            let mut bound = letters.iter().filter_map(|letter| Some((letter, find(letter).ok()?)));
-            if let Err(error) = bound.try_for_each(|(letter, destination)| batch.add(letter, destination)) {
+            let mut batch = Batch::new(snapshot.pipeline());
+            let mut bound: Vec<_> = letters.iter().filter_map(|letter| Some((letter, find(letter).ok()?))).collect();
+            // A sink's batch ends where the time goes back.
+            bound.sort_by_key(|(letter, _)| letter.origin.identity.accepted_at);
+            if let Err(error) = bound.into_iter().try_for_each(|(letter, destination)| batch.add(letter, destination)) {
                 fault = Some(Pass::TooLarge(error.to_string()));
+            }
+            if fault.is_some() || memory::is_short() {
                 return Disposal::Keep;
             }
             // No sink may do without a letter, and those that fail again take the room that they leave.
@@ -186,13 +194,13 @@ impl Replay<'_> {
                 return Disposal::Discard;
             }
             Disposal::Replace(Entry::new(
-                batch.first,
+                Identity::reserve(sizes.last, now_millis()),
                 Some(uuid::Uuid::new_v4().as_u128()),
                 shares,
                 batch.intake.records,
             ))
         };
-        match instance.spool.sift_letters(pick, dispose) {
+        match instance.spool.sift_letters(last_file, pick, dispose) {
             Ok(()) => {
                 settle(&mut offered);
                 fault.unwrap_or(if is_partial { Pass::Partial } else { Pass::Complete })
@@ -232,7 +240,7 @@ fn destination(
     if from_start || matches!(letter.fault.stage, Stage::Decode { .. }) {
         return Ok(Destination::Chain { source, first_link: 0 });
     }
-    match history.resume(&pipeline.lineup.0[name], name, failed, letter.identity.accepted_at) {
+    match history.resume(&pipeline.lineup.0[name], name, failed, letter.processed_at) {
         Ok(first_link) => Ok(Destination::Chain { source, first_link }),
         Err(Doubt::Unrecorded) => Err("which interceptors it has passed is not known; --from-start runs them all"),
         Err(Doubt::Rearranged) => {
@@ -242,10 +250,9 @@ fn destination(
 }
 
 impl<'p> Batch<'p> {
-    fn new(pipeline: &'p Pipeline, size: u64) -> Self {
+    fn new(pipeline: &'p Pipeline) -> Self {
         let (results, arena, tables) = Default::default();
-        let (first, intake) = (Identity::reserve(size, now_millis()), Intake::new(pipeline));
-        Self { pipeline, first, count: 0, intake, results, arena, tables }
+        Self { pipeline, count: 0, intake: Intake::new(pipeline), results, arena, tables }
     }
 
     fn add(&mut self, letter: &Letter<'_>, destination: Destination) -> Result<(), decode::Error> {
@@ -253,10 +260,13 @@ impl<'p> Batch<'p> {
         self.count += 1;
         self.arena.reset();
         match destination {
-            Destination::Sink(bit) => self.intake.add(1 << bit, index, &letter.event),
+            Destination::Sink(bit) => {
+                self.intake.charge(&self.arena, letter.event.size())?;
+                self.intake.add(1 << bit, index, &letter.event, Some(letter.origin));
+            }
             Destination::Chain { source, first_link } => {
-                let items = &mut [Item { index, event: letter.event.clone(), fate: Fate::Alive }];
-                let context = Context { arena: &self.arena, now: self.first.accepted_at };
+                let items = &mut [Item { origin: Some(&letter.origin), ..Item::new(index, letter.event.clone()) }];
+                let context = Context { arena: &self.arena, now: letter.origin.identity.accepted_at };
                 self.pipeline.sources[source].run_from(
                     first_link,
                     items,
@@ -266,6 +276,7 @@ impl<'p> Batch<'p> {
                 )?;
             }
         }
+        let _row = Charge::of(self.intake.records.len() - start)?;
         self.foresee(letter, start);
         Ok(())
     }
@@ -279,7 +290,8 @@ impl<'p> Batch<'p> {
         if let Some(fault) = record.fault {
             return self.results.failed_again.add(letter, fault);
         }
-        let input = Input { event: &record.event, identity: self.first.plus(record.index), arena: &self.arena };
+        let Origin { identity, host } = letter.origin;
+        let input = Input { event: &record.event, identity, host, arena: &self.arena };
         let mut has_row = false;
         for sink in self.pipeline.sinks_of(route) {
             self.tables.clear();
@@ -305,6 +317,13 @@ impl Results {
 
     fn report(self, kept: Tally, interruption: Option<String>) -> ReplayReport {
         let Self { queued, dropped, failed_again } = self;
-        ReplayReport { queued, dropped, failed_again: failed_again.finish(), kept: kept.finish(), interruption }
+        ReplayReport {
+            queued,
+            dropped,
+            failed_again: failed_again.finish(),
+            kept: kept.finish(),
+            interruption,
+            up_to: String::new(),
+        }
     }
 }

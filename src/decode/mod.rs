@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::config::{Catalog, Section};
 use crate::event::{Arena, Charset, Event, Headers, UnknownCharset};
+use crate::memory::Exhausted;
 use text::Text;
 
 /// The most events that a request may hold.
@@ -39,6 +40,12 @@ pub enum Error {
     Charset(#[from] UnknownCharset),
     #[error("{0}")]
     TooLarge(String),
+}
+
+impl From<Exhausted> for Error {
+    fn from(exhausted: Exhausted) -> Self {
+        Self::TooLarge(exhausted.to_string())
+    }
 }
 
 /// Lines and columns count from 1, and the offset in characters from 0.
@@ -79,8 +86,8 @@ impl Handler {
     pub fn open<'a>(&'a self, request: Request<'a>) -> Result<Input<'a>, Error> {
         let charset = charset_of(request.content_type);
         Ok(match self {
-            Self::Json => Input(Content::Json(Text::new(request.body, charset?))),
-            Self::Lines => Input(Content::Lines(Text::new(request.body, charset?))),
+            Self::Json => Input(Content::Json(Text::new(request.body, charset?)?)),
+            Self::Lines => Input(Content::Lines(Text::new(request.body, charset?)?)),
             // A blob need not be text, so a charset that we do not know is no reason to refuse it.
             Self::Blob(options) => Input(Content::Blob(options, request, charset.unwrap_or_default())),
         })

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use super::Decoded;
 use crate::event::{Arena, Body, Charset, Event};
+use crate::memory::{Charge, Exhausted};
 use crate::spelling::printable;
 
 const FIRST_MARK: u32 = 0x10_FF00;
@@ -15,16 +16,22 @@ pub(super) struct Text<'a> {
     /// `charset`, in the byte order of this request.
     as_sent: Charset,
     has_invalid_bytes: bool,
+    _charge: Charge,
 }
 
 impl<'a> Text<'a> {
-    pub fn new(bytes: &'a [u8], charset: Charset) -> Self {
-        let mut has_invalid_bytes = false;
+    pub fn new(bytes: &'a [u8], charset: Charset) -> Result<Self, Exhausted> {
+        let (mut has_invalid_bytes, mut charge, mut charged) = (false, Charge::default(), Ok(()));
         let text = charset.decode_with(bytes, |invalid, text| {
             has_invalid_bytes = true;
-            text.extend(invalid.iter().filter_map(|byte| char::from_u32(FIRST_MARK + u32::from(*byte))));
+            charged = charged.and_then(|()| charge.raise_to(text.len()));
+            let marks = invalid.iter().filter_map(|byte| char::from_u32(FIRST_MARK + u32::from(*byte)));
+            text.extend(marks.filter(|_| charged.is_ok()));
         });
-        Self { text, charset, as_sent: charset.resolve_byte_order(bytes).0, has_invalid_bytes }
+        if let Cow::Owned(copy) = &text {
+            charged.and_then(|()| charge.raise_to(copy.len()))?;
+        }
+        Ok(Self { text, charset, as_sent: charset.resolve_byte_order(bytes).0, has_invalid_bytes, _charge: charge })
     }
 
     pub fn as_str(&self) -> &str {

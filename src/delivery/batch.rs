@@ -2,28 +2,40 @@
 
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use crate::event::{Arena, Identity};
+use crate::memory::{self, BATCHES, Charge, Exhausted, Need};
 use crate::pipeline::{Sink, TableRows, Tables, Unwritten};
 use crate::serializer::Input;
-use crate::spool::Reader;
+use crate::spool::{Plan, Reader, Spooled};
 use crate::telemetry::traces;
 
-/// All cells of a batch get its last event's time. Were a batch to span more, an old backlog could overwrite what
-/// another instance has written since.
+/// Where a batch's cells share a timestamp, a longer span would let an old backlog overwrite what another instance has
+/// written since.
 const MAX_SPAN_MILLIS: u64 = 1000;
+/// With its copy on the wire, a larger batch would take most of the memory budget.
+const MAX_BYTES: usize = 16 << 20;
 /// About what a cell adds to its column and value, in memory and on the wire.
 const CELL_OVERHEAD: usize = 16;
 /// After this many, the rest of the batch is allocated for, which spares copying it as it grows.
 const SAMPLE_EVENTS: usize = 16;
 
+pub(super) const NEED: Need = Need { share: Some(&BATCHES), bytes: 256 << 10, limit: usize::MAX };
+
 #[derive(Default)]
 pub(super) struct Batch {
     /// Rows are tagged with their event's number in the lane.
     pub tables: Vec<TableRows>,
+    /// The memory that writing it takes.
     pub bytes: usize,
     pub first_accepted_at: Option<i64>,
-    pub last_accepted_at: i64,
+    /// Where in the lane it ends.
+    pub end: u64,
+    /// Of its first and last rows.
+    pub timestamps: [i64; 2],
+    /// A batch has either only replayed events, in the order of their times, or none.
+    pub is_replay: bool,
     /// What is known before HBase is asked.
     pub outcome: Outcome,
     /// For tracing: the first identity of each request.
@@ -44,69 +56,110 @@ pub(super) struct Dead {
     pub sequence: u64,
     /// Else by the serializer.
     pub by_hbase: bool,
-    pub reason: String,
+    pub reason: Arc<str>,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Until {
-    /// As far as the sink's limits allow, and no further than this.
-    Full(u64),
-    /// To the end of a batch that was planned earlier, whatever the limits now are.
-    Exactly(u64),
+impl Dead {
+    /// Adds one to `list`. A flood of bad events mostly has one reason, which they then share.
+    pub fn push(list: &mut Vec<Self>, sequence: u64, by_hbase: bool, reason: &str) {
+        let same = list.last().map(|last| &last.reason).filter(|last| ***last == *reason);
+        let reason = same.cloned().unwrap_or_else(|| reason.into());
+        list.push(Self { sequence, by_hbase, reason });
+    }
+}
+
+impl Outcome {
+    pub fn add(&mut self, mut other: Self) {
+        self.written += other.written;
+        self.skipped += other.skipped;
+        self.lost += other.lost;
+        self.dead.append(&mut other.dead);
+    }
 }
 
 impl Batch {
-    /// Reads on from the reader's position. After an error the reader is in the middle of the batch.
-    pub fn read(reader: &mut Reader, sink: &Sink, until: Until) -> io::Result<Self> {
-        let (end, has_limits) = match until {
-            Until::Full(end) => (end, true),
-            Until::Exactly(end) => (end, false),
-        };
-        let mut batch = Self::default();
-        let (start, mut events) = (reader.position(), 0);
-        let (mut tables, mut arena, mut table_bytes) = (Tables::default(), Arena::new(), 0);
-        let is_traced = traces::is_enabled();
-        reader.read(end, |spooled| {
-            let identity = spooled.identity;
-            let span = batch.first_accepted_at.get_or_insert(identity.accepted_at).abs_diff(identity.accepted_at);
-            if has_limits && (events >= sink.batch_events || span > MAX_SPAN_MILLIS) {
+    /// Reads on from the reader's position as far as the sink's limits allow, within `bounds`. After an error the reader
+    /// is in the middle of the batch.
+    pub fn read(reader: &mut Reader, sink: &Sink, bounds: Plan) -> io::Result<Self> {
+        let mut batch = Self { timestamps: [bounds.first_timestamp; 2], ..Self::default() };
+        let (start, max_bytes) = (reader.position(), sink.batch_bytes.min(MAX_BYTES));
+        let (mut tables, mut arena, mut charge) = (Tables::default(), Arena::new(), Charge::default());
+        let (mut events, mut table_bytes, mut latest, mut charged) = (0, 0, i64::MIN, Ok(()));
+        let (is_traced, has_row_times) = (traces::is_enabled(), !sink.hbase.is_thrift());
+        reader.read(bounds.end, |spooled| {
+            let (origin, size) = (spooled.origin, spooled.record.event.size());
+            let accepted_at = origin.identity.accepted_at;
+            if events > 0 && (events >= sink.batch_events || size > max_bytes || !batch.admits(&spooled, latest)) {
                 return ControlFlow::Break(());
             }
+            // The rows and their copy on the wire. The event may be copied once more on its way into its row.
+            charged = charge.raise_to(2 * (table_bytes + size) + batch.outcome.dead.len() * size_of::<Dead>());
+            if charged.is_err() {
+                return ControlFlow::Break(());
+            }
+            batch.first_accepted_at.get_or_insert(spooled.request.accepted_at);
+            (batch.is_replay, latest) = (spooled.is_replayed(), latest.max(accepted_at));
             arena.reset();
-            match sink.add_row(
-                &Input { event: &spooled.record.event, identity, arena: &arena },
-                spooled.sequence,
-                &mut tables,
-            ) {
+            let input =
+                Input { event: &spooled.record.event, identity: origin.identity, host: origin.host, arena: &arena };
+            match sink.add_row(&input, spooled.sequence, &mut tables) {
                 Ok(table) => {
-                    let row = table.rows.get(table.rows.len() - 1);
+                    let last = table.rows.len() - 1;
+                    let row = table.rows.get(last);
                     let bytes = row.key.len() + row.cell_bytes() + row.cells().len() * CELL_OVERHEAD;
-                    if has_limits && table_bytes > 0 && table_bytes + bytes > sink.batch_bytes {
+                    if table_bytes > 0 && table_bytes + bytes > max_bytes {
                         table.pop();
                         return ControlFlow::Break(());
                     }
+                    if batch.is_replay {
+                        // Whatever was accepted after it, even in the same millisecond, has a greater timestamp.
+                        table.rows.set_time(last, (accepted_at - 1).max(0));
+                    } else {
+                        let timestamp = latest.clamp(bounds.first_timestamp, bounds.last_timestamp);
+                        let is_first = table_bytes == 0 || !has_row_times;
+                        batch.timestamps = [if is_first { timestamp } else { batch.timestamps[0] }, timestamp];
+                        if has_row_times {
+                            table.rows.set_time(last, timestamp);
+                        }
+                    }
                     table_bytes += bytes;
                     if events == SAMPLE_EVENTS && table.rows.len() > SAMPLE_EVENTS / 2 {
-                        let expected = ((end - start) as usize).min(sink.batch_events);
-                        table.rows.reserve_for(expected.min(sink.batch_bytes * table.rows.len() / table_bytes));
+                        let expected = ((bounds.end - start) as usize).min(sink.batch_events);
+                        table.rows.reserve_for(expected.min(max_bytes * table.rows.len() / table_bytes));
                     }
                 }
                 Err(Unwritten::Skipped) => batch.outcome.skipped += 1,
-                Err(Unwritten::DeadLetter(reason)) => {
-                    batch.outcome.dead.push(Dead { sequence: spooled.sequence, by_hbase: false, reason })
-                }
+                Err(Unwritten::DeadLetter(why)) => Dead::push(&mut batch.outcome.dead, spooled.sequence, false, &why),
             }
             events += 1;
-            batch.last_accepted_at = batch.last_accepted_at.max(identity.accepted_at);
-            let first = identity.plus(spooled.record.index.wrapping_neg());
-            if is_traced && batch.requests.last() != Some(&first) {
-                batch.requests.push(first);
+            if is_traced && batch.requests.last() != Some(&spooled.request) {
+                batch.requests.push(spooled.request);
             }
             ControlFlow::Continue(())
         })?;
-        batch.outcome.lost = reader.position() - start - events as u64;
+        // A serializer that ran short has failed its event for no fault of that event's.
+        if charged.is_err() || memory::is_short() {
+            return Err(Exhausted.into());
+        }
+        batch.end = reader.position();
+        batch.outcome.lost = batch.end - start - events as u64;
         batch.tables = tables.finish();
-        batch.bytes = batch.tables.iter().map(|table| table.rows.size()).sum();
+        batch.bytes = batch.tables.iter().map(|table| table.rows.size() + table.rows.wire_bytes()).sum();
+        charge.raise_to(batch.bytes)?;
         Ok(batch)
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.tables.iter().map(|table| table.rows.len() as u64).sum()
+    }
+
+    /// Whether the event may follow those that are here, of which the latest was accepted at `latest`.
+    fn admits(&self, spooled: &Spooled<'_>, latest: i64) -> bool {
+        let accepted_at = spooled.origin.identity.accepted_at;
+        match (self.is_replay, spooled.is_replayed()) {
+            (true, true) => accepted_at >= latest,
+            (false, false) => self.first_accepted_at.is_none_or(|first| first.abs_diff(accepted_at) <= MAX_SPAN_MILLIS),
+            _ => false,
+        }
     }
 }

@@ -34,7 +34,7 @@ impl Health {
         });
         if is_news {
             if needs_operator {
-                tracing::error!(sink, cause = message, "HBase cannot take writes until this is corrected; events wait");
+                tracing::error!(sink, cause = message, "the sink cannot go on until this is corrected; events wait");
             } else {
                 tracing::warn!(sink, cause = message, "HBase is not taking writes; events wait");
             }

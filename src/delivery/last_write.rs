@@ -1,4 +1,4 @@
-//! A batch has one timestamp, so HBase could not tell which of two writes to a cell came later.
+//! Rows of a batch can share a timestamp, so HBase could not tell which of two writes to a cell came later.
 
 use foldhash::{HashSet, HashSetExt};
 

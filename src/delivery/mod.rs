@@ -4,6 +4,8 @@
 //! several in flight. Batches end in any order and are retired in order, so the lane's progress is a single number.
 
 mod batch;
+mod compaction;
+mod flight;
 mod health;
 mod last_write;
 mod letters;
@@ -12,6 +14,7 @@ mod retry;
 mod worker;
 mod write;
 
+pub use compaction::compact_spool;
 pub use health::Trouble;
 pub use letters::move_dead_letters;
 pub use outlet::{Outlet, Waiter};

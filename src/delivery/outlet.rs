@@ -57,6 +57,10 @@ pub struct Waiter<'a> {
 }
 
 impl Target {
+    pub fn sink_count(&self) -> usize {
+        self.pipeline.sinks.len()
+    }
+
     pub fn sink(&self) -> &Sink {
         &self.pipeline.sinks[self.index]
     }
@@ -145,15 +149,26 @@ impl Outlet {
         }
     }
 
+    pub(super) fn note_fault(&self, message: String, needs_operator: bool) {
+        self.lane.set_failing(true);
+        self.health.lock().unwrap().note_fault(&self.lane.name(), message, needs_operator);
+    }
+
+    pub(super) fn note_success(&self) {
+        self.lane.set_failing(false);
+        self.health.lock().unwrap().note_success(&self.target.load().sink().name);
+    }
+
     pub(super) fn is_hurried(&self) -> bool {
         self.is_draining.load(Ordering::Relaxed) || !self.waiters.lock().unwrap().is_empty()
     }
 
-    pub(super) fn note_dead_letter(&self, identity: Identity, index: u64, fault: Fault<'_>) {
-        if let Some(verdict) =
-            self.waiters.lock().unwrap().get_mut(&(identity.run, identity.number.wrapping_sub(index)))
+    /// It may be told of a letter more than once.
+    pub(super) fn note_dead_letter(&self, request: Identity, index: u64, fault: Fault<'_>) {
+        if let Some(verdict) = self.waiters.lock().unwrap().get_mut(&(request.run, request.number))
+            && verdict.rejected.last().is_none_or(|last| last.index < index)
         {
-            verdict.rejected.push(Rejection::new(index, fault));
+            Rejection::push(&mut verdict.rejected, index, &fault.stage.to_string(), fault.reason);
         }
     }
 

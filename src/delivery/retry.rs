@@ -43,7 +43,7 @@ impl Pace {
 pub(super) async fn note_disk_failure(error: &std::io::Error, failures: &mut u32) {
     *failures += 1;
     if failures.is_power_of_two() {
-        tracing::error!(%error, "delivery cannot use the spool's disk, and keeps trying");
+        tracing::error!(%error, "delivery cannot use the spool, and keeps trying");
     }
     tokio::time::sleep(BACKOFF.pause_after(*failures)).await;
 }

@@ -1,38 +1,34 @@
 //! Gets one batch into HBase: resends what failed, and singles out the events that HBase will never take.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use foldhash::HashSet;
 use futures_util::{StreamExt, stream};
+use tokio::sync::SemaphorePermit;
 
 use super::batch::{Batch, Dead, Outcome};
+use super::flight::Progress;
 use super::last_write::keep_last_writes;
 use super::outlet::{Outlet, Target};
 use super::retry::Pace;
 use crate::hbase::{Error, Failure, Row, Rows};
+use crate::memory::{Lease, Share};
 use crate::pipeline::TableRows;
+use crate::spool::Spool;
 use crate::telemetry::traces::Span;
 
 const CALLS_AT_ONCE: usize = 8;
 
 /// What the batches of one worker share.
 pub(super) struct Crew {
+    pub spool: Arc<Spool>,
     pub outlet: Arc<Outlet>,
     pub target: Arc<Target>,
     pub pace: Pace,
     /// The families that the configuration names.
     pub families: Vec<String>,
-}
-
-/// How a batch in flight is doing, for the worker.
-#[derive(Default)]
-pub(super) struct Progress {
-    pub bytes_held: AtomicUsize,
-    pub has_failed: AtomicBool,
-    /// Some rows are stored and others wait, so the trouble is with a region and not with HBase as a whole.
-    pub is_partly_stored: AtomicBool,
 }
 
 /// Rows for one call.
@@ -42,12 +38,14 @@ struct Call {
     sequences: Vec<u64>,
 }
 
-struct Write<'a> {
+pub(super) struct Write<'a> {
     crew: &'a Crew,
     progress: &'a Progress,
     timestamp: i64,
     span: Span,
     failures: u32,
+    /// Its place among the batches that probe an outage.
+    turn: Option<SemaphorePermit<'a>>,
     dead: Vec<Dead>,
     /// Chosen by events and found missing: tables, and families in them.
     missing: HashSet<(String, Option<String>)>,
@@ -72,42 +70,6 @@ impl From<TableRows> for Call {
 }
 
 impl Crew {
-    /// Returns only when every event is written or dead.
-    pub async fn write(&self, batch: Batch, timestamp: i64, progress: &Progress) -> Outcome {
-        let Batch { mut tables, mut outcome, requests, .. } = batch;
-        let rows: u64 = tables.iter().map(|table| table.rows.len() as u64).sum();
-        if rows == 0 {
-            return outcome;
-        }
-        let sink = self.target.sink();
-        self.target.metrics.batch_rows.observe(rows as f64);
-        let mut span = Span::batch(&sink.name, &sink.table, &requests);
-        span.record("db.operation.batch.size", rows);
-        let mut write =
-            Write { crew: self, progress, timestamp, span, failures: 0, dead: Vec::new(), missing: HashSet::default() };
-
-        while !tables.is_empty() {
-            let (mut calls, mut overlapping) = (Vec::new(), Vec::new());
-            for table in tables {
-                match keep_last_writes(&table) {
-                    Some(last_writes) => {
-                        calls.push(last_writes.into());
-                        overlapping.push(table);
-                    }
-                    None => calls.push(table.into()),
-                }
-            }
-            let dead_before = write.dead.len();
-            write.put_all(calls, overlapping.iter().map(|table| table.rows.size()).sum()).await;
-            // A dead event must not have hidden an earlier event's cell.
-            tables = if write.dead.len() > dead_before { write.without_the_dead(overlapping) } else { Vec::new() };
-        }
-        outcome.written = rows - write.dead.len() as u64;
-        write.count(outcome.written).await;
-        outcome.dead.append(&mut write.dead);
-        outcome
-    }
-
     /// Reports an error that makes events wait, and returns its description.
     pub fn note_fault(&self, table: &str, error: &Error) -> String {
         let sink = self.target.sink();
@@ -121,11 +83,7 @@ impl Crew {
             }
             other => other.to_string(),
         };
-        self.outlet.health.lock().unwrap().note_fault(
-            &sink.name,
-            message.clone(),
-            !matches!(error, Error::Transient(_)),
-        );
+        self.outlet.note_fault(message.clone(), !matches!(error, Error::Transient(_)));
         message
     }
 
@@ -143,10 +101,53 @@ impl Crew {
     }
 }
 
-impl Write<'_> {
-    async fn put_all(&mut self, mut calls: Vec<Call>, other_bytes: usize) {
+impl<'a> Write<'a> {
+    /// `timestamp` is for the rows that have none of their own.
+    pub fn new(crew: &'a Crew, progress: &'a Progress, batch: &Batch, timestamp: i64) -> Self {
+        let (sink, rows) = (crew.target.sink(), batch.rows());
+        let mut span = Span::default();
+        if rows > 0 {
+            crew.target.metrics.batch_rows.observe(rows as f64);
+            span = Span::batch(&sink.name, &sink.table, &batch.requests);
+            span.record("db.operation.batch.size", rows);
+        }
+        Self { crew, progress, timestamp, span, failures: 0, turn: None, dead: Vec::new(), missing: HashSet::default() }
+    }
+
+    /// Returns when every event is written or dead, or with `None` when some must wait and others want the memory.
+    pub async fn put(&mut self, batch: Batch, lease: Lease) -> Option<Outcome> {
+        let rows = batch.rows();
+        let Batch { mut tables, mut outcome, .. } = batch;
+        self.dead.clear();
+        while !tables.is_empty() {
+            let (mut calls, mut overlapping) = (Vec::new(), Vec::new());
+            for table in tables {
+                match keep_last_writes(&table) {
+                    Some(last_writes) => {
+                        calls.push(last_writes.into());
+                        overlapping.push(table);
+                    }
+                    None => calls.push(table.into()),
+                }
+            }
+            let dead_before = self.dead.len();
+            self.put_all(calls, overlapping.iter().map(|table| table.rows.size()).sum(), lease.share()).await?;
+            // A dead event must not have hidden an earlier event's cell.
+            tables = if self.dead.len() > dead_before { self.without_the_dead(overlapping) } else { Vec::new() };
+        }
+        outcome.written = rows - self.dead.len() as u64;
+        outcome.dead.append(&mut self.dead);
+        Some(outcome)
+    }
+
+    /// Waits until the batch may try again after a failure.
+    pub async fn pause(&mut self) {
+        self.turn = None;
+        self.turn = self.crew.pace.wait(self.failures).await;
+    }
+
+    async fn put_all(&mut self, mut calls: Vec<Call>, other_bytes: usize, memory: &Share) -> Option<()> {
         let (crew, timestamp) = (self.crew, self.timestamp);
-        let mut _turn = None;
         loop {
             let mut waiting = Vec::new();
             while !calls.is_empty() {
@@ -167,13 +168,16 @@ impl Write<'_> {
                 .bytes_held
                 .store(other_bytes + calls.iter().map(|call| call.rows.size()).sum::<usize>(), Ordering::Relaxed);
             crew.outlet.nudge.notify_one();
-            _turn = None;
             self.failures += 1;
-            _turn = crew.pace.wait(self.failures).await;
+            tokio::select! {
+                () = self.pause() => {}
+                () = memory.wanted() => return None,
+            }
         }
         if self.failures > 0 {
             crew.pace.note_recovery();
         }
+        Some(())
     }
 
     /// Sorts failed rows into the dead, those to send `now`, and those `waiting` for a pause.
@@ -221,7 +225,7 @@ impl Write<'_> {
     }
 
     fn bury(&mut self, sequence: u64, reason: &str) {
-        self.dead.push(Dead { sequence, by_hbase: true, reason: reason.to_owned() });
+        Dead::push(&mut self.dead, sequence, true, reason);
     }
 
     fn bury_if_misplaced(&mut self, table: &str, row: Row<'_>, sequence: u64) -> bool {
@@ -256,20 +260,18 @@ impl Write<'_> {
     }
 
     /// Adds the batch to the serializer's counter, at least once.
-    async fn count(&mut self, written: u64) {
+    pub async fn count(&mut self, written: u64) {
         let (crew, sink) = (self.crew, self.crew.target.sink());
         let Some(counter) = sink.serializer.counter().filter(|_| written > 0) else { return };
         self.progress.bytes_held.store(0, Ordering::Relaxed);
-        let mut _turn = None;
         loop {
             let started = Instant::now();
             let result = crew.target.client.increment(&sink.table, &counter, written as i64).await;
             crew.measure(started, result.is_ok());
             let Err(error) = result else { return };
             self.note_failure(&sink.table, &error);
-            _turn = None;
             self.failures += 1;
-            _turn = crew.pace.wait(self.failures).await;
+            self.pause().await;
         }
     }
 }

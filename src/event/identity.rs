@@ -53,6 +53,12 @@ fn splitmix(value: u64) -> u64 {
     value ^ (value >> 31)
 }
 
+/// This machine's name.
+pub fn host_name() -> &'static str {
+    static NAME: LazyLock<String> = LazyLock::new(|| gethostname::gethostname().to_string_lossy().into_owned());
+    &NAME
+}
+
 pub fn now_millis() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }

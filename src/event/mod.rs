@@ -12,7 +12,7 @@ pub use body::Body;
 pub use charset::{Charset, InvalidText, UnknownCharset};
 pub use fault::{Fault, Stage};
 pub use headers::Headers;
-pub use identity::{Identity, now_millis};
+pub use identity::{Identity, host_name, now_millis};
 pub use owned::{Content, OwnedEvent};
 
 /// Holds the text that stages add to events, until those events are done with.

@@ -10,7 +10,7 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::decode::{self, Request};
-use crate::event::{Arena, Event, Identity, OwnedEvent, Stage};
+use crate::event::{Arena, Event, Identity, OwnedEvent, Stage, host_name};
 use crate::interceptor::Context;
 use crate::pipeline::{Fate, Intake, Item, Pipeline, Sink, Source, Tables, Unwritten};
 use crate::serializer::Input;
@@ -62,8 +62,7 @@ pub fn explain(
         Given::Request(request) => pipeline.take_in(source, request, first.accepted_at, observer),
         Given::Events { events, first_link } => {
             let (arena, mut intake) = (Arena::new(), Intake::new(pipeline));
-            let mut items: Vec<_> =
-                (0..).zip(events).map(|(index, event)| Item { index, event, fate: Fate::Alive }).collect();
+            let mut items: Vec<_> = (0..).zip(events).map(|(index, event)| Item::new(index, event)).collect();
             intake.counts.received = items.len() as u64;
             observer(Stage::Decode { source: &source.name }, &items);
             let context = Context { arena: &arena, now: first.accepted_at };
@@ -85,7 +84,8 @@ pub fn explain(
             Some((route, record)) => {
                 let sinks = pipeline.sinks_of(route).map(|sink| sink.name.clone()).collect();
                 story.steps.push(Step { sinks, ..Step::new(selector, Outcome::Passed) });
-                let input = Input { event: &record.event, identity: first.plus(index), arena: &Arena::new() };
+                let (identity, host) = (first.plus(index), host_name());
+                let input = Input { event: &record.event, identity, host, arena: &Arena::new() };
                 pipeline.sinks_of(route).for_each(|sink| serialize(story, sink, &input));
             }
         }

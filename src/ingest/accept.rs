@@ -3,53 +3,32 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{HeaderValue, StatusCode, Uri};
-use bytes::Bytes;
-use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
+use axum::http::StatusCode;
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::answer::{Refused, Taken};
-use super::body::Compression;
-use super::forecast;
-use super::memory::Reservation;
-use crate::decode::Request;
+use super::prepare::{Prepared, Upload};
+use super::scheduling::{Job, Scheduler};
 use crate::delivery::Waiter;
-use crate::event::{Identity, now_millis};
+use crate::event::Identity;
 use crate::instance::{Instance, Snapshot};
+use crate::memory::{Lease, Need};
 use crate::metrics::SourceMetrics;
-use crate::pipeline::{Ack, Intake, Source};
-use crate::spool::{Entry, Receipt, Refusal};
+use crate::pipeline::{Ack, Counts, Intake, Rejection, Source};
+use crate::spool::{Entry, FirstRequest, Receipt, Refusal};
 use crate::telemetry::traces::Span;
 
-/// Work on a larger request would hold up the other connections of its thread.
-const QUICK_BYTES: usize = 256 << 10;
-/// More than there are cores, so that quick requests get their turn beside slow ones.
-static WORKING_THREADS: Semaphore = Semaphore::const_new(16);
+/// A guess at how much smaller compression makes a body.
+const COMPRESSION_RATIO: usize = 8;
 /// A full disk gives no sign when somebody else makes room on it.
 const RETRY_DISK_AFTER: Duration = Duration::from_millis(500);
-
-/// A request that has been read.
-pub(super) struct Upload {
-    pub body: Bytes,
-    pub compression: Option<Compression>,
-    pub content_type: Option<HeaderValue>,
-    pub idempotency_key: Option<HeaderValue>,
-    pub uri: Uri,
-    pub reservation: Reservation,
-}
 
 /// A source under one configuration.
 #[derive(Clone)]
 pub(super) struct Gate {
     pub snapshot: Arc<Snapshot>,
     pub index: usize,
-}
-
-struct Prepared {
-    intake: Intake,
-    first: Identity,
-    entry: Entry,
 }
 
 impl Gate {
@@ -69,15 +48,16 @@ impl Gate {
     pub async fn accept(
         &self,
         instance: &Arc<Instance>,
-        mut upload: Upload,
+        scheduler: &Scheduler,
+        upload: Upload,
         span: &mut Span,
     ) -> Result<Taken, Refused> {
-        let mut reopened = None;
+        let (upload, mut reopened) = (Arc::new(upload), None);
         loop {
             let gate: &Self = reopened.as_ref().unwrap_or(self);
-            let prepared;
-            (upload, prepared) = gate.prepare_where_fit(instance, upload).await;
-            let Prepared { mut intake, first, entry } = prepared?;
+            let (Prepared { mut intake, entry, first, key, bytes }, mut lease) =
+                gate.prepare(instance, scheduler, &upload).await?;
+            lease.shrink_to(entry.size() as usize + intake.rejected_bytes());
             span.remember(first);
             span.record("millrace.events", intake.counts.received);
 
@@ -92,58 +72,72 @@ impl Gate {
                 }
                 receipt => receipt?,
             };
-            if receipt != Receipt::Repeated {
-                gate.count(&intake, upload.body.len());
-            }
             drop(upload);
-            if !waiters.is_empty() {
-                Box::pin(gate.wait_for_hbase(waiters, &mut intake)).await?;
+            lease.shrink_to(intake.rejected_bytes());
+            if let Receipt::Stored { .. } = receipt {
+                gate.count(&intake, bytes);
             }
-            return Ok(Taken {
-                counts: intake.counts,
-                rejected: intake.rejected,
-                repeated: receipt == Receipt::Repeated,
-            });
+            let mut by_sinks = Vec::new();
+            if !waiters.is_empty() {
+                by_sinks = Box::pin(gate.wait_for_hbase(waiters)).await?;
+            }
+            let mut taken = Taken::new(intake.counts, std::mem::take(&mut intake.rejected), lease);
+            if let (Receipt::Repeated(request), Some(key)) = (receipt, key) {
+                by_sinks = Box::pin(gate.recall(instance, key, request, &mut taken)).await?;
+            }
+            taken.add_rejections(by_sinks);
+            return Ok(taken);
         }
     }
 
-    async fn prepare_where_fit(
+    async fn prepare(
         &self,
         instance: &Arc<Instance>,
-        mut upload: Upload,
-    ) -> (Upload, Result<Prepared, Refused>) {
-        if self.source().is_quick && upload.compression.is_none() && upload.body.len() <= QUICK_BYTES {
-            let prepared = self.prepare(instance, &mut upload);
-            return (upload, prepared);
-        }
-        let _turn = WORKING_THREADS.acquire().await;
-        let (gate, instance) = (self.clone(), instance.clone());
-        let work = tokio::task::spawn_blocking(move || {
-            let prepared = gate.prepare(&instance, &mut upload);
-            (upload, prepared)
-        });
-        work.await.expect("the pipeline catches its stages' panics")
+        scheduler: &Scheduler,
+        upload: &Arc<Upload>,
+    ) -> Result<(Prepared, Lease), Refused> {
+        let source = self.source();
+        let bytes = upload.body.len() * upload.compression.map_or(1, |_| COMPRESSION_RATIO);
+        let bytes = bytes.min(source.options.max_request_bytes.bytes());
+        let is_quick = source.is_quick && upload.compression.is_none() && !instance.spool.are_letters_full();
+        let need = Need { limit: source.memory_limit().bytes(), ..Need::of(3 * bytes + (8 << 10)) };
+        let (gate, instance, upload) = (self.clone(), instance.clone(), upload.clone());
+        let work = move || upload.prepare(&instance, &gate.snapshot, gate.source());
+        let (prepared, lease) = scheduler.run(Job { bytes, is_quick, need }, work).await?;
+        Ok((prepared?, lease))
     }
 
-    fn prepare(&self, instance: &Instance, upload: &mut Upload) -> Result<Prepared, Refused> {
-        let source = self.source();
-        if let Some(compression) = upload.compression.take() {
-            upload.body =
-                compression.expand(&upload.body, source.options.max_request_bytes, &mut upload.reservation)?.into();
+    /// Makes `taken` the answer that the first request with this key had from its source's stages, whatever they would
+    /// say now. Returns what the sinks have rejected of it, if the answer tells of those.
+    async fn recall(
+        &self,
+        instance: &Instance,
+        key: u128,
+        request: FirstRequest,
+        taken: &mut Taken,
+    ) -> Result<Vec<Rejection>, Refused> {
+        taken.repeated = true;
+        let (counts, tells_of_sinks) = (Counts::from(request.summary), self.source().options.ack == Ack::HBase);
+        let has_changed = counts.received > 0 && counts != taken.counts;
+        if !has_changed && !tells_of_sinks {
+            return Ok(Vec::new());
         }
-        let content_type = upload.content_type.as_ref().map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let request = Request { body: &upload.body, content_type: content_type.as_deref(), query: upload.uri.query() };
-        let now = now_millis();
-        let mut intake = self.snapshot.pipeline().take_in(source, request, now, &mut instance.taps.observer())?;
-
-        let first = Identity::reserve(intake.counts.received, now);
-        let mut shares = self.snapshot.shares(&intake);
-        if forecast::is_due(&instance.spool) {
-            forecast::add_expected_letters(&self.snapshot, &intake, first, &mut shares);
+        let spool = instance.spool.clone();
+        let read = move || {
+            let [mut by_source, mut by_sinks] = Default::default();
+            let note = |index, stage: &str, reason: &str| {
+                let list = if stage.starts_with("sinks.") { &mut by_sinks } else { &mut by_source };
+                Rejection::push(list, index, stage, reason);
+            };
+            spool.visit_rejections(key, request, note).map(|()| (by_source, by_sinks))
+        };
+        let (mut by_source, by_sinks) = spawn_blocking(read).await.map_err(Refused::for_now)?.map_err(Refusal::from)?;
+        if has_changed {
+            by_source.sort_unstable();
+            by_source.dedup();
+            (taken.counts, taken.rejected) = (counts, by_source);
         }
-        let key = upload.idempotency_key.as_ref().map(|key| spool_key(&source.name, key.as_bytes(), request));
-        let entry = Entry::new(first, key, shares, std::mem::take(&mut intake.records));
-        Ok(Prepared { intake, first, entry })
+        Ok(if tells_of_sinks { by_sinks } else { Vec::new() })
     }
 
     /// Under `ack: hbase`, one for each sink that the request needs.
@@ -212,7 +206,7 @@ impl Gate {
         }
     }
 
-    async fn wait_for_hbase(&self, waiters: Vec<Waiter<'_>>, intake: &mut Intake) -> Result<(), Refused> {
+    async fn wait_for_hbase(&self, waiters: Vec<Waiter<'_>>) -> Result<Vec<Rejection>, Refused> {
         let limit = self.source().options.ack_timeout;
         let verdicts =
             timeout(limit.0, futures_util::future::join_all(waiters.into_iter().map(Waiter::finished))).await;
@@ -222,21 +216,6 @@ impl Gate {
             );
             return Err(Refused::new(StatusCode::GATEWAY_TIMEOUT, cause));
         };
-        intake.rejected.extend(rejected.into_iter().flatten());
-        intake.rejected.sort_unstable();
-        // An event that any sink refused is not safe, so it no longer counts as accepted.
-        let dead = intake.rejected.chunk_by(|a, b| a.index == b.index).count() as u64;
-        intake.counts.accepted -= dead - std::mem::replace(&mut intake.counts.dead_lettered, dead);
-        Ok(())
+        Ok(rejected.concat())
     }
-}
-
-/// The request is part of the key, so that a client that reuses a key for other events loses none of them.
-fn spool_key(source: &str, key: &[u8], request: Request<'_>) -> u128 {
-    let mut hasher = Sha256::new();
-    for part in [source.as_bytes(), key, request.query.unwrap_or_default().as_bytes(), request.body] {
-        hasher.update((part.len() as u64).to_le_bytes());
-        hasher.update(part);
-    }
-    u128::from_le_bytes(*hasher.finalize().first_chunk().expect("a digest has 32 bytes"))
 }

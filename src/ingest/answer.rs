@@ -1,15 +1,21 @@
 //! What ingest answers: a status, and a JSON body that says what was taken or why nothing was.
 
+use std::sync::Arc;
+
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use serde::Serialize;
 
 use crate::decode::{self, Position};
+use crate::memory::{Lease, Overflow};
 use crate::pipeline::{Counts, Rejection};
 use crate::spool;
 
-#[derive(Debug, Serialize)]
+/// An answer with more rejections than this is large enough to need a buffer.
+const FEW_REJECTIONS: usize = 8;
+
+#[derive(Serialize)]
 pub(super) struct Taken {
     #[serde(flatten)]
     pub counts: Counts,
@@ -17,6 +23,27 @@ pub(super) struct Taken {
     /// A request with this `Idempotency-Key` and body had been taken before, so this one added nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeated: bool,
+    #[serde(skip)]
+    _lease: Lease,
+}
+
+impl Taken {
+    pub fn new(counts: Counts, rejected: Vec<Rejection>, lease: Lease) -> Self {
+        Self { counts, rejected, repeated: false, _lease: lease }
+    }
+
+    /// An event that any sink refused is not safe, so it no longer counts as accepted.
+    pub fn add_rejections(&mut self, mut by_sinks: Vec<Rejection>) {
+        by_sinks.sort_unstable();
+        by_sinks.dedup();
+        let dead = by_sinks.chunk_by(|a, b| a.index == b.index).count() as u64;
+        self.counts.accepted = self.counts.accepted.saturating_sub(dead);
+        self.counts.dead_lettered += dead;
+        if dead > 0 {
+            self.rejected.extend(by_sinks);
+            self.rejected.sort_unstable();
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -67,15 +94,26 @@ impl From<spool::Refusal> for Refused {
     }
 }
 
-pub(super) fn respond(answer: &Result<Taken, Refused>) -> Response {
-    let mut json = Vec::with_capacity(128);
-    let status = match answer {
-        Ok(taken) => serde_json::to_writer(&mut json, taken).map(|()| StatusCode::OK),
-        Err(refused) => serde_json::to_writer(&mut json, refused).map(|()| refused.status),
+pub(super) fn respond(answer: &Result<Taken, Refused>, overflow: &Arc<Overflow>) -> Response {
+    let in_memory = |value: serde_json::Result<Vec<u8>>| {
+        let mut json = value.expect("an answer is plain data");
+        json.push(b'\n');
+        Body::from(json)
     };
-    json.push(b'\n');
-    let mut response = Response::new(Body::from(json));
-    *response.status_mut() = status.expect("an answer is plain data");
+    let body = match answer {
+        Ok(taken) if taken.rejected.len() > FEW_REJECTIONS => {
+            let mut buffer = overflow.buffer();
+            match buffer.write_json_line(taken) {
+                Ok(()) => Body::from_stream(futures_util::stream::iter(buffer.into_chunks())),
+                // The events are stored, so the answer must be given.
+                Err(_) => in_memory(serde_json::to_vec(taken)),
+            }
+        }
+        Ok(taken) => in_memory(serde_json::to_vec(taken)),
+        Err(refused) => in_memory(serde_json::to_vec(refused)),
+    };
+    let mut response = Response::new(body);
+    *response.status_mut() = answer.as_ref().map_or_else(|refused| refused.status, |_| StatusCode::OK);
     let hint = match response.status() {
         StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
         StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),

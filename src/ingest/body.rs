@@ -1,6 +1,8 @@
 //! Reading and decompressing a request's body, within its size and time limits.
 
-use std::io::Read;
+use std::borrow::Cow;
+use std::io::{Read, Write};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderMap, StatusCode, header};
@@ -8,11 +10,13 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::answer::Refused;
-use super::memory::Reservation;
 use crate::config::Size;
+use crate::listener::PATIENCE_WHEN_BUSY;
+use crate::memory::{Buffer, CONNECTIONS, Charge, Overflow};
+use crate::pipeline::Source;
 
 /// A body may pause for this long, and fall this far behind `MIN_BYTES_PER_SECOND`.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -25,6 +29,13 @@ pub(super) enum Compression {
     Zstd,
 }
 
+/// A body as it was sent.
+pub(super) enum Received {
+    /// It came in one read, and lies in its connection's buffer.
+    Whole(Bytes),
+    Gathered(Buffer),
+}
+
 fn too_large(limit: Size) -> Refused {
     Refused::new(
         StatusCode::PAYLOAD_TOO_LARGE,
@@ -32,41 +43,83 @@ fn too_large(limit: Size) -> Refused {
     )
 }
 
-pub(super) async fn read(body: &mut Incoming, limit: Size, reservation: &mut Reservation) -> Result<Bytes, Refused> {
+pub(super) async fn read(body: &mut Incoming, limit: Size, overflow: &Arc<Overflow>) -> Result<Received, Refused> {
     let announced = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
-    let at_most = announced.unwrap_or(limit.bytes());
-    if at_most > limit.bytes() {
+    if announced.is_some_and(|announced| announced > limit.bytes()) {
         return Err(too_large(limit));
     }
-    reservation.cover(announced.unwrap_or(1), at_most).await?;
 
-    let (mut bytes, mut deadline) = (Vec::new(), None);
+    let (mut bytes, mut deadline) = (None::<Buffer>, None);
     loop {
         // Most bodies come with their head, and need no timer.
         let frame = match body.frame().now_or_never() {
             Some(frame) => frame,
-            None => timeout_at(*deadline.get_or_insert_with(|| Instant::now() + PATIENCE), body.frame())
+            None => Box::pin(before(*deadline.get_or_insert_with(|| Instant::now() + PATIENCE), body.frame()))
                 .await
-                .map_err(|_| Refused::new(StatusCode::REQUEST_TIMEOUT, "the request's body comes too slowly"))?,
+                .ok_or_else(|| Refused::new(StatusCode::REQUEST_TIMEOUT, "the request's body comes too slowly"))?,
         };
         let Some(frame) = frame else { break };
         let frame = frame
             .map_err(|_| Refused::new(StatusCode::BAD_REQUEST, "the request's body is cut short or badly chunked"))?;
         let Ok(chunk) = frame.into_data() else { continue };
         if Some(chunk.len()) == announced {
-            return Ok(chunk);
+            return Ok(Received::Whole(chunk));
         }
+        let bytes = bytes.get_or_insert_with(|| overflow.buffer());
         if bytes.len() + chunk.len() > limit.bytes() {
             return Err(too_large(limit));
         }
-        reservation.cover(bytes.len() + chunk.len(), at_most).await?;
-        bytes.reserve(announced.unwrap_or(0).saturating_sub(bytes.len()));
-        bytes.extend_from_slice(&chunk);
+        bytes.write_all(&chunk).map_err(cannot_hold)?;
         let earned = Duration::from_secs_f64(chunk.len() as f64 / MIN_BYTES_PER_SECOND);
         deadline = deadline.map(|deadline| (deadline + earned).min(Instant::now() + PATIENCE));
     }
-    reservation.shrink_to(bytes.len());
-    Ok(bytes.into())
+    Ok(bytes.map_or(Received::Whole(Bytes::new()), Received::Gathered))
+}
+
+/// Gives up at `deadline`, and much sooner while other connections wait for this one's memory.
+async fn before<T>(deadline: Instant, next: impl Future<Output = T>) -> Option<T> {
+    let in_the_way =
+        async { (sleep_until(deadline - (PATIENCE - PATIENCE_WHEN_BUSY)).await, CONNECTIONS.wanted().await) };
+    tokio::select! {
+        biased;
+        next = next => Some(next),
+        _ = timeout_at(deadline, in_the_way) => None,
+    }
+}
+
+fn cannot_hold(error: std::io::Error) -> Refused {
+    Refused::for_now(format!("cannot hold the request's body: {error}"))
+}
+
+impl Received {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Whole(bytes) => bytes.len(),
+            Self::Gathered(buffer) => buffer.len(),
+        }
+    }
+
+    /// The body, decompressed. `charge` covers whatever that has added to memory.
+    pub fn load(
+        &self,
+        compression: Option<Compression>,
+        source: &Source,
+        charge: &mut Charge,
+    ) -> Result<Cow<'_, [u8]>, Refused> {
+        let sent = match self {
+            Self::Whole(bytes) => Cow::Borrowed(&bytes[..]),
+            Self::Gathered(buffer) => match buffer.in_memory() {
+                Some(bytes) => bytes.into(),
+                None => {
+                    charge.raise_to(buffer.len()).map_err(|_| source.too_large())?;
+                    buffer.to_vec().map_err(cannot_hold)?.into()
+                }
+            },
+        };
+        let Some(compression) = compression else { return Ok(sent) };
+        let _compressed = std::mem::take(charge);
+        compression.expand(&sent, source, charge).map(Cow::Owned)
+    }
 }
 
 /// Closing a connection with unread bytes resets it, and the client would then miss the answer.
@@ -92,9 +145,9 @@ impl Compression {
         }
     }
 
-    /// Runs on a blocking thread.
-    pub fn expand(self, compressed: &[u8], limit: Size, reservation: &mut Reservation) -> Result<Vec<u8>, Refused> {
-        const STEP: usize = 128 << 10;
+    fn expand(self, compressed: &[u8], source: &Source, charge: &mut Charge) -> Result<Vec<u8>, Refused> {
+        const STEP: usize = 64 << 10;
+        let (limit, mut window) = (source.options.max_request_bytes, Charge::default());
         let corrupt = |error| {
             Refused::new(StatusCode::BAD_REQUEST, format!("the body does not match its Content-Encoding: {error}"))
         };
@@ -107,9 +160,10 @@ impl Compression {
             if bytes.len() > limit.bytes() {
                 return Err(too_large(limit));
             }
-            tokio::runtime::Handle::current().block_on(reservation.cover(bytes.len(), limit.bytes()))?;
+            // zstd may keep a copy of all that it has made.
+            let copied = if self == Self::Zstd { bytes.len() } else { 0 };
+            charge.raise_to(bytes.len() + STEP).and(window.raise_to(copied)).map_err(|_| source.too_large())?;
         }
-        reservation.shrink_to(bytes.len().max(compressed.len()));
         Ok(bytes)
     }
 }

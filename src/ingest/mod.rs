@@ -3,8 +3,8 @@
 mod accept;
 mod answer;
 mod body;
-mod forecast;
-mod memory;
+mod prepare;
+mod scheduling;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -22,29 +22,31 @@ use tokio_util::sync::CancellationToken;
 
 use crate::event::now_millis;
 use crate::instance::{Instance, Phase};
-use crate::listener::{INGEST_CONNECTIONS, Listener};
+use crate::listener::{Capacity, Listener};
 use crate::telemetry::traces::Span;
-use accept::{Gate, Upload};
+use accept::Gate;
 use answer::{Refused, Taken};
 use body::Compression;
-use memory::Reservation;
+use prepare::Upload;
+use scheduling::Scheduler;
 
 const LOG_REFUSALS_EVERY_MILLIS: i64 = 10_000;
 
 struct Door {
     instance: Arc<Instance>,
     source: String,
+    scheduler: Scheduler,
     refusal_logged_at: AtomicI64,
 }
 
 /// Serves the source of that name, under whichever configuration is in force.
 pub async fn serve(listener: Listener, instance: Arc<Instance>, source: String, stop: CancellationToken) {
-    let door = Arc::new(Door { instance, source, refusal_logged_at: 0.into() });
+    let door = Arc::new(Door { instance, source, scheduler: Scheduler::new(), refusal_logged_at: 0.into() });
     let served = door.clone();
     let service = service_fn(move |request| handle(served.clone(), request).map(Ok));
     let tls =
         || Gate::open(&door.instance, &door.source).and_then(|gate| gate.snapshot.sources[gate.index].access.tls());
-    listener.serve(service, INGEST_CONNECTIONS.clone(), tls, stop).await;
+    listener.serve(service, Capacity::for_sources(), tls, stop).await;
 }
 
 async fn handle(door: Arc<Door>, request: Request<Incoming>) -> Response {
@@ -52,13 +54,13 @@ async fn handle(door: Arc<Door>, request: Request<Incoming>) -> Response {
     let _under_way = door.instance.requests.token();
     let started = Instant::now();
     let Some(gate) = Gate::open(&door.instance, &door.source) else {
-        return answer::respond(&Err(Refused::for_now("this source is no longer configured")));
+        return answer::respond(&Err(Refused::for_now("this source is no longer configured")), &door.instance.overflow);
     };
     let (head, mut body) = request.into_parts();
     let mut span = Span::request(&door.source, &TraceHeaders(&head.headers));
     let answer = door.take(&gate, &head, &mut body, &mut span).await;
 
-    let mut response = answer::respond(&answer);
+    let mut response = answer::respond(&answer, &door.instance.overflow);
     if let Err(refused) = &answer {
         Box::pin(body::discard(body, &head.headers)).await;
         if refused.status.is_server_error() {
@@ -92,16 +94,14 @@ impl Door {
         if self.instance.phase() == Phase::Stopping {
             return Err(Refused::for_now("this instance is stopping"));
         }
-        let (compression, mut reservation) = (Compression::of(&head.headers)?, Reservation::default());
         let upload = Upload {
-            body: body::read(body, gate.source().options.max_request_bytes, &mut reservation).await?,
-            compression,
+            compression: Compression::of(&head.headers)?,
+            body: body::read(body, gate.source().options.max_request_bytes, &self.instance.overflow).await?,
             content_type: header(header::CONTENT_TYPE).cloned(),
             idempotency_key: head.headers.get("idempotency-key").filter(|key| !key.is_empty()).cloned(),
             uri: head.uri.clone(),
-            reservation,
         };
-        gate.accept(&self.instance, upload, span).await
+        gate.accept(&self.instance, &self.scheduler, upload, span).await
     }
 
     /// Only for 5xx: the cause of a 4xx can quote the request.

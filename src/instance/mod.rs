@@ -15,15 +15,16 @@ use std::time::Duration;
 
 use anyhow::Context;
 use arc_swap::ArcSwapOption;
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::delivery::{Outlet, Worker, move_dead_letters};
+use crate::delivery::{Outlet, Worker, compact_spool, move_dead_letters};
 use crate::event::now_millis;
 use crate::hbase::Connector;
 use crate::interceptor::Registry;
 use crate::load::Loaded;
+use crate::memory::{Overflow, SHARES};
 use crate::metrics::Metrics;
 use crate::spool::disk::{Directory, Disk};
 use crate::spool::{self, LETTER_LANE, LaneId, LaneRequest, Spool};
@@ -33,12 +34,16 @@ pub use history::{Doubt, History};
 pub use snapshot::{RunningSink, RunningSource, Snapshot};
 pub use taps::{Tap, Taps};
 
+/// Buffers on disk may take what the spool has free, and this much even when it is full.
+const MIN_OVERFLOW_BYTES: u64 = 32 << 20;
+
 pub struct Instance {
     pub data_dir: PathBuf,
     pub registry: Arc<Registry>,
     pub metrics: Metrics,
     pub spool: Arc<Spool>,
     pub committer: Committer,
+    pub overflow: Arc<Overflow>,
     pub taps: Taps,
     /// Ingest requests under way.
     pub requests: TaskTracker,
@@ -54,7 +59,8 @@ pub struct Instance {
     connector: Connector,
     /// Locked throughout a change of configuration.
     workers: tokio::sync::Mutex<Vec<(LaneId, Worker)>>,
-    letter_mover: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
+    /// The tasks that look after the spool, and what stops them.
+    upkeep: (TaskTracker, CancellationToken),
     scraping: Mutex<()>,
 }
 
@@ -86,12 +92,14 @@ impl Instance {
             .with_context(|| format!("cannot open the spool in {data_dir:?}"))?;
         let metrics = Metrics::default();
         let sync_duration = metrics.spool_sync_duration.clone();
+        let sharing = spool.clone();
         let instance = Arc::new(Self {
             data_dir: data_dir.to_owned(),
             registry,
             metrics,
             committer: Committer::start(spool.clone(), sync_duration)?,
             spool: spool.clone(),
+            overflow: Overflow::new(data_dir.to_owned(), move || sharing.free_bytes().max(MIN_OVERFLOW_BYTES)),
             taps: Taps::default(),
             requests: TaskTracker::new(),
             started_at: now_millis(),
@@ -102,12 +110,13 @@ impl Instance {
             snapshot: ArcSwapOption::empty(),
             connector: Connector::new(data_dir),
             workers: Default::default(),
-            letter_mover: Mutex::default(),
+            upkeep: Default::default(),
             scraping: Mutex::default(),
         });
         instance.apply(loaded).await?;
-        let stop = CancellationToken::new();
-        *instance.letter_mover.lock().unwrap() = Some((stop.clone(), tokio::spawn(move_dead_letters(spool, stop))));
+        let (tasks, stop) = &instance.upkeep;
+        tasks.spawn(move_dead_letters(spool.clone(), stop.clone()));
+        tasks.spawn(compact_spool(spool, stop.clone()));
         Ok(instance)
     }
 
@@ -168,17 +177,12 @@ impl Instance {
             access,
             metrics: self.metrics.source(&source.name, source.links.iter().map(|link| &link.name[..])),
         });
-        let mut sinks_of_this_run = previous.map(|previous| previous.sinks_of_this_run.clone()).unwrap_or_default();
-        sinks_of_this_run.extend(pipeline.sinks.iter().map(|sink| sink.name.clone()));
-        let snapshot = Arc::new(Snapshot {
-            applied_at: now_millis(),
-            sources: sources.collect(),
-            sinks,
-            sinks_of_this_run,
-            loaded,
-        });
+        let former_sinks = previous.map(|previous| previous.sinks_gone_in(&pipeline)).unwrap_or_default();
+        let snapshot =
+            Arc::new(Snapshot { applied_at: now_millis(), sources: sources.collect(), sinks, former_sinks, loaded });
         self.history.lock().unwrap().begin(&snapshot);
         self.snapshot.store(Some(snapshot.clone()));
+        self.metrics.retain_stages(&pipeline);
         let history = self.history.clone();
         spawn_blocking(move || {
             while !history.lock().unwrap().end_unused() {
@@ -210,11 +214,10 @@ impl Instance {
         for (_, worker) in workers.drain(..) {
             worker.stop().await;
         }
-        let letter_mover = self.letter_mover.lock().unwrap().take();
-        if let Some((stop, task)) = letter_mover {
-            stop.cancel();
-            task.await?;
-        }
+        let (tasks, stop) = &self.upkeep;
+        stop.cancel();
+        tasks.close();
+        tasks.wait().await;
         self.spool.save_all()
     }
 
@@ -228,6 +231,11 @@ impl Instance {
         metrics.spool_damage.inc_by(spool.damage_count() - metrics.spool_damage.get());
         metrics.dead_letters_dropped.inc_by(spool.dropped_letters() - metrics.dead_letters_dropped.get());
         metrics.config_last_reload_successful.set(self.reload_failure.lock().unwrap().is_none().into());
+        for share in SHARES {
+            metrics.memory_bytes.with_label_values(&[share.name]).set(share.used() as i64);
+            metrics.memory_limit_bytes.with_label_values(&[share.name]).set(share.size as i64);
+            metrics.memory_waiting.with_label_values(&[share.name]).set(share.waiting() as i64);
+        }
         metrics.config_info.reset();
         metrics.config_info.with_label_values(&[snapshot.loaded.files.hash()]).set(1);
         metrics.sink_pending_events.reset();

@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Access;
@@ -17,8 +16,8 @@ pub struct Snapshot {
     pub sources: Vec<RunningSource>,
     /// In the order of the pipeline's sinks.
     pub sinks: Vec<RunningSink>,
-    /// Their names, and those of the sinks that a reload has removed or renamed.
-    pub sinks_of_this_run: BTreeSet<String>,
+    /// The counts of the sinks that a reload has removed or renamed, which the ledger still needs.
+    pub former_sinks: Vec<SinkMetrics>,
 }
 
 pub struct RunningSource {
@@ -38,6 +37,13 @@ impl Snapshot {
 
     pub fn source_index(&self, name: &str) -> Option<usize> {
         self.pipeline().sources.iter().position(|source| source.name == name)
+    }
+
+    /// The former sinks, once `next` is in force.
+    pub(super) fn sinks_gone_in(&self, next: &Pipeline) -> Vec<SinkMetrics> {
+        let sinks = self.pipeline().sinks.iter().zip(&self.sinks);
+        let gone = sinks.filter(|(sink, _)| next.sinks.iter().all(|other| other.name != sink.name));
+        self.former_sinks.iter().chain(gone.map(|(_, running)| &running.metrics)).cloned().collect()
     }
 
     /// The lanes for the bits of `intake`'s routes, up to the last that is used.

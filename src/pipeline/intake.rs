@@ -1,6 +1,6 @@
 //! A request's way from its bytes to spool records: handler, interceptors, selector.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Link, Pipeline, Source};
@@ -8,14 +8,18 @@ use crate::config::{OnUnmapped, Size};
 use crate::decode::{self, Decoded, Request};
 use crate::event::{Arena, Event, Fault, Headers, Stage};
 use crate::interceptor::{Context, Stop};
-use crate::spool::Letter;
-use crate::spool::record::{self, Route};
+use crate::memory::{Charge, Exhausted};
+use crate::panics;
+use crate::spool::record::{self, Origin, Route};
+use crate::spool::{Letter, Summary};
 
 /// Events pass each stage in groups that stay in the processor's cache, so a large request costs no more per event.
 const GROUP_EVENTS: usize = 128;
 const GROUP_BYTES: usize = 128 << 10;
-/// Interceptors may grow a request to this, or to four times its limit if that is more.
-const MIN_GROWTH_LIMIT: Size = Size::mib(64);
+/// A request may take this much memory, or five times its limit if that is more.
+const MIN_MEMORY_LIMIT: Size = Size::mib(80);
+/// About what a header takes beside its text.
+const HEADER_BYTES: usize = 32;
 /// A regex has a step limit for each event, and this bounds their sum.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -25,6 +29,14 @@ pub struct Item<'a> {
     pub index: u64,
     pub event: Event<'a>,
     pub fate: Fate<'a>,
+    /// Of a replayed event. Others have theirs from their request.
+    pub origin: Option<&'a Origin<'a>>,
+}
+
+impl<'a> Item<'a> {
+    pub fn new(index: u64, event: Event<'a>) -> Self {
+        Self { index, event, fate: Fate::Alive, origin: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,6 +65,10 @@ pub struct Intake {
     pub rejected: Vec<Rejection>,
     /// One for each interceptor.
     pub tallies: Vec<Tally>,
+    /// The texts of `rejected`, where they differ from the one before.
+    rejection_bytes: usize,
+    /// For all of this, and for the group of events at hand.
+    charge: Charge,
 }
 
 /// `received` is the sum of the others.
@@ -72,8 +88,8 @@ pub struct Counts {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Rejection {
     pub index: u64,
-    pub stage: String,
-    pub reason: String,
+    pub stage: Arc<str>,
+    pub reason: Arc<str>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -84,9 +100,27 @@ pub struct Tally {
     pub time: Duration,
 }
 
+impl From<Counts> for Summary {
+    fn from(counts: Counts) -> Self {
+        [counts.accepted, counts.filtered, counts.skipped, counts.dead_lettered].map(|count| count as u32)
+    }
+}
+
+impl From<Summary> for Counts {
+    fn from(summary: Summary) -> Self {
+        let [accepted, filtered, skipped, dead_lettered] = summary.map(u64::from);
+        Self { received: accepted + filtered + skipped + dead_lettered, accepted, filtered, skipped, dead_lettered }
+    }
+}
+
 impl Rejection {
-    pub fn new(index: u64, fault: Fault<'_>) -> Self {
-        Self { index, stage: fault.stage.to_string(), reason: fault.reason.to_owned() }
+    /// Adds one to `list`, and returns the bytes of text that it does not share with the one before.
+    pub fn push(list: &mut Vec<Self>, index: u64, stage: &str, reason: &str) -> usize {
+        let same = list.last().filter(|last| (&*last.stage, &*last.reason) == (stage, reason));
+        let bytes = same.map_or(stage.len() + reason.len() + 64, |_| 0);
+        let rejection = same.cloned().unwrap_or_else(|| Self { index, stage: stage.into(), reason: reason.into() });
+        list.push(Self { index, ..rejection });
+        bytes
     }
 }
 
@@ -99,9 +133,20 @@ impl Intake {
         self.per_bit.len() - 1
     }
 
+    /// The memory that [`Self::rejected`] takes.
+    pub fn rejected_bytes(&self) -> usize {
+        size_of_val(&self.rejected[..]) + self.rejection_bytes
+    }
+
+    /// Charges for what is here, for what `arena` holds, and for `more`.
+    pub fn charge(&mut self, arena: &Arena, more: usize) -> Result<(), Exhausted> {
+        let in_arena = arena.allocated_bytes().saturating_sub(arena.chunk_capacity());
+        self.charge.raise_to(self.records.len() + self.rejected_bytes() + in_arena + more)
+    }
+
     /// Adds an event for the sinks of `route`, whatever any selector says.
-    pub fn add(&mut self, route: Route, index: u64, event: &Event<'_>) {
-        record::encode(&mut self.records, route, index, event, None);
+    pub fn add(&mut self, route: Route, index: u64, event: &Event<'_>, origin: Option<Origin<'_>>) {
+        record::encode_with_origin(&mut self.records, route, index, event, None, origin);
         self.counts.accepted += 1;
         let mut bits = route;
         while bits != 0 {
@@ -110,13 +155,13 @@ impl Intake {
         }
     }
 
-    fn add_dead_letter(&mut self, index: u64, event: &Event<'_>, fault: Fault<'_>) {
+    fn add_dead_letter(&mut self, index: u64, event: &Event<'_>, fault: Fault<'_>, origin: Option<Origin<'_>>) {
         let bit = self.letter_bit();
-        record::encode(&mut self.records, 1 << bit, index, event, Some(fault));
+        record::encode_with_origin(&mut self.records, 1 << bit, index, event, Some(fault), origin);
         self.per_bit[bit] += 1;
         self.counts.dead_lettered += 1;
         self.letter_bytes += Letter::room_for(event, fault.reason);
-        self.rejected.push(Rejection::new(index, fault));
+        self.rejection_bytes += Rejection::push(&mut self.rejected, index, &fault.stage.to_string(), fault.reason);
     }
 }
 
@@ -130,6 +175,8 @@ impl Pipeline {
         observer: Observer<'_>,
     ) -> Result<Intake, decode::Error> {
         let mut intake = Intake::new(self);
+        // Finds a shortage before the work, for the usual copies: the decoded events and their records.
+        Charge::of(2 * request.body.len()).map_err(|_| source.too_large())?;
         intake.records.reserve(request.body.len() + request.body.len() / 2 + 256);
         let input = source.handler.open(request)?;
         let mut events = input.events();
@@ -144,20 +191,33 @@ impl Pipeline {
                     has_more = false;
                     break;
                 };
-                bytes += event.body.bytes().len();
+                bytes += event.body.bytes().len() + event.headers.len() * HEADER_BYTES;
                 let fate =
                     fault.map_or(Fate::Alive, |reason| Fate::Dead(Fault { stage, reason: arena.alloc_str(&reason) }));
-                items.push(Item { index: intake.counts.received, event, fate });
+                items.push(Item { fate, ..Item::new(intake.counts.received, event) });
                 intake.counts.received += 1;
             }
             observer(stage, &items);
             source.run_from(0, &mut items, &Context { arena: &arena, now }, &mut intake, observer)?;
         }
+        // From here on the lease stands for it, on whichever thread.
+        intake.charge = Charge::default();
         Ok(intake)
     }
 }
 
 impl Source {
+    pub fn memory_limit(&self) -> Size {
+        MIN_MEMORY_LIMIT.max(Size(5 * self.options.max_request_bytes.0))
+    }
+
+    pub fn too_large(&self) -> decode::Error {
+        let limit = self.memory_limit();
+        decode::Error::TooLarge(format!(
+            "the request grows past {limit} of memory on its way through the interceptors; send fewer events at a time"
+        ))
+    }
+
     /// Passes `items` through the interceptors from `first_link` on and through the selector, into `intake`.
     pub fn run_from<'a>(
         &'a self,
@@ -167,26 +227,17 @@ impl Source {
         intake: &mut Intake,
         observer: Observer<'_>,
     ) -> Result<(), decode::Error> {
-        let limit = MIN_GROWTH_LIMIT.max(Size(4 * self.options.max_request_bytes.0));
-        let too_large = || {
-            decode::Error::TooLarge(format!(
-                "the interceptors grow the request past {limit}; send fewer events at a time"
-            ))
-        };
         intake.tallies.resize(self.links.len(), Tally::default());
         let mut before = Event { headers: Headers::with_capacity(Headers::USUAL), ..Event::default() };
         let mut started = Instant::now();
-        for (link, tally) in self.links.iter().zip(&mut intake.tallies).skip(first_link) {
+        for (place, link) in self.links.iter().enumerate().skip(first_link) {
             let stage = Stage::Interceptor { source: &self.name, name: &link.name };
             for item in items.iter_mut().filter(|item| item.fate == Fate::Alive) {
-                link.pass(item, stage, &mut before, context, tally);
-                // The arena doubles as it grows.
-                if context.arena.allocated_bytes() / 2 > limit.bytes() {
-                    return Err(too_large());
-                }
+                link.pass(item, stage, &mut before, context, &mut intake.tallies[place]);
+                intake.charge(context.arena, 0).map_err(|_| self.too_large())?;
             }
             let finished = Instant::now();
-            tally.time += finished - std::mem::replace(&mut started, finished);
+            intake.tallies[place].time += finished - std::mem::replace(&mut started, finished);
             observer(stage, items);
         }
         if intake.tallies.iter().map(|tally| tally.time).sum::<Duration>() > TIME_LIMIT {
@@ -195,28 +246,28 @@ impl Source {
             return Err(decode::Error::TooLarge(cause));
         }
         for item in items {
+            let size = item.event.size() + item.event.headers.len() * HEADER_BYTES;
+            intake.charge(context.arena, size).map_err(|_| self.too_large())?;
             self.route(item, intake);
-            if intake.records.len() > limit.bytes() {
-                return Err(too_large());
-            }
         }
         Ok(())
     }
 
     fn route(&self, item: &Item<'_>, intake: &mut Intake) {
+        let origin = item.origin.copied();
         match item.fate {
             Fate::Dropped => intake.counts.filtered += 1,
-            Fate::Dead(fault) => intake.add_dead_letter(item.index, &item.event, fault),
+            Fate::Dead(fault) => intake.add_dead_letter(item.index, &item.event, fault, origin),
             Fate::Alive => match self.selector.select(&item.event) {
                 routes if routes.all() != 0 => {
                     intake.required |= routes.required;
-                    intake.add(routes.all(), item.index, &item.event);
+                    intake.add(routes.all(), item.index, &item.event, origin);
                 }
                 _ if self.selector.on_unmapped == OnUnmapped::Skip => intake.counts.skipped += 1,
                 _ => {
                     let fault =
                         Fault { stage: Stage::Selector { source: &self.name }, reason: &self.selector.why_unmapped() };
-                    intake.add_dead_letter(item.index, &item.event, fault);
+                    intake.add_dead_letter(item.index, &item.event, fault, origin);
                 }
             },
         }
@@ -236,8 +287,8 @@ impl Link {
     ) {
         before.headers.copy_from(&item.event.headers);
         before.body = item.event.body;
-        let result = catch_unwind(AssertUnwindSafe(|| self.interceptor.intercept(&mut item.event, context)));
-        match result.unwrap_or_else(|_| Err(Stop::fail("the interceptor panicked"))) {
+        let result = panics::contain(|| self.interceptor.intercept(&mut item.event, context));
+        match result.unwrap_or_else(|| Err(Stop::fail("the interceptor panicked"))) {
             Ok(()) => tally.passed += 1,
             Err(Stop::Drop) => {
                 item.fate = Fate::Dropped;

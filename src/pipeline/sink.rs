@@ -1,10 +1,10 @@
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use super::options::SinkOptions;
 use super::{TableRows, Tables};
 use crate::config::{Node, OnUnmapped, Section, Size, Span};
 use crate::hbase::{self, check_table_name};
+use crate::panics;
 use crate::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
 
 const DEFAULT_BATCH_BYTES: Size = Size::mib(1);
@@ -134,5 +134,5 @@ impl Sink {
 
 /// A panic would come back with every retry, and stop the sink for good.
 fn without_panic<T>(step: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
-    catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|_| Err(Refusal::Failed("the serializer panicked".into())))
+    panics::contain(step).unwrap_or_else(|| Err(Refusal::Failed("the serializer panicked".into())))
 }

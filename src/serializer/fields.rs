@@ -1,10 +1,6 @@
 //! Stand-ins for the fields that every Flume 0.9 event had beside its attributes.
 
-use std::sync::LazyLock;
-
 use super::{Input, Refusal};
-
-static HOST_NAME: LazyLock<String> = LazyLock::new(|| gethostname::gethostname().to_string_lossy().into_owned());
 
 impl<'a> Input<'a> {
     /// Milliseconds since the epoch: the `timestamp` header, or without one the time of acceptance.
@@ -18,7 +14,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn host(&self) -> &'a str {
-        self.event.headers.get("host").unwrap_or_else(|| &HOST_NAME)
+        self.event.headers.get("host").unwrap_or(self.host)
     }
 
     pub(super) fn priority(&self) -> &'a str {

@@ -57,6 +57,8 @@ pub trait Serializer: Send + Sync {
 pub struct Input<'a> {
     pub event: &'a Event<'a>,
     pub identity: Identity,
+    /// The machine that accepted the event.
+    pub host: &'a str,
     pub arena: &'a Arena,
 }
 

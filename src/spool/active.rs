@@ -12,6 +12,9 @@ const WRITE_BUFFER_BYTES: usize = 256 << 10;
 const PADDING_BYTES: u64 = 256 << 10;
 const SMALL_WRITE_BYTES: u64 = PADDING_BYTES / 8;
 
+/// The payload comes in two parts: the request's own record, and those of its events.
+pub(super) type Frame<'a> = (Header, [&'a [u8]; 2]);
+
 pub(super) struct Active {
     file: Box<dyn File>,
     pub number: u64,
@@ -29,7 +32,7 @@ impl Active {
     }
 
     /// Makes all of `frames` durable, or none. Padding grows the file to `max_bytes` at most. `buffer` is scratch space.
-    pub fn append(&mut self, frames: &[(Header, &[u8])], max_bytes: u64, buffer: &mut Vec<u8>) -> io::Result<()> {
+    pub fn append(&mut self, frames: &[Frame<'_>], max_bytes: u64, buffer: &mut Vec<u8>) -> io::Result<()> {
         self.remove_leftovers()?;
         let result = self.write(frames, buffer).and_then(|end| {
             if end > self.padded_until && end - self.bytes <= SMALL_WRITE_BYTES {
@@ -42,6 +45,10 @@ impl Active {
             _ = self.remove_leftovers();
         }
         result
+    }
+
+    pub fn padding_bytes(&self) -> u64 {
+        self.padded_until.saturating_sub(self.bytes)
     }
 
     /// Leaves nothing after the frames, because padding is only expected in the newest segment.
@@ -60,11 +67,12 @@ impl Active {
     }
 
     /// Returns where the frames end.
-    fn write(&self, frames: &[(Header, &[u8])], buffer: &mut Vec<u8>) -> io::Result<u64> {
+    fn write(&self, frames: &[Frame<'_>], buffer: &mut Vec<u8>) -> io::Result<u64> {
         let mut offset = self.bytes;
         buffer.clear();
-        for (header, payload) in frames {
+        for (header, [info, payload]) in frames {
             header.encode(buffer, offset + buffer.len() as u64);
+            buffer.extend_from_slice(info);
             if buffer.len() + payload.len() <= WRITE_BUFFER_BYTES {
                 buffer.extend_from_slice(payload);
                 continue;

@@ -15,11 +15,28 @@ use super::wire::Unpacker;
 pub const MAX_PLANS: usize = 1000;
 const COPY_BYTES: u64 = 16 << 10;
 
-/// A batch: the events from the previous plan's end to this one's, written with one timestamp.
+/// A plan's last timestamp takes the low bits of a number, and its distance from the first the others.
+const TIMESTAMP_BITS: u32 = 48;
+
+/// A batch: the events from the previous plan's end to this one's, and the range of their cells' timestamps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Plan {
     pub end: u64,
-    pub timestamp: i64,
+    /// At most a minute before the last.
+    pub first_timestamp: i64,
+    pub last_timestamp: i64,
+}
+
+impl Plan {
+    fn encode(&self) -> [u64; 2] {
+        let span = self.last_timestamp.abs_diff(self.first_timestamp);
+        [self.end, span << TIMESTAMP_BITS | self.last_timestamp as u64]
+    }
+
+    fn decode(end: u64, times: u64) -> Self {
+        let last_timestamp = (times & ((1 << TIMESTAMP_BITS) - 1)) as i64;
+        Self { end, first_timestamp: last_timestamp - (times >> TIMESTAMP_BITS) as i64, last_timestamp }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -44,14 +61,14 @@ impl Progress {
     }
 
     fn encode(&self) -> Vec<u8> {
-        let plans = self.plans.iter().flat_map(|plan| [plan.end, plan.timestamp as u64]);
+        let plans = self.plans.iter().flat_map(Plan::encode);
         [self.done, self.tail, self.last_timestamp as u64].into_iter().chain(plans).flat_map(u64::to_le_bytes).collect()
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
         let mut input = Unpacker(bytes);
         let (done, tail, last_timestamp) = (input.u64()?, input.u64()?, input.i64()?);
-        let plans = std::iter::from_fn(|| Some(Plan { end: input.u64()?, timestamp: input.i64()? })).collect();
+        let plans = std::iter::from_fn(|| Some(Plan::decode(input.u64()?, input.u64()?))).collect();
         Some(Self { done, tail, last_timestamp, plans })
     }
 }
@@ -74,7 +91,7 @@ impl Cursor {
         let (mut generation, mut progress) = (0, None);
         for copy in 0..4 {
             if scan.frame_at(copy * COPY_BYTES)? && scan.header.identity.number > generation {
-                (generation, progress) = (scan.header.identity.number, Progress::decode(scan.payload()));
+                (generation, progress) = (scan.header.identity.number, Progress::decode(scan.payload()?));
             }
         }
         let mut cursor = Self { file: disk.open(name)?, generation };

@@ -8,7 +8,7 @@ use super::wire::Unpacker;
 use crate::event::Identity;
 
 pub(super) const MAGIC: &[u8; 4] = b"\x89MRF";
-const VERSION: u16 = 1;
+const VERSION: u16 = 2;
 /// Magic, header checksum, header length and version. Every later format keeps these, so that this one can tell a
 /// newer file from a damaged one.
 pub(super) const PREAMBLE_BYTES: usize = 4 + 4 + 2 + 2;
@@ -28,6 +28,8 @@ pub(super) struct Stretch {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Header {
+    /// Of a frame that was read.
+    pub version: u16,
     pub payload_bytes: u32,
     pub payload_checksum: u32,
     pub identity: Identity,
@@ -98,11 +100,12 @@ impl Header {
         {
             return Ok(false);
         }
-        match u16::from_le_bytes([bytes[10], bytes[11]]) {
-            VERSION => Ok(self.decode_fields(Unpacker(&bytes[PREAMBLE_BYTES..])).is_some()),
+        self.version = u16::from_le_bytes([bytes[10], bytes[11]]);
+        match self.version {
+            1..=VERSION => Ok(self.decode_fields(Unpacker(&bytes[PREAMBLE_BYTES..])).is_some()),
             version => Err(io::Error::new(
                 io::ErrorKind::Unsupported,
-                format!("it has format version {version}, from a newer millrace; this one reads version {VERSION}"),
+                format!("it has format version {version}, from a newer millrace; this one reads up to {VERSION}"),
             )),
         }
     }

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 
 use super::disk::{Disk, Series, write_durably};
 use super::frame::Header;
+use super::request::Summary;
 use super::scan::Scan;
 use super::wire::Unpacker;
 
@@ -26,8 +27,15 @@ pub(super) struct Keys {
 
 struct Entry {
     key: u128,
-    accepted_at: i64,
+    request: FirstRequest,
     segment: u64,
+}
+
+/// What is remembered of the request that first had a key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FirstRequest {
+    pub accepted_at: i64,
+    pub summary: Summary,
 }
 
 impl Keys {
@@ -35,9 +43,11 @@ impl Keys {
         let mut keys = Self { files: KEY_FILES.numbers(names).into(), ..Self::default() };
         for segment in keys.files.clone() {
             let mut scan = Scan::new(disk.open(&KEY_FILES.name(segment))?)?;
-            let mut input = Unpacker(if scan.frame_at(0)? { scan.payload() } else { &[] });
+            let (is_whole, has_summaries) = (scan.frame_at(0)?, scan.header.version > 1);
+            let mut input = Unpacker(if is_whole { scan.payload()? } else { &[] });
             while let (Some(key), Some(accepted_at)) = (input.u128(), input.i64()) {
-                keys.insert(key, accepted_at, segment);
+                let summary = [(); 4].map(|()| has_summaries.then(|| input.u32()).flatten().unwrap_or(0));
+                keys.insert(key, FirstRequest { accepted_at, summary }, segment);
             }
         }
         Ok(keys)
@@ -47,15 +57,21 @@ impl Keys {
         self.known.contains(&key)
     }
 
-    pub fn insert(&mut self, key: u128, accepted_at: i64, segment: u64) {
+    pub fn first_request(&self, key: u128) -> Option<FirstRequest> {
+        // A repeat is rare, and follows its first request closely.
+        self.known.get(&key)?;
+        self.entries.iter().rfind(|entry| entry.key == key).map(|entry| entry.request)
+    }
+
+    pub fn insert(&mut self, key: u128, request: FirstRequest, segment: u64) {
         if key != 0 && self.known.insert(key) {
-            self.entries.push_back(Entry { key, accepted_at, segment });
+            self.entries.push_back(Entry { key, request, segment });
         }
     }
 
     pub fn forget_old(&mut self, now: i64) {
         while let Some(oldest) = self.entries.front()
-            && (self.entries.len() > MAX_KEYS || oldest.accepted_at < now - WINDOW_MILLIS)
+            && (self.entries.len() > MAX_KEYS || oldest.request.accepted_at < now - WINDOW_MILLIS)
         {
             self.known.remove(&oldest.key);
             self.entries.pop_front();
@@ -71,7 +87,8 @@ impl Keys {
         let mut payload = Vec::new();
         for entry in self.entries.range(self.entries.partition_point(|entry| entry.segment < segment)..) {
             payload.extend(entry.key.to_le_bytes());
-            payload.extend(entry.accepted_at.to_le_bytes());
+            payload.extend(entry.request.accepted_at.to_le_bytes());
+            payload.extend(entry.request.summary.into_iter().flat_map(u32::to_le_bytes));
         }
         if !payload.is_empty() {
             write_durably(disk, &KEY_FILES.name(segment), &Header::for_payload(&payload).frame(&payload, 0))?;

@@ -21,6 +21,9 @@ pub struct Lane {
     pub(super) is_open: AtomicBool,
     /// The most events that may be pending.
     pub(super) capacity: AtomicU64,
+    pub(super) is_failing: AtomicBool,
+    /// The end of the last events of this run that the lane could not have done without.
+    pub(super) required_until: AtomicU64,
     pub(super) tail: AtomicU64,
     done: AtomicU64,
     /// `done`, as far as it is on disk.
@@ -36,6 +39,8 @@ impl Lane {
             name: Mutex::new(name.to_owned()),
             is_open: AtomicBool::new(id == LETTER_LANE),
             capacity: AtomicU64::new(u64::MAX),
+            is_failing: false.into(),
+            required_until: 0.into(),
             tail: progress.tail.into(),
             done: progress.done.into(),
             saved: progress.done.into(),
@@ -67,14 +72,21 @@ impl Lane {
         self.state.lock().unwrap().1.plans.iter().copied().collect()
     }
 
-    /// Records a batch that ends at `end`, with a timestamp of at least `accepted_at` and above every earlier one. It
-    /// may be sent only after a successful [`Spool::save`](super::Spool::save).
-    pub fn plan(&self, end: u64, accepted_at: i64) -> Plan {
+    /// The least timestamp that the next batch may have: one above every earlier batch's.
+    pub fn next_timestamp(&self) -> i64 {
+        self.state.lock().unwrap().1.last_timestamp + 1
+    }
+
+    /// Records a batch. It may be sent only after a successful [`Spool::save`](super::Spool::save).
+    pub fn begin(&self, plan: Plan) {
         let progress = &mut self.state.lock().unwrap().1;
-        let plan = Plan { end, timestamp: accepted_at.max(progress.last_timestamp + 1) };
-        progress.last_timestamp = plan.timestamp;
+        progress.last_timestamp = plan.last_timestamp;
         progress.plans.push_back(plan);
-        plan
+    }
+
+    /// Whether the lane's sink cannot write just now.
+    pub fn set_failing(&self, is_failing: bool) {
+        self.is_failing.store(is_failing, Ordering::Relaxed);
     }
 
     pub(super) fn saved(&self) -> u64 {

@@ -5,7 +5,7 @@
 //! reading it.
 
 use std::io;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeBounds};
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering;
 
@@ -17,6 +17,7 @@ use super::letter::{Bundle, Letter};
 use super::scan::Scan;
 use super::segments::ends_of;
 use super::{Entry, Refusal, Spool, WhenFull};
+use crate::memory::Charge;
 
 const LETTER_FILES: Series = Series("letters");
 /// Room held back for letters. On a full disk, a sink could otherwise never get past a bad event to free some.
@@ -64,7 +65,7 @@ fn frame(bundle: &Bundle, mark: Option<Stretch>, offset: u64) -> Vec<u8> {
 }
 
 fn summary(count: u64, offset: u64) -> Vec<u8> {
-    frame(&Bundle { bytes: Vec::new(), count }, None, offset)
+    frame(&Bundle { count, ..Bundle::default() }, None, offset)
 }
 
 impl Letters {
@@ -90,7 +91,7 @@ impl Letters {
                 (file.count, scan.offset) = (scan.header.identity.number, scan.end);
             }
             while scan.next_frame()? {
-                if scan.header.payload_bytes > 0 && scan.load_payload()? {
+                if scan.header.payload_bytes > 0 && scan.check_payload()? {
                     file.count += scan.header.identity.number;
                     marks.raise_all(ends_of(&scan.header));
                 }
@@ -167,38 +168,78 @@ pub enum Disposal {
 }
 
 impl Spool {
-    /// Stores `bundle`, and with the same write finishes the events of `lane` before `end`.
+    /// Stores `bundle`, and with the same write finishes the events of `lane` before `end`. It fails with
+    /// [`io::ErrorKind::QuotaExceeded`] if that would take the spool past its limit.
     pub fn finish_with_letters(&self, lane: &Lane, end: u64, bundle: &Bundle) -> io::Result<()> {
         if lane.done() >= end {
             return self.save(lane);
         }
         let mut letters = self.lock_letters()?;
         let (disk, limits) = (&*self.disk, self.limits());
+        let needed = (bundle.size() + Header::size(1)) as u64 + SUMMARY_BYTES;
         while limits.when_letters_full == WhenFull::DropOldest
-            && letters.bytes() + bundle.size() as u64 > limits.letter_bytes()
+            && (letters.bytes() + needed > limits.letter_bytes() || needed > self.free_bytes())
             && let Some(oldest) = letters.files.first().copied()
         {
             letters.remove(disk, oldest.number)?;
             self.dropped_letters.fetch_add(oldest.count, Ordering::Relaxed);
+            self.publish(&letters);
+        }
+        self.take_room_for_letters(needed)?;
+        if !bundle.rejections.is_empty()
+            && let Err(error) =
+                self.rejections.lock().unwrap().append(disk, &bundle.rejections, limits.letter_file_bytes())
+        {
+            // A full disk must not keep a sink from getting past its bad events.
+            tracing::warn!(%error, "cannot note rejected events for the answer to a repeated request");
         }
         let mut append = || letters.append(disk, bundle, Stretch::mark(lane.id, end), limits.letter_file_bytes());
-        append().or_else(|_| {
+        let appended = append().or_else(|_| {
             // Holding the writer keeps requests from taking the room first.
             let mut writer = self.writer.lock().unwrap();
             self.release_newest_segment(&mut writer);
             disk.remove(BALLAST).and_then(|()| append())
-        })?;
+        });
         self.publish(&letters);
+        appended?;
         lane.finish_until(end);
+        self.forget_kept_promises(&mut self.writer.lock().unwrap());
         self.unsaved_mark.store(true, Ordering::Relaxed);
         self.save(lane)?;
         self.unsaved_mark.store(false, Ordering::Relaxed);
         Ok(())
     }
 
-    /// Shows `visit` the letters, oldest first.
-    pub fn visit_letters(&self, mut visit: impl FnMut(Letter<'_>) -> ControlFlow<()>) -> io::Result<()> {
-        let files = self.lock_letters()?.files.clone();
+    fn take_room_for_letters(&self, bytes: u64) -> io::Result<()> {
+        let mut writer = self.writer.lock().unwrap();
+        if !self.make_room(&mut writer, bytes) {
+            let cause = "the spool has no room for a dead letter; replay or purge letters, or raise spool.maxBytes";
+            return Err(io::Error::new(io::ErrorKind::QuotaExceeded, cause));
+        }
+        self.letter_bytes.fetch_add(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Returns the number of the newest file of letters. Whatever comes from now on goes into later ones.
+    pub fn seal_letters(&self) -> io::Result<u64> {
+        let mut letters = self.lock_letters()?;
+        letters.active = None;
+        Ok(letters.next_number - 1)
+    }
+
+    /// The numbers of the files of letters within `range`, oldest first.
+    pub fn letter_files(&self, range: impl RangeBounds<u64>) -> io::Result<Vec<u64>> {
+        Ok(self.lock_letters()?.files.iter().map(|file| file.number).filter(|number| range.contains(number)).collect())
+    }
+
+    /// Shows `visit` the letters of the files within `range`, oldest first.
+    pub fn visit_letters(
+        &self,
+        range: impl RangeBounds<u64>,
+        mut visit: impl FnMut(Letter<'_>) -> ControlFlow<()>,
+    ) -> io::Result<()> {
+        let files: Vec<_> =
+            self.lock_letters()?.files.iter().copied().filter(|it| range.contains(&it.number)).collect();
         for file in files {
             if self.read_letters(file, &mut visit)?.is_break() {
                 break;
@@ -207,21 +248,19 @@ impl Spool {
         Ok(())
     }
 
-    /// Goes through the letters that are there now, a file at a time. `dispose` gets those that `pick` chose.
+    /// Goes through the letters of the files up to `last`, which is [sealed](Self::seal_letters), a file at a time.
+    /// `dispose` gets those that `pick` chose.
     pub fn sift_letters(
         &self,
+        last: u64,
         mut pick: impl FnMut(&Letter<'_>) -> bool,
         mut dispose: impl FnMut(&[Letter<'_>]) -> Disposal,
     ) -> Result<(), Refusal> {
-        let mut letters = self.lock_letters()?;
-        // A replayed letter that fails again must land in a file that this call will not reach.
-        letters.active = None;
-        let numbers: Vec<u64> = letters.files.iter().map(|file| file.number).collect();
-        drop(letters);
-
-        for number in numbers {
+        for number in self.letter_files(..=last)? {
             let mut letters = self.lock_letters()?;
             let Some(file) = letters.files.iter().copied().find(|file| file.number == number) else { continue };
+            // The letters as they are sorted, those that remain once more in their frame, and the others decoded.
+            let _copies = Charge::of(2 * file.bytes as usize + file.count as usize * 400).map_err(io::Error::from)?;
             let (mut picked, mut kept) = (Bundle::default(), Bundle::default());
             _ = self.read_letters(file, &mut |letter| {
                 if pick(&letter) { &mut picked } else { &mut kept }.push(&letter);
@@ -235,7 +274,10 @@ impl Spool {
                 // This needs no room, so a full disk can be purged.
                 Disposal::Discard if kept.is_empty() => letters.remove(&*self.disk, number).map_err(Refusal::from),
                 Disposal::Discard => self.rewrite(&mut letters, number, &kept, None),
-                Disposal::Replace(entry) => self.rewrite(&mut letters, number, &kept, Some(&entry)),
+                Disposal::Replace(entry) => {
+                    let entry = Entry { replaced_bytes: picked.size() as u64, ..entry };
+                    self.rewrite(&mut letters, number, &kept, Some(&entry))
+                }
             };
             self.publish(&letters);
             self.room.send_replace(());
@@ -248,7 +290,7 @@ impl Spool {
         let mut contents = frame(kept, None, 0);
         contents.extend(summary(kept.count, contents.len() as u64));
         let file = LetterFile { number, bytes: contents.len() as u64, count: kept.count };
-        let rewrite = Rewrite { file, key: entry.map_or(0, Entry::key) };
+        let rewrite = Rewrite { file, key: entry.map_or(0, |entry| entry.header.key) };
         write_durably(&*self.disk, &rewrite.name(), &contents)?;
         if let Some(Err(refusal)) = entry.and_then(|entry| self.append(&[entry]).pop()) {
             _ = self.disk.remove(&rewrite.name());
@@ -268,7 +310,7 @@ impl Spool {
         let mut scan = Scan::new(handle)?;
         scan.end = scan.end.min(file.bytes);
         while scan.next_frame()? {
-            if scan.load_payload()? && Letter::all_in(scan.payload()).try_for_each(&mut *visit).is_break() {
+            if scan.check_payload()? && Letter::all_in(scan.payload()?).try_for_each(&mut *visit).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }

@@ -4,10 +4,13 @@
 //! segment is removed when no lane needs it. All calls here block. docs/storage.md describes the files.
 
 mod active;
+mod admit;
 mod append;
 mod assign;
+mod compact;
 mod cursor;
 pub mod disk;
+mod entry;
 mod frame;
 mod keys;
 mod lane;
@@ -16,6 +19,8 @@ mod letters;
 mod quarantine;
 mod read;
 pub mod record;
+mod rejections;
+mod request;
 mod scan;
 mod segments;
 mod wire;
@@ -28,12 +33,13 @@ use arc_swap::ArcSwap;
 use tokio::sync::watch;
 
 use append::Writer;
-pub use append::{Entry, Receipt, Refusal, Share};
 pub use assign::{AssignError, LaneRequest};
 use cursor::{Cursor, Progress};
 pub use cursor::{MAX_PLANS, Plan};
 use disk::Disk;
+pub use entry::{Entry, Receipt, Refusal, Share};
 pub use frame::LaneId;
+pub use keys::FirstRequest;
 use keys::{KEY_FILES, Keys};
 pub use lane::{LETTER_LANE, Lane};
 pub use letter::{Bundle, Letter};
@@ -41,6 +47,8 @@ pub use letters::Disposal;
 use letters::Letters;
 use quarantine::Quarantine;
 pub use read::{Reader, Spooled};
+use rejections::Rejections;
+pub use request::{RequestInfo, Summary};
 use segments::{SEGMENTS, Segment};
 
 /// Its name in the data directory.
@@ -81,6 +89,7 @@ impl Limits {
 /// Locks are taken in the order of the fields.
 pub struct Spool {
     letters: Mutex<Letters>,
+    rejections: Mutex<Rejections>,
     writer: Mutex<Writer>,
     segments: Mutex<Vec<Segment>>,
     lanes: ArcSwap<Vec<Arc<Lane>>>,
@@ -100,6 +109,7 @@ pub struct Spool {
 impl Spool {
     /// Recovers from whatever a crash or a damaged disk left. Fails on files from a newer version.
     pub fn open(disk: Arc<dyn Disk>, limits: Limits) -> io::Result<Arc<Self>> {
+        disk.remove(compact::UNFINISHED)?;
         disk.sync()?;
         let names = disk.list()?;
         let quarantine = Quarantine::new(&names);
@@ -128,6 +138,7 @@ impl Spool {
         let spool = Self {
             segment_bytes: segments.iter().map(|segment| segment.bytes).sum::<u64>().into(),
             letters: Mutex::new(letters),
+            rejections: Mutex::new(Rejections::new(&names)),
             writer: Mutex::new(Writer::new(last_number.unwrap_or(0) + 1, tails, keys)),
             segments: Mutex::new(segments),
             lanes: ArcSwap::from_pointee(lanes),
@@ -171,7 +182,17 @@ impl Spool {
         self.segment_bytes.load(Ordering::Relaxed) + self.letter_bytes.load(Ordering::Relaxed)
     }
 
-    /// The room that dead letters take, and that those known to be coming will take.
+    pub fn free_bytes(&self) -> u64 {
+        self.limits().max_bytes.saturating_sub(self.bytes())
+    }
+
+    /// Whether requests that would add dead letters are to be refused.
+    pub fn are_letters_full(&self) -> bool {
+        let limits = self.limits();
+        limits.when_letters_full == WhenFull::Refuse && self.expected_letter_bytes() >= limits.letter_bytes()
+    }
+
+    /// The room that dead letters take, with those that are on their way to the store.
     pub fn expected_letter_bytes(&self) -> u64 {
         self.letter_bytes.load(Ordering::Relaxed) + self.promised_letter_bytes.load(Ordering::Relaxed)
     }
@@ -231,13 +252,15 @@ impl Spool {
         }
     }
 
-    /// The number and size of the first segment with an event of `lane` at or after `position`, and the lane's
-    /// position at its end.
-    fn segment_holding(&self, lane: LaneId, position: u64) -> Option<(u64, u64, u64)> {
+    /// The first segment with an event of `lane` at or after `position`.
+    fn segment_holding(&self, lane: LaneId, position: u64) -> Option<read::Extent> {
         let segments = self.segments.lock().unwrap();
-        let segment =
-            segments.iter().find(|segment| segment.ends.get(lane) > position.max(segment.starts.get(lane)))?;
-        Some((segment.number, segment.bytes, segment.ends.get(lane)))
+        let segment = segments.iter().find(|segment| segment.holds(lane, position))?;
+        Some(read::Extent {
+            file: (segment.number, segment.revision),
+            bytes: segment.bytes,
+            end: segment.ends.get(lane),
+        })
     }
 
     fn oldest_position(&self, lane: LaneId) -> Option<u64> {

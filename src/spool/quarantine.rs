@@ -55,6 +55,16 @@ impl Quarantine {
         Ok(())
     }
 
+    /// For events that are gone from `place` with no damaged bytes to show for it, as from a file that was emptied.
+    pub fn count_missing_events(&self, place: &str) {
+        let mut seen = self.seen.lock().unwrap();
+        if !seen.iter().any(|damage| damage.starts_with(place)) {
+            seen.insert(place.to_owned());
+            self.count.fetch_add(1, Ordering::Relaxed);
+            tracing::warn!(place, "events are missing from the spool: a file was cut, emptied or deleted");
+        }
+    }
+
     pub fn count_damaged_cursor(&self, name: &str) {
         self.count.fetch_add(1, Ordering::Relaxed);
         tracing::warn!(file = name, "a cursor is lost, so its sink starts over and may write some events again");

@@ -7,15 +7,20 @@ use std::sync::Arc;
 use super::Spool;
 use super::disk::if_found;
 use super::frame::LaneId;
-use super::record::{Packed, Record, Route};
+use super::record::{Origin, Packed, Record, Route};
+use super::request::RequestInfo;
 use super::scan::Scan;
 use super::segments::SEGMENTS;
-use crate::event::Identity;
+use crate::event::{Identity, host_name};
 
 pub struct Spooled<'a> {
     /// The event's number in its lane. Numbers that a reader never sees are events lost to damage.
     pub sequence: u64,
-    pub identity: Identity,
+    pub origin: Origin<'a>,
+    /// The identity of the first event of its request, or of the replay that brought it back.
+    pub request: Identity,
+    /// The request's idempotency key, or 0.
+    pub key: u128,
     pub record: Record<'a>,
 }
 
@@ -23,13 +28,25 @@ pub struct Reader {
     spool: Arc<Spool>,
     lane: LaneId,
     position: u64,
-    segment: Option<(u64, Scan)>,
+    segment: Option<(SegmentFile, Scan)>,
     frame: Option<Frame>,
+    /// The machine that accepted the frame's request.
+    host: String,
     /// The segment and offset at which the reader was closed.
-    bookmark: Option<(u64, u64)>,
+    bookmark: Option<(SegmentFile, u64)>,
 }
 
-/// The unread part of the frame that the scan has loaded.
+/// A segment's number and revision.
+type SegmentFile = (u64, u32);
+
+/// How far a segment reaches: in its file, and in a lane.
+pub(super) struct Extent {
+    pub file: SegmentFile,
+    pub bytes: u64,
+    pub end: u64,
+}
+
+/// The unread part of the frame that the scan has found.
 struct Frame {
     bit: Route,
     offset: usize,
@@ -37,9 +54,15 @@ struct Frame {
     end: u64,
 }
 
+impl Spooled<'_> {
+    pub fn is_replayed(&self) -> bool {
+        self.record.origin.is_some()
+    }
+}
+
 impl Reader {
     pub fn new(spool: Arc<Spool>, lane: LaneId, position: u64) -> Self {
-        Self { spool, lane, position, segment: None, frame: None, bookmark: None }
+        Self { spool, lane, position, segment: None, frame: None, host: String::new(), bookmark: None }
     }
 
     /// The number of the next event.
@@ -53,26 +76,34 @@ impl Reader {
 
     /// Shows `visit` the events before `end`, which is at most the lane's tail. An event at which it breaks is the
     /// first of the next call.
-    pub fn read(&mut self, end: u64, mut visit: impl FnMut(Spooled<'_>) -> ControlFlow<()>) -> io::Result<()> {
+    pub fn read(&mut self, end: u64, visit: impl FnMut(Spooled<'_>) -> ControlFlow<()>) -> io::Result<()> {
+        let result = self.read_records(end, visit);
+        self.segment.iter_mut().for_each(|(_, scan)| scan.release_large_buffer());
+        result
+    }
+
+    fn read_records(&mut self, end: u64, mut visit: impl FnMut(Spooled<'_>) -> ControlFlow<()>) -> io::Result<()> {
         while self.position < end {
-            let (Some((_, scan)), Some(frame)) = (&self.segment, &mut self.frame) else {
+            let (Some(((number, _), scan)), Some(frame)) = (&mut self.segment, &mut self.frame) else {
                 self.find_frame(end)?;
                 continue;
             };
-            let payload = scan.payload();
-            let mut rest = &payload[frame.offset..];
-            self.position = self.position.max(frame.sequence.min(end));
-            while self.position < end {
-                let Some(packed) = Packed::take(&mut rest).filter(|_| self.position < frame.end) else {
-                    self.frame = None;
-                    break;
-                };
+            if frame.sequence > self.position {
+                self.spool.quarantine.count_missing_events(&SEGMENTS.name(*number));
+                self.position = frame.sequence.min(end);
+            }
+            let (request, key, start) = (scan.header.identity, scan.header.key, frame.offset);
+            let records = scan.records_from(start)?;
+            let mut rest = records;
+            while self.position < end.min(frame.end)
+                && let Some(packed) = Packed::take(&mut rest)
+            {
                 if packed.route & frame.bit != 0 {
                     if frame.sequence == self.position {
-                        let spooled = packed.unpack().map(|record| Spooled {
-                            sequence: frame.sequence,
-                            identity: scan.header.identity.plus(record.index),
-                            record,
+                        let spooled = packed.unpack().map(|record| {
+                            let own = Origin { identity: request.plus(record.index), host: &self.host };
+                            let origin = record.origin.unwrap_or(own);
+                            Spooled { sequence: frame.sequence, origin, request, key, record }
                         });
                         if spooled.is_some_and(|spooled| visit(spooled).is_break()) {
                             return Ok(());
@@ -81,62 +112,79 @@ impl Reader {
                     }
                     frame.sequence += 1;
                 }
-                frame.offset = payload.len() - rest.len();
+                frame.offset = start + records.len() - rest.len();
+            }
+            if self.position >= frame.end || self.position < end && frame.offset == start {
+                self.frame = None;
             }
         }
         Ok(())
     }
 
-    /// Loads the next frame with events at or after the position, or else moves the position past what is lost.
+    /// Finds the next frame with events at or after the position, or else moves the position past what is lost.
     fn find_frame(&mut self, end: u64) -> io::Result<()> {
         loop {
-            if let Some((number, scan)) = &mut self.segment {
-                while self.frame.is_none() && scan.next_frame()? {
-                    let mut stretches = scan.header.stretches.iter().copied().enumerate();
-                    if let Some((bit, stretch)) =
-                        stretches.find(|(_, stretch)| stretch.lane == self.lane && stretch.count > 0)
-                        && stretch.end() > self.position
-                        && scan.load_payload()?
-                    {
-                        let bit = Route::checked_shl(1, bit as u32).unwrap_or(0);
-                        self.frame = Some(Frame { bit, offset: 0, sequence: stretch.first, end: stretch.end() });
-                    }
-                }
-                if !scan.damage.is_empty() {
-                    self.spool.quarantine.set_aside(&*self.spool.disk, &SEGMENTS.name(*number), scan)?;
-                }
-                if self.frame.is_some() {
-                    return Ok(());
-                }
+            if self.find_frame_in_open_segment()? {
+                return Ok(());
             }
-
-            let Some((number, bytes, segment_end)) = self.spool.segment_holding(self.lane, self.position) else {
+            let Some(extent) = self.spool.segment_holding(self.lane, self.position) else {
+                self.spool.quarantine.count_missing_events("the newest segment");
                 self.position = end;
                 return Ok(());
             };
+            let (name, is_current) = (SEGMENTS.name(extent.file.0), |now: Extent| now.file == extent.file);
             let has_more = match &mut self.segment {
-                Some((open, scan)) if *open == number => std::mem::replace(&mut scan.end, bytes) < bytes,
+                Some((open, scan)) if *open == extent.file => {
+                    std::mem::replace(&mut scan.end, extent.bytes) < extent.bytes
+                }
                 _ => {
-                    let scan = if_found(self.spool.disk.open(&SEGMENTS.name(number)))?.map(Scan::new).transpose()?;
-                    self.segment = scan.map(|scan| (number, scan));
-                    let offset =
-                        self.bookmark.take().filter(|(closed, _)| *closed == number).map_or(0, |(_, offset)| offset);
-                    self.segment.iter_mut().for_each(|(_, scan)| (scan.offset, scan.end) = (offset, bytes));
+                    self.segment = None;
+                    let scan = if_found(self.spool.disk.open(&name))?.map(Scan::new).transpose()?;
+                    // Compaction may have replaced or removed the file just before it was opened.
+                    if !self.spool.segment_holding(self.lane, self.position).is_some_and(is_current) {
+                        continue;
+                    }
+                    let bookmark = self.bookmark.take().filter(|(closed, _)| *closed == extent.file);
+                    let offset = bookmark.map_or(0, |(_, offset)| offset);
+                    self.segment = scan.map(|scan| (extent.file, scan));
+                    self.segment.iter_mut().for_each(|(_, scan)| (scan.offset, scan.end) = (offset, extent.bytes));
                     self.segment.is_some()
                 }
             };
             if !has_more {
-                self.position = segment_end.min(end);
+                self.spool.quarantine.count_missing_events(&name);
+                self.position = extent.end.min(end);
                 self.segment = None;
                 return Ok(());
             }
         }
     }
 
+    fn find_frame_in_open_segment(&mut self) -> io::Result<bool> {
+        let Some(((number, _), scan)) = &mut self.segment else { return Ok(false) };
+        while self.frame.is_none() && scan.next_frame()? {
+            let mut stretches = scan.header.stretches.iter().copied().enumerate();
+            if let Some((bit, stretch)) = stretches.find(|(_, stretch)| stretch.lane == self.lane && stretch.count > 0)
+                && stretch.end() > self.position
+                && scan.check_payload()?
+            {
+                // Format 1 does not say which machine accepted a request.
+                let info = RequestInfo::at_start_of(scan.records_from(0)?);
+                info.map_or_else(|| host_name(), |info| info.host).clone_into(&mut self.host);
+                let bit = Route::checked_shl(1, bit as u32).unwrap_or(0);
+                self.frame = Some(Frame { bit, offset: 0, sequence: stretch.first, end: stretch.end() });
+            }
+        }
+        if !scan.damage.is_empty() {
+            self.spool.quarantine.set_aside(&*self.spool.disk, &SEGMENTS.name(*number), scan)?;
+        }
+        Ok(self.frame.is_some())
+    }
+
     /// Lets go of the segment, whose room is not freed while it is open. The next read opens it again.
     pub fn close(&mut self) {
-        if let Some((number, scan)) = self.segment.take() {
-            self.bookmark = Some((number, if self.frame.take().is_some() { scan.frame_offset() } else { scan.offset }));
+        if let Some((file, scan)) = self.segment.take() {
+            self.bookmark = Some((file, if self.frame.take().is_some() { scan.frame_offset() } else { scan.offset }));
         }
     }
 }

@@ -1,13 +1,16 @@
 //! One event inside a frame. Its texts lie side by side, so that reading checks their UTF-8 in one pass.
 
-use super::wire::{Unpacker, put_varint};
-use crate::event::{Body, Event, Fault, Headers, Stage};
+use super::frame::{put_identity, take_identity};
+use super::wire::{Unpacker, put_text, put_varint};
+use crate::event::{Body, Event, Fault, Headers, Identity, Stage};
 
 /// Bit `n` sends an event along the `n`th lane of its frame.
 pub type Route = u64;
 
 const RAW_BODY: u8 = 1;
 const STAGE_SHIFT: u8 = 1;
+const STAGE_MASK: u8 = 0b111;
+const HAS_ORIGIN: u8 = 1 << 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record<'a> {
@@ -15,9 +18,31 @@ pub struct Record<'a> {
     pub index: u64,
     pub event: Event<'a>,
     pub fault: Option<Fault<'a>>,
+    /// Set once the event has left its request's frame: in a dead letter, and when that is replayed.
+    pub origin: Option<Origin<'a>>,
 }
 
+/// What was fixed about an event when it was accepted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Origin<'a> {
+    pub identity: Identity,
+    /// The machine that accepted it.
+    pub host: &'a str,
+}
+
+#[inline]
 pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, fault: Option<Fault<'_>>) {
+    encode_with_origin(out, route, index, event, fault, None);
+}
+
+pub fn encode_with_origin(
+    out: &mut Vec<u8>,
+    route: Route,
+    index: u64,
+    event: &Event<'_>,
+    fault: Option<Fault<'_>>,
+    origin: Option<Origin<'_>>,
+) {
     let (stage, fault_texts) = fault.map_or((0, None), |Fault { stage, reason }| match stage {
         Stage::Decode { source } => (1, Some([source, "", reason])),
         Stage::Interceptor { source, name } => (2, Some([source, name, reason])),
@@ -38,7 +63,11 @@ pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, fa
     out.extend([0; 4]);
     put_varint(out, route);
     put_varint(out, index);
-    out.push(flags | stage << STAGE_SHIFT);
+    out.push(flags | stage << STAGE_SHIFT | origin.map_or(0, |_| HAS_ORIGIN));
+    if let Some(Origin { identity, host }) = origin {
+        put_identity(out, identity);
+        put_text(out, host);
+    }
     put_varint(out, event.headers.len() as u64);
     put_varint(out, text_length as u64);
     texts.each(|text| out.extend_from_slice(text.as_bytes()));
@@ -72,7 +101,7 @@ impl Texts<'_> {
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
     pub route: Route,
-    contents: &'a [u8],
+    pub(super) contents: &'a [u8],
 }
 
 impl<'a> Packed<'a> {
@@ -88,8 +117,12 @@ impl<'a> Packed<'a> {
 
     pub fn unpack(self) -> Option<Record<'a>> {
         let mut input = Unpacker(self.contents);
-        let (index, [flags], header_count, text_length) =
-            (input.varint()?, input.array()?, input.varint()?, input.varint()?);
+        let (index, [flags]) = (input.varint()?, input.array()?);
+        let origin = match flags & HAS_ORIGIN {
+            0 => None,
+            _ => Some(Origin { identity: take_identity(&mut input)?, host: input.text()? }),
+        };
+        let (header_count, text_length) = (input.varint()?, input.varint()?);
         let mut texts = str::from_utf8(input.bytes(text_length as usize)?).ok()?;
         let mut next_text = || {
             let (text, rest) = texts.split_at_checked(input.varint()? as usize)?;
@@ -97,7 +130,7 @@ impl<'a> Packed<'a> {
             Some(text)
         };
 
-        let fault = match flags >> STAGE_SHIFT {
+        let fault = match flags >> STAGE_SHIFT & STAGE_MASK {
             0 => None,
             stage => {
                 let (owner, name, reason) = (next_text()?, next_text()?, next_text()?);
@@ -119,7 +152,7 @@ impl<'a> Packed<'a> {
         }
         let body =
             if flags & RAW_BODY == 0 { Body::Text(body_text) } else { Body::Bytes(input.0, body_text.parse().ok()?) };
-        Some(Record { index, event: Event { headers, body }, fault })
+        Some(Record { index, event: Event { headers, body }, fault, origin })
     }
 }
 

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use super::disk::File;
 use super::frame::{Header, MAGIC, PREAMBLE_BYTES};
+use super::wire::Unpacker;
+use crate::memory::Charge;
 
 const READ_AHEAD: usize = 128 << 10;
 
@@ -21,6 +23,8 @@ pub(super) struct Scan {
     buffer: Vec<u8>,
     buffered_from: u64,
     filled: usize,
+    /// For a buffer that is larger than usual.
+    charge: Charge,
     /// Stretches of the file that were passed over. The caller takes them from here.
     pub damage: Vec<Range<u64>>,
 }
@@ -28,8 +32,8 @@ pub(super) struct Scan {
 impl Scan {
     pub fn new(file: Box<dyn File>) -> io::Result<Self> {
         let (end, header) = (file.size()?, Header::default());
-        let (buffer, damage) = Default::default();
-        Ok(Self { file, end, offset: 0, header, payload: 0..0, buffer, buffered_from: 0, filled: 0, damage })
+        let (buffer, charge, damage) = Default::default();
+        Ok(Self { file, end, offset: 0, header, payload: 0..0, buffer, buffered_from: 0, filled: 0, charge, damage })
     }
 
     pub fn file(&self) -> &dyn File {
@@ -62,12 +66,12 @@ impl Scan {
 
     /// Moves to the frame at exactly `offset`, and says whether it is whole.
     pub fn frame_at(&mut self, offset: u64) -> io::Result<bool> {
-        Ok(self.read_header(offset, 0)? && self.check_payload(0)?)
+        Ok(self.read_header(offset, 0)? && self.is_payload_good(0)?)
     }
 
-    /// Loads the payload of the frame last found, and says whether it is undamaged.
-    pub fn load_payload(&mut self) -> io::Result<bool> {
-        let is_good = self.check_payload(READ_AHEAD)?;
+    /// Whether the payload of the frame last found is undamaged.
+    pub fn check_payload(&mut self) -> io::Result<bool> {
+        let is_good = self.is_payload_good(READ_AHEAD)?;
         self.damage.extend((!is_good).then(|| self.payload.clone()));
         Ok(is_good)
     }
@@ -90,16 +94,39 @@ impl Scan {
         self.payload.start - Header::size(self.header.stretches.len()) as u64
     }
 
-    /// The payload that was just loaded.
-    #[inline]
-    pub fn payload(&self) -> &[u8] {
-        &self.buffer[(self.payload.start - self.buffered_from) as usize..][..self.header.payload_bytes as usize]
+    /// The whole payload of the frame last found.
+    pub fn payload(&mut self) -> io::Result<&[u8]> {
+        self.load(self.payload.start, self.header.payload_bytes as usize, 0)
     }
 
-    fn check_payload(&mut self, read_ahead: usize) -> io::Result<bool> {
-        let (length, checksum) = (self.header.payload_bytes as usize, self.header.payload_checksum);
-        let payload = self.load(self.payload.start, length, read_ahead)?;
-        Ok(payload.len() == length && crc32fast::hash(payload) == checksum)
+    /// Part of the payload from `offset` on, with at least the record that begins there. So a reader holds one large
+    /// event at a time, and never a whole large request.
+    pub fn records_from(&mut self, offset: usize) -> io::Result<&[u8]> {
+        let start = self.payload.start + offset as u64;
+        let left = self.payload.end.saturating_sub(start) as usize;
+        let first = Unpacker(self.load(start, left.min(4), READ_AHEAD)?).u32().unwrap_or(0);
+        self.load(start, left.min(4 + first as usize), READ_AHEAD)?;
+        let buffered = &self.buffer[(start - self.buffered_from) as usize..self.filled];
+        Ok(&buffered[..left.min(buffered.len())])
+    }
+
+    pub fn release_large_buffer(&mut self) {
+        if self.buffer.len() > READ_AHEAD {
+            (self.buffer, self.filled, self.charge) = Default::default();
+        }
+    }
+
+    fn is_payload_good(&mut self, read_ahead: usize) -> io::Result<bool> {
+        let (mut hasher, Range { start, end }) = (crc32fast::Hasher::new(), self.payload.clone());
+        for offset in (start..end).step_by(READ_AHEAD) {
+            let length = READ_AHEAD.min((end - offset) as usize);
+            let part = self.load(offset, length, read_ahead)?;
+            if part.len() < length {
+                return Ok(false);
+            }
+            hasher.update(part);
+        }
+        Ok(hasher.finalize() == self.header.payload_checksum)
     }
 
     fn read_header(&mut self, offset: u64, read_ahead: usize) -> io::Result<bool> {
@@ -119,8 +146,9 @@ impl Scan {
         let length = length.min(available);
         if offset < self.buffered_from || offset + length as u64 > self.buffered_from + self.filled as u64 {
             let wanted = length.max(read_ahead).min(available);
-            // Also lets go of the room that a large frame took.
-            if self.buffer.len() < wanted || self.buffer.len() > wanted.max(READ_AHEAD) * 4 {
+            self.release_large_buffer();
+            if self.buffer.len() < wanted {
+                self.charge.raise_to(wanted.saturating_sub(READ_AHEAD))?;
                 self.buffer = vec![0; wanted];
             }
             (self.buffered_from, self.filled) = (offset, 0);

@@ -4,18 +4,23 @@ use std::io;
 
 use super::disk::{Disk, Series};
 use super::frame::{Header, LaneId};
-use super::keys::Keys;
+use super::keys::{FirstRequest, Keys};
 use super::lane::Positions;
 use super::quarantine::Quarantine;
+use super::request::RequestInfo;
 use super::scan::Scan;
 
 pub(super) const SEGMENTS: Series = Series("events");
 
 /// A segment opens with an empty frame that marks every lane's position, so start-up reads only that of all but the
 /// newest.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Segment {
     pub number: u64,
+    /// Goes up when compaction replaces the file.
+    pub revision: u32,
+    /// How many lanes had finished with it when compaction last looked.
+    pub finished_lanes: usize,
     /// How much of the file is durable.
     pub bytes: u64,
     pub starts: Positions,
@@ -27,7 +32,12 @@ pub(super) struct Segment {
 impl Segment {
     /// Whether it holds an event at or after the position that `position_of` gives for that event's lane.
     pub fn holds_any(&self, position_of: impl Fn(LaneId) -> u64) -> bool {
-        self.ends.iter().any(|(lane, end)| end > self.starts.get(lane).max(position_of(lane)))
+        self.ends.iter().any(|(lane, _)| self.holds(lane, position_of(lane)))
+    }
+
+    /// Whether it holds an event of `lane` at or after `position`.
+    pub fn holds(&self, lane: LaneId, position: u64) -> bool {
+        self.ends.get(lane) > self.starts.get(lane).max(position)
     }
 }
 
@@ -49,13 +59,8 @@ pub(super) fn recover(
     let mut position = Positions::default();
     for (index, (number, bytes, marks)) in headed.iter().enumerate() {
         position.raise_all(marks.iter().flatten().copied());
-        let mut segment = Segment {
-            number: *number,
-            bytes: *bytes,
-            starts: position.clone(),
-            ends: Positions::default(),
-            is_closed: true,
-        };
+        let mut segment =
+            Segment { number: *number, bytes: *bytes, starts: position.clone(), is_closed: true, ..Segment::default() };
         match headed.get(index + 1) {
             Some((_, _, Some(next_marks))) => position.raise_all(next_marks.iter().copied()),
             next => {
@@ -79,8 +84,10 @@ pub(super) fn recover(
 fn read_through(scan: &mut Scan, number: u64, position: &mut Positions, keys: &mut Keys) -> io::Result<u64> {
     let (mut whole_until, padding_from) = (0, scan.zeros_from()?);
     while scan.next_frame()? {
-        if scan.load_payload()? {
-            keys.insert(scan.header.key, scan.header.identity.accepted_at, number);
+        if scan.check_payload()? {
+            let (key, accepted_at) = (scan.header.key, scan.header.identity.accepted_at);
+            let summary = RequestInfo::at_start_of(scan.records_from(0)?).unwrap_or_default().summary;
+            keys.insert(key, FirstRequest { accepted_at, summary }, number);
         } else if scan.offset > padding_from {
             // The power failed while it was written, so it was never answered.
             break;

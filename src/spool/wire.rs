@@ -31,6 +31,11 @@ impl<'a> Unpacker<'a> {
         self.array().map(u128::from_le_bytes)
     }
 
+    pub fn text(&mut self) -> Option<&'a str> {
+        let length = self.varint()?;
+        str::from_utf8(self.bytes(length as usize)?).ok()
+    }
+
     #[inline]
     pub fn varint(&mut self) -> Option<u64> {
         let mut value = 0;
@@ -43,6 +48,11 @@ impl<'a> Unpacker<'a> {
         }
         None
     }
+}
+
+pub(super) fn put_text(out: &mut Vec<u8>, text: &str) {
+    put_varint(out, text.len() as u64);
+    out.extend_from_slice(text.as_bytes());
 }
 
 #[inline]

@@ -19,6 +19,7 @@ static TRACER: OnceLock<BoxedTracer> = OnceLock::new();
 static REQUESTS: Mutex<BTreeMap<(u64, u64), SpanContext>> = Mutex::new(BTreeMap::new());
 
 /// Ends when it is dropped.
+#[derive(Default)]
 pub struct Span(Option<BoxedSpan>);
 
 /// Turns tracing on, with the global provider and propagator.

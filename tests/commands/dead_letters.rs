@@ -1,8 +1,9 @@
-use std::process::Stdio;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::rig::{LOGS, deliver, get, reload, run, status, values, with_silent_hbase};
+use crate::rig::{LOGS, deliver, get, post, reload, run, status, values, with_silent_hbase};
 use crate::support::{CONFIG, Server, eventually, millrace};
 
 fn mended(config: &str) -> String {
@@ -110,6 +111,83 @@ fn a_sinks_letter_returns_to_that_sink_alone_even_under_a_new_name() {
 }
 
 #[test]
+fn a_replayed_letter_takes_its_place_among_the_writes_to_its_row() {
+    let server = Server::start(LOGS);
+    for line in ["al [2024/05] created", "al [2024] shipped", "bo [2024] created", "bo [2024/05] shipped"] {
+        deliver(&server, line);
+    }
+    deliver(&server, "cy [2024/05] created\ncy [2024] shipped\ndi [2024/05] created\ndi [2024/05] shipped");
+    reload(&server, &mended(LOGS));
+    run(&server, "dead-letters replay").gives(0, &["5 queued"]);
+    let expected = ["al [2024] shipped", "bo [2024/05] shipped", "cy [2024] shipped", "di [2024/05] shipped"];
+    assert_eq!(values(&server, "events"), expected);
+}
+
+#[test]
+fn a_replayed_letter_has_the_id_and_time_that_it_was_accepted_with() {
+    let sink = |table: &str, key: &str| {
+        let serializer = format!("{{type: template, rowKey: '{key}', columns: {{'d:at': '%t'}}}}");
+        format!("  {table}: {{hbase: {{embedded: true}}, table: {table}, serializer: {serializer}}}\n")
+    };
+    let config = |key| format!("sources: {{http: {{}}}}\nsinks:\n{}{}", sink("now", "%{id()}"), sink("later", key));
+    let server = Server::start(&config("%{missing}"));
+    deliver(&server, "[{body: one}, {body: two}]");
+    run(&server, "dead-letters replay").gives(1, &["2 failed again"]);
+    run(&server, "drain").gives(0, &[]);
+    reload(&server, &config("%{id()}"));
+    run(&server, "dead-letters replay").gives(0, &["2 queued"]);
+    assert_eq!(values(&server, "later").len(), 2);
+    let cells = |table| server.scan(table).iter().map(|cell| json!([cell["row"], cell["value"]])).collect::<Vec<_>>();
+    assert_eq!(cells("later"), cells("now"));
+}
+
+#[test]
+fn a_purge_or_replay_after_its_dry_run_leaves_the_letters_that_have_come_since() {
+    let mut server = Server::start(LOGS);
+    let up_to = |server: &Server, command: &str| {
+        run(server, &format!("dead-letters {command} --dry-run --json")).lines()[0]["upTo"].as_str().unwrap().to_owned()
+    };
+    deliver(&server, "al [x]\nnameless");
+    let counted = up_to(&server, "purge --all");
+    deliver(&server, "bo [x]\nlate");
+    run(&server, &format!("dead-letters purge --all --up-to {counted}")).gives(0, &["purged 2"]);
+
+    let counted = up_to(&server, "replay");
+    deliver(&server, "later");
+    run(&server, &format!("dead-letters replay --up-to {counted}")).gives(1, &["2 failed again"]);
+    run(&server, "drain").gives(0, &[]);
+
+    let counted = post(&server, "/api/dead-letters/purge", &json!({"all": true, "dryRun": true})).json();
+    deliver(&server, "last");
+    let order = json!({"all": true, "filter": {"upTo": counted["upTo"]}});
+    assert_eq!([&counted["purged"], &post(&server, "/api/dead-letters/purge", &order).json()["purged"]], [3, 3]);
+    server.stop();
+    server.launch();
+    assert!(post(&server, "/api/dead-letters/purge", &order).text.contains("before a restart"));
+    assert_eq!(letter_count(&server), 1);
+}
+
+#[test]
+fn on_a_terminal_purge_asks_and_takes_only_what_it_counted() {
+    let server = Server::start(LOGS);
+    deliver(&server, "al [x]\nbo [x]");
+    for (answer, remaining) in [("n\n", 3), ("y\n", 1)] {
+        let command = format!("{} dead-letters purge --all --admin {}", env!("CARGO_BIN_EXE_millrace"), server.admin);
+        let mut terminal = Command::new("script");
+        terminal.args(["-qefc", &command]).arg(server.path("terminal")).stdin(Stdio::piped()).stdout(Stdio::null());
+        let mut terminal = terminal.spawn().expect("util-linux has `script`");
+        let question = format!("Delete {} dead letters for good?", letter_count(&server));
+        eventually("the question", || {
+            std::fs::read_to_string(server.path("terminal")).ok().filter(|it| it.contains(&question))
+        });
+        deliver(&server, "late [x]");
+        terminal.stdin.as_ref().unwrap().write_all(answer.as_bytes()).unwrap();
+        terminal.wait().unwrap();
+        assert_eq!(letter_count(&server), remaining);
+    }
+}
+
+#[test]
 fn replay_waits_for_a_sink_with_little_capacity() {
     let server = Server::start(LOGS);
     deliver(&server, &late_lines(100));
@@ -148,6 +226,6 @@ fn purge_takes_only_what_it_is_told_to() {
     run(&server, "dead-letters purge --reason=").gives(1, &["--all"]);
     run(&server, "dead-letters purge --all --dry-run").gives(0, &["would purge 3"]);
     run(&server, "dead-letters purge --stage date").gives(0, &["purged 2"]);
-    run(&server, "dead-letters purge --all --json").gives(0, &[r#"{"purged":1}"#]);
+    run(&server, "dead-letters purge --all --json").gives(0, &[r#"{"purged":1,"#]);
     run(&server, "dead-letters list").gives(0, &["no dead letters"]);
 }

@@ -21,7 +21,9 @@ fn run(case: &Value) -> Value {
     let arena = Arena::new();
     cases::each_input(case, &arena, |event| {
         let mut rows = Rows::default();
-        match serializer.serialize(&Input { event: &event, identity: Identity::default(), arena: &arena }, &mut rows) {
+        match serializer
+            .serialize(&Input { event: &event, identity: Identity::default(), host: "", arena: &arena }, &mut rows)
+        {
             Ok(()) => {
                 let row = rows.get(0);
                 assert_ne!(row.cells().len(), 0, "a row with no cell");

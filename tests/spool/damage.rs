@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use millrace::spool::Spool;
 use millrace::spool::disk::Disk;
+use millrace::spool::{Plan, Spool};
 
 use crate::simulated::SimulatedDisk;
 use crate::{entry, limits, open, pending_bodies};
@@ -36,8 +36,10 @@ fn recover(disk: &SimulatedDisk, what: &str) -> usize {
     let in_order: Vec<_> = bodies(0..EVENTS + 1).into_iter().filter(|body| found.contains(body)).collect();
     assert_eq!(found, in_order, "{what}");
     assert_eq!(found.last(), bodies(0..EVENTS + 1).last(), "{what}");
-    assert_eq!(spool.damage_count(), disk.names(".damaged").len() as u64, "{what}");
-    EVENTS + 1 - found.len()
+    let (lost, copies) = (EVENTS + 1 - found.len(), disk.names(".damaged").len() as u64);
+    assert!(spool.damage_count() >= copies.max((lost > 0).into()), "{what}: damage goes uncounted");
+    assert!(lost > 0 || spool.damage_count() == copies, "{what}: damage is made up");
+    lost
 }
 
 #[test]
@@ -86,7 +88,8 @@ fn a_flipped_byte_in_a_cursor_costs_nothing() {
     let original = stopped_spool();
     let (spool, lane) = open(&original, MAX_BYTES);
     spool.finish(&lane, 3);
-    let plan = lane.plan(7, 1234);
+    let plan = Plan { end: 7, first_timestamp: 1234, last_timestamp: 2000 };
+    lane.begin(plan);
     spool.save(&lane).unwrap();
     let name = original.names(".cursor").into_iter().find(|name| name.starts_with("events")).unwrap();
     for offset in (0..4).flat_map(|copy| (0..110).map(move |offset| copy * (16 << 10) + offset)) {
@@ -123,12 +126,12 @@ fn a_newer_format_is_refused_and_left_as_it_is() {
     let disk = stopped_spool();
     let name = &disk.names(".events")[0];
     let before = disk.edit(name, |bytes| {
-        bytes[10] = 2;
+        bytes[10] = 3;
         let checksum = crc32fast::hash(&bytes[8..usize::from(bytes[8])]);
         bytes[4..8].copy_from_slice(&checksum.to_le_bytes());
         bytes.clone()
     });
     let error = Spool::open(Arc::new(disk.clone()), limits(MAX_BYTES)).err().unwrap();
-    assert!(error.to_string().contains("format version 2, from a newer millrace"), "{error}");
+    assert!(error.to_string().contains("format version 3, from a newer millrace"), "{error}");
     assert_eq!(disk.edit(name, |bytes| bytes.clone()), before);
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use millrace::event::{Event, Fault, Identity, Stage};
+use millrace::spool::record::Origin;
 use millrace::spool::{Bundle, Disposal, Entry, Lane, Letter, Plan, Reader, Refusal, Share, Spool, record};
 
 use crate::simulated::SimulatedDisk;
@@ -15,6 +16,8 @@ use crate::{body_of, limits, sinks};
 
 /// Segments hold a request or two, so that they are forever rotating and being removed.
 const MAX_BYTES: u64 = 4096;
+/// A crash in a replay or a compaction can leave two copies of a file's worth.
+const CRASH_LEFTOVERS: u64 = 512;
 const STEPS: usize = 40;
 const FAULT: Fault<'_> = Fault { stage: Stage::HBase { sink: "a" }, reason: "bad" };
 
@@ -109,7 +112,7 @@ impl World {
 
     fn step(&mut self, process: &mut Process) -> io::Result<()> {
         let sink = self.random.usize(..2);
-        match self.random.u8(..16) {
+        match self.random.u8(..19) {
             0..5 => {
                 let first = self.requests.len();
                 (0..self.random.usize(1..4)).for_each(|_| self.invent_request());
@@ -119,8 +122,10 @@ impl World {
             6..10 => self.send_batch(process, sink)?,
             10..14 => retire(process, sink)?,
             14 => process.spool.save(&process.sinks[sink].lane)?,
-            _ => self.replay(process)?,
+            15 => self.replay(process)?,
+            _ => process.spool.compact()?,
         }
+        assert!(process.spool.bytes() <= MAX_BYTES + CRASH_LEFTOVERS, "the spool is over its limit");
         Ok(())
     }
 
@@ -164,10 +169,6 @@ impl World {
                 Err(_) => Told::Nothing,
             };
         }
-        assert!(
-            process.spool.bytes() <= process.spool.limits().max_bytes + process.spool.expected_letter_bytes(),
-            "the spool is over its limit"
-        );
     }
 
     fn send_batch(&mut self, process: &mut Process, sink: usize) -> io::Result<()> {
@@ -179,12 +180,18 @@ impl World {
         let planned = lane.plans().into_iter().find(|plan| plan.end > start);
         let end = planned.map_or_else(|| lane.tail().min(start + self.random.u64(1..6)), |plan| plan.end);
         let events = read(&process.spool, lane, start, end)?;
-        let plan =
-            planned.unwrap_or_else(|| lane.plan(end, events.last().map_or(0, |(_, identity, _)| identity.accepted_at)));
+        let plan = planned.unwrap_or_else(|| {
+            let first_timestamp = lane.next_timestamp();
+            let last_timestamp =
+                events.iter().map(|(_, identity, _)| identity.accepted_at).fold(first_timestamp, i64::max);
+            let plan = Plan { end, first_timestamp, last_timestamp };
+            lane.begin(plan);
+            plan
+        });
         process.spool.save(lane)?;
         for (sequence, identity, body) in events.into_iter().filter(|(.., body)| !body.ends_with('!')) {
-            self.hbase.entry((sink, body)).or_default().insert((identity.number, plan.timestamp));
-            self.timestamps[sink].insert(sequence, plan.timestamp);
+            self.hbase.entry((sink, body)).or_default().insert((identity.number, plan.last_timestamp));
+            self.timestamps[sink].insert(sequence, plan.last_timestamp);
         }
         flights.push_back(plan);
         Ok(())
@@ -194,7 +201,8 @@ impl World {
     fn replay(&mut self, process: &Process) -> io::Result<()> {
         let parity = self.random.u64(..2);
         let result = process.spool.sift_letters(
-            |letter| letter.identity.number % 2 == parity,
+            process.spool.seal_letters()?,
+            |letter| letter.origin.identity.number % 2 == parity,
             |letters| {
                 let route = |letter: &Letter<'_>| if letter.lane == process.sinks[0].lane.id { 1 } else { 2 };
                 let events: Vec<_> =
@@ -222,7 +230,7 @@ impl World {
             }
         }
         let mut letters = Vec::new();
-        process.spool.visit_letters(|letter| {
+        process.spool.visit_letters(.., |letter| {
             letters.push((usize::from(letter.lane != process.sinks[0].lane.id), body_of(&letter.event)));
             ControlFlow::Continue(())
         })?;
@@ -277,7 +285,7 @@ impl Process {
 fn read(spool: &Arc<Spool>, lane: &Lane, start: u64, end: u64) -> io::Result<Vec<(u64, Identity, String)>> {
     let mut events = Vec::new();
     Reader::new(spool.clone(), lane.id, start).read(end, |spooled| {
-        events.push((spooled.sequence, spooled.identity, body_of(&spooled.record.event)));
+        events.push((spooled.sequence, spooled.origin.identity, body_of(&spooled.record.event)));
         ControlFlow::Continue(())
     })?;
     Ok(events)
@@ -290,7 +298,8 @@ fn retire(process: &mut Process, sink: usize) -> io::Result<()> {
     for (_, identity, body) in
         read(&process.spool, lane, lane.done(), plan.end)?.iter().filter(|(.., body)| body.ends_with('!'))
     {
-        bundle.push(&Letter { identity: *identity, lane: lane.id, fault: FAULT, event: Event::new([], &body[..]) });
+        let (origin, event) = (Origin { identity: *identity, host: "" }, Event::new([], &body[..]));
+        bundle.push(&Letter { origin, processed_at: 0, lane: lane.id, fault: FAULT, event });
     }
     if bundle.is_empty() {
         process.spool.finish(lane, plan.end);

@@ -1,5 +1,5 @@
-use millrace::event::{Body, Charset, Event, Fault, Stage};
-use millrace::spool::record::{self, Record};
+use millrace::event::{Body, Charset, Event, Fault, Identity, Stage};
+use millrace::spool::record::{self, Origin, Record};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -16,16 +16,18 @@ proptest! {
         charset in 0..3_usize,
         stage in 0..6_usize,
         text in ".{0,5}",
+        identity: Option<(u64, u64, i64)>,
     ) {
         let charset = [Charset::Utf8, Charset::Utf16, "Shift_JIS".parse().unwrap()][charset];
         let event = Event::new(headers.iter().map(|(name, value)| (&name[..], &value[..])), Body::new(&bytes, charset));
         let (source, sink) = (&text[..], &text[..]);
         let stages = [Stage::Decode { source }, Stage::Interceptor { source, name: "n" }, Stage::Selector { source }, Stage::Serializer { sink }, Stage::HBase { sink }];
         let fault = stages.get(stage).map(|&stage| Fault { stage, reason: "why" });
+        let origin = identity.map(|(run, number, accepted_at)| Origin { identity: Identity { run, number, accepted_at }, host: &text });
         let mut encoded = Vec::new();
-        (0..2).for_each(|_| record::encode(&mut encoded, route, index, &event, fault));
+        (0..2).for_each(|_| record::encode_with_origin(&mut encoded, route, index, &event, fault, origin));
         let read: Vec<_> = record::records(&encoded).collect();
-        prop_assert_eq!(read, vec![(route, Record { index, event, fault }); 2]);
+        prop_assert_eq!(read, vec![(route, Record { index, event, fault, origin }); 2]);
     }
 
     #[test]

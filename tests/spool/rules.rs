@@ -1,14 +1,16 @@
 //! What the spool takes, refuses and frees.
 
+use std::io::ErrorKind;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use millrace::event::{Event, Fault, Identity, Stage};
 use millrace::spool::{
-    Bundle, Entry, Lane, LaneRequest, Letter, Limits, Receipt, Refusal, Share, Spool, WhenFull, record,
+    Bundle, Entry, Lane, LaneRequest, Letter, Limits, Reader, Receipt, Refusal, Share, Spool, Spooled, WhenFull, record,
 };
 
 use crate::simulated::SimulatedDisk;
-use crate::{body_of, entry, open, pending_bodies, sinks};
+use crate::{body_of, entry, limits, open, pending_bodies, sinks};
 
 const MAX_BYTES: u64 = 16 << 10;
 
@@ -31,6 +33,18 @@ fn share(lane: &Lane, is_optional: bool) -> Share {
     Share { lane: lane.id, count: 1, letter_bytes: 0, is_optional }
 }
 
+fn letter(lane: &Lane, body: &str) -> Bundle {
+    let (mut bundle, fault) = (Bundle::default(), Fault { stage: Stage::HBase { sink: "events" }, reason: "bad" });
+    bundle.push(&Letter {
+        origin: Default::default(),
+        processed_at: 0,
+        lane: lane.id,
+        fault,
+        event: Event::new([], body),
+    });
+    bundle
+}
+
 #[test]
 fn a_full_spool_stays_within_its_limit_evicts_nothing_and_takes_more_once_drained() {
     let disk = SimulatedDisk::default();
@@ -38,13 +52,13 @@ fn a_full_spool_stays_within_its_limit_evicts_nothing_and_takes_more_once_draine
     let body = ["x".repeat(200)];
     let taken = (0..).take_while(|_| append(&spool, entry(&lane, None, &body)).is_ok()).count();
     let on_disk: usize = disk.names(".events").iter().map(|name| disk.edit(name, |bytes| bytes.len())).sum();
-    assert!([MAX_BYTES - 500, spool.bytes(), on_disk as u64, MAX_BYTES].is_sorted(), "{on_disk}");
+    assert!([MAX_BYTES * 7 / 8, spool.bytes(), on_disk as u64, MAX_BYTES].is_sorted(), "{on_disk}");
     assert_eq!(pending_bodies(&spool, &lane).len(), taken);
 
     finish_all(&spool, &lane);
-    let nearly_all = || entry(&lane, None, &["x".repeat(MAX_BYTES as usize - 300)]);
-    assert!(append(&spool, nearly_all()).or_else(|_| append(&spool, nearly_all())).is_ok());
-    assert!(matches!(append(&spool, entry(&lane, None, &["x".repeat(MAX_BYTES as usize)])), Err(Refusal::TooLarge(_))));
+    let half_less = |bytes| entry(&lane, None, &["x".repeat(MAX_BYTES as usize / 2 - bytes)]);
+    assert!(append(&spool, half_less(300)).or_else(|_| append(&spool, half_less(300))).is_ok());
+    assert!(matches!(append(&spool, half_less(0)), Err(Refusal::TooLarge(_))));
 }
 
 #[test]
@@ -57,6 +71,44 @@ fn a_stalled_sink_holds_only_the_segments_with_its_events() {
         finish_all(&spool, &busy);
     }
     assert_eq!(pending_bodies(&spool, &stalled), ["kept"]);
+}
+
+#[test]
+fn compaction_leaves_a_stalled_sink_its_events_in_a_few_small_files_even_while_it_reads_them() {
+    const MAX_BYTES: u64 = 1 << 20;
+    let disk = SimulatedDisk::default();
+    let (spool, busy) = open(&disk, MAX_BYTES);
+    let stalled = spool.assign(&sinks(&["events", "stalled"])).unwrap().remove(1);
+    let (mut reader, mut read) = (Reader::new(spool.clone(), stalled.id, 0), Vec::new());
+    for number in 0..300 {
+        append(&spool, entry(&stalled, None, &[number.to_string()])).unwrap();
+        append(&spool, entry(&busy, None, &["x".repeat(40_000)])).unwrap();
+        finish_all(&spool, &busy);
+        while spool.is_compaction_due() {
+            spool.compact().unwrap();
+        }
+        let note = |spooled: Spooled<'_>| ControlFlow::Continue(read.push(body_of(&spooled.record.event)));
+        reader.read(number * 9 / 10, note).unwrap();
+        if number % 3 == 0 {
+            reader.close();
+        }
+    }
+    let all: Vec<_> = (0..300).map(|number| number.to_string()).collect();
+    assert_eq!((&read[..], spool.damage_count()), (&all[..269], 0));
+    assert!(disk.names(".events").len() < 10 && spool.bytes() < MAX_BYTES / 2, "{:?}", disk.names(".events"));
+    let reopened = Spool::open(Arc::new(disk), limits(MAX_BYTES)).unwrap();
+    assert_eq!(pending_bodies(&reopened, &stalled), all);
+}
+
+#[test]
+fn a_full_spool_has_room_for_a_letter_of_any_of_its_events_and_no_more_than_its_limit() {
+    let (spool, lane) = open(&SimulatedDisk::default(), MAX_BYTES);
+    let large = "x".repeat(MAX_BYTES as usize / 4);
+    append(&spool, entry(&lane, None, std::slice::from_ref(&large))).unwrap();
+    while append(&spool, entry(&lane, None, &["x".repeat(200)])).is_ok() {}
+    spool.finish_with_letters(&lane, 1, &letter(&lane, &large)).unwrap();
+    let refused = spool.finish_with_letters(&lane, 2, &letter(&lane, &large.repeat(2))).unwrap_err();
+    assert_eq!((refused.kind(), lane.done(), spool.letter_count()), (ErrorKind::QuotaExceeded, 1, 1));
 }
 
 #[test]
@@ -117,8 +169,8 @@ fn a_key_outlives_its_segment_and_a_restart_but_not_the_hour() {
     }
     assert!(!disk.names(".events").contains(&"000000000001.events".into()));
     let (spool, _) = open(&disk, MAX_BYTES);
-    assert_eq!(append(&spool, keyed(1, 59)).unwrap(), Receipt::Repeated);
-    (1..10).for_each(|key| assert_ne!(append(&spool, keyed(key, 61)).unwrap(), Receipt::Repeated));
+    assert!(matches!(append(&spool, keyed(1, 59)), Ok(Receipt::Repeated(_))));
+    (1..10).for_each(|key| assert!(matches!(append(&spool, keyed(key, 61)), Ok(Receipt::Stored { .. }))));
     assert!(disk.names(".keys").len() <= 3, "{:?}", disk.names(".keys"));
 }
 
@@ -129,23 +181,16 @@ fn drop_oldest_keeps_the_newest_letters_within_their_half_and_counts_the_rest() 
     for number in 0..200 {
         let body = [number.to_string()];
         append(&spool, entry(&lane, None, &body)).unwrap();
-        let (mut bundle, fault) = (Bundle::default(), Fault { stage: Stage::HBase { sink: "events" }, reason: "bad" });
-        bundle.push(&Letter {
-            identity: Identity::default(),
-            lane: lane.id,
-            fault,
-            event: Event::new([], &body[0][..]),
-        });
-        spool.finish_with_letters(&lane, lane.tail(), &bundle).unwrap();
+        spool.finish_with_letters(&lane, lane.tail(), &letter(&lane, &body[0])).unwrap();
     }
     let mut kept = Vec::new();
-    let visited = spool.visit_letters(|letter| {
+    let visited = spool.visit_letters(.., |letter| {
         kept.push(body_of(&letter.event));
         ControlFlow::Continue(())
     });
     visited.unwrap();
     assert_eq!(kept, (spool.dropped_letters()..200).map(|number| number.to_string()).collect::<Vec<_>>());
-    assert!(spool.dropped_letters() > 0 && spool.expected_letter_bytes() < MAX_BYTES / 2 + 200);
+    assert!(spool.dropped_letters() > 0 && spool.expected_letter_bytes() < MAX_BYTES / 2);
 }
 
 #[test]

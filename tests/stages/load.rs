@@ -1,7 +1,7 @@
 //! Builds one stage and runs one event through it.
 
 use millrace::config::{Document, Host, Reader, Report, Section};
-use millrace::event::{Arena, Event, Identity};
+use millrace::event::{Arena, Event, Identity, host_name};
 use millrace::hbase::Rows;
 use millrace::interceptor::{Context, Interceptor, Registry, Stop};
 use millrace::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
@@ -56,7 +56,7 @@ pub fn row(serializer: &dyn Serializer, event: &Event<'_>) -> Result<String, Ref
 
 pub fn row_as(identity: Identity, serializer: &dyn Serializer, event: &Event<'_>) -> Result<String, Refusal> {
     let mut rows = Rows::default();
-    serializer.serialize(&Input { event, identity, arena: &Arena::new() }, &mut rows)?;
+    serializer.serialize(&Input { event, identity, host: host_name(), arena: &Arena::new() }, &mut rows)?;
     let parts = rows.iter().flat_map(|row| {
         let cells = row.cells().map(|cell| format!("{}={}", printable(cell.column), printable(cell.value)));
         std::iter::once(printable(row.key)).chain(cells)

@@ -104,7 +104,9 @@ fn an_event_chooses_a_legal_table_or_stays_in_the_sinks() {
     let serializer = serializer("{type: template, table: 'logs:%{app}_%Y', columns: {q: v}}");
     let table = |headers: &[(&str, &str)]| {
         let (event, arena) = (Event::new(headers.iter().copied(), ""), Arena::new());
-        serializer.table(&Input { event: &event, identity: IDENTITY, arena: &arena }).map(|name| name.map(String::from))
+        serializer
+            .table(&Input { event: &event, identity: IDENTITY, host: "", arena: &arena })
+            .map(|name| name.map(String::from))
     };
     assert_eq!(table(&[("app", "till")]), Ok(Some("logs:till_2025".into())));
     assert_eq!(table(&[]), Ok(None));
@@ -200,8 +202,8 @@ fn a_row_that_repeats_a_large_event_is_refused_before_it_is_built() {
     let event = Event::new([("h", &large[..1_000_000])], &large[..]);
     let stored_bytes = |options: String| {
         let (arena, mut rows) = (Arena::new(), millrace::hbase::Rows::default());
-        let result =
-            serializer(&options).serialize(&Input { event: &event, identity: IDENTITY, arena: &arena }, &mut rows);
+        let result = serializer(&options)
+            .serialize(&Input { event: &event, identity: IDENTITY, host: "", arena: &arena }, &mut rows);
         assert!(result.is_ok() || rows.size() + arena.allocated_bytes() < 1 << 20, "{options}");
         result.map(|()| rows.size())
     };

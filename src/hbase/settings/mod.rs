@@ -145,6 +145,11 @@ impl Settings {
         matches!(self.route, Route::Embedded { .. })
     }
 
+    /// A Thrift call has one timestamp, so rows with times of their own cost a round trip each.
+    pub fn is_thrift(&self) -> bool {
+        matches!(self.route, Route::Thrift(_))
+    }
+
     pub fn limits(&self) -> Limits {
         self.limits
     }

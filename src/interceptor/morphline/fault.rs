@@ -70,7 +70,7 @@ impl From<ReplaceError> for Fault<'_> {
     fn from(error: ReplaceError) -> Self {
         match error {
             ReplaceError::StepLimit(limit) => limit.into(),
-            ReplaceError::TooLong { .. } => Self::TOO_LARGE,
+            ReplaceError::TooLong { .. } | ReplaceError::Memory(_) => Self::TOO_LARGE,
         }
     }
 }

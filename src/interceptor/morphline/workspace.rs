@@ -5,6 +5,10 @@ use super::json;
 use super::record::Value;
 use crate::event::{Arena, Body, Charset};
 use crate::interceptor::{Context, MAX_BODY_BYTES};
+use crate::memory::Charge;
+
+/// Less than this for one event is not worth charging for.
+const UNCHARGED_BYTES: usize = 16 << 10;
 
 /// Where commands keep the text that they make for one event, and the limits on their work for it.
 pub struct Workspace<'a> {
@@ -16,24 +20,28 @@ pub struct Workspace<'a> {
     /// How many bytes may still be read again. Loops within loops spend it, which keeps time linear.
     effort: usize,
     buffer: String,
+    charge: Charge,
 }
 
 impl<'a> Workspace<'a> {
     /// A run that visits each of `steps` once stays well within the limit on effort, however large the event.
     pub fn new(context: &Context<'a>, event_size: usize, steps: usize) -> Self {
         let effort = (event_size.saturating_mul(4 * steps)).saturating_add(MAX_BODY_BYTES);
-        Self { arena: context.arena, now: context.now, room: MAX_BODY_BYTES, effort, buffer: String::new() }
+        let (buffer, charge) = Default::default();
+        Self { arena: context.arena, now: context.now, room: MAX_BODY_BYTES, effort, buffer, charge }
     }
 
     /// A workspace for text that the event does not need, and that does not count against its limits.
     pub fn aside<'b>(&self, arena: &'b Arena) -> Workspace<'b> {
-        Workspace { arena, now: self.now, room: self.room, effort: self.effort, buffer: String::new() }
+        let (buffer, charge) = Default::default();
+        Workspace { arena, now: self.now, room: self.room, effort: self.effort, buffer, charge }
     }
 
     /// Accounts for `bytes` that go into the arena.
     pub fn reserve(&mut self, bytes: usize) -> Result<(), Fault<'a>> {
         self.room = self.room.checked_sub(bytes).ok_or(Fault::TOO_LARGE)?;
-        Ok(())
+        let held = MAX_BODY_BYTES - self.room + self.buffer.len();
+        self.charge.raise_to(held.saturating_sub(UNCHARGED_BYTES)).map_err(|_| Fault::TOO_LARGE)
     }
 
     pub fn spend(&mut self, bytes: usize) -> Result<(), Fault<'a>> {

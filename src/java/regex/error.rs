@@ -26,4 +26,6 @@ pub enum ReplaceError {
     StepLimit(#[from] StepLimit),
     #[error("the text would be longer than {limit} bytes after replacing")]
     TooLong { limit: usize },
+    #[error(transparent)]
+    Memory(#[from] crate::memory::Exhausted),
 }

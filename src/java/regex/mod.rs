@@ -26,6 +26,11 @@ pub use replacement::Replacement;
 use search::{Searcher, Want};
 use syntax::{Node, Pattern};
 
+use crate::memory::Charge;
+
+/// A result this small is not worth charging for.
+const UNCHARGED_BYTES: usize = 16 << 10;
+
 /// The flags of `Pattern.compile`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Flags {
@@ -125,12 +130,13 @@ impl Regex {
     /// Java's `split`: at most `limit` pieces if that is positive, and no empty ones at the end if it is 0.
     pub fn split<'t>(&self, text: &'t str, limit: i32) -> Result<Vec<&'t str>, StepLimit> {
         let mut pieces = Vec::new();
-        let mut start = 0;
+        let (mut start, mut charge) = (0, Charge::default());
         let mut searcher = Searcher::new(&self.0, text, false, Want::Bounds);
         let mut found = searcher.blank();
         while usize::try_from(limit) != Ok(pieces.len() + 1) && searcher.advance(&mut found)? {
             let separator = found.range();
             if separator.end > 0 {
+                charge.raise_to(size_of_val(&pieces[..]).saturating_sub(UNCHARGED_BYTES)).map_err(|_| StepLimit)?;
                 pieces.push(&text[start..separator.start]);
                 start = separator.end;
             }
@@ -171,9 +177,11 @@ impl Regex {
         output: &mut String,
         limit: usize,
     ) -> Result<bool, ReplaceError> {
-        let mut room = limit;
+        let (mut room, mut charge) = (limit, Charge::default());
         let mut append = |piece: &str| {
             room = room.checked_sub(piece.len()).ok_or(ReplaceError::TooLong { limit })?;
+            // Twice, because the caller goes on to copy the result.
+            charge.raise_to((2 * (limit - room)).saturating_sub(UNCHARGED_BYTES))?;
             output.push_str(piece);
             Ok::<_, ReplaceError>(())
         };

@@ -3,6 +3,7 @@
 use std::mem::replace;
 
 use super::program::{Id, Program};
+use crate::memory::Charge;
 
 /// 40 MB, which is two for each byte of a 1 MiB text. Java's own stack overflows after a few thousand rounds.
 const MAX_FRAMES: usize = 2_500_000;
@@ -56,6 +57,8 @@ pub struct Trail {
     visits: Vec<u8>,
     /// A frame found no room, so the search is void.
     pub overflowed: bool,
+    /// For frames and visits beyond what is kept.
+    charge: Charge,
 }
 
 impl Trail {
@@ -119,11 +122,28 @@ impl Trail {
 
     #[inline]
     fn save(&mut self, frame: Frame) {
-        if self.frames.len() < MAX_FRAMES {
+        if self.frames.len() < self.frames.capacity() || self.grow(self.frames.len() + 1, 0) {
             self.frames.push(frame);
-        } else {
-            self.overflowed = true;
         }
+    }
+
+    /// Makes room for this many frames and visits, or voids the search.
+    #[cold]
+    fn grow(&mut self, frames: usize, visits: usize) -> bool {
+        let grown = |needed: usize, capacity: usize| match needed > capacity {
+            true => needed.max(capacity + capacity / 2).max(16),
+            false => capacity,
+        };
+        let fits = frames <= MAX_FRAMES && !self.overflowed;
+        let frames = grown(frames, self.frames.capacity()).min(MAX_FRAMES);
+        let visits = grown(visits, self.visits.capacity());
+        let bytes = frames * size_of::<Frame>() + visits;
+        self.overflowed = !fits || frames.max(visits) > KEPT && self.charge.raise_to(bytes).is_err();
+        if !self.overflowed {
+            self.frames.reserve_exact(frames - self.frames.len());
+            self.visits.reserve_exact(visits - self.visits.len());
+        }
+        !self.overflowed
     }
 
     #[inline]
@@ -143,6 +163,9 @@ impl Trail {
     }
 
     pub fn is_first_visit(&mut self, bit: u8, offset: usize) -> bool {
+        if offset >= self.visits.capacity() && !self.grow(0, offset + 1) {
+            return false;
+        }
         if offset >= self.visits.len() {
             self.visits.resize(offset + 1, 0);
         }

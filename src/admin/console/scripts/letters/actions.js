@@ -30,7 +30,7 @@ export function letterActions(ondone) {
       const offers = [
         dryRun &&
           result.queued + result.dropped > 0 &&
-          button("Replay now", () => replay(filter, { fromStart }), { class: "primary" }),
+          button("Replay now", () => replay({ ...filter, upTo: result.upTo }, { fromStart }), { class: "primary" }),
         !fromStart &&
           result.kept.total > 0 &&
           button("Dry run from the start", () => replay(filter, { dryRun: true, fromStart: true })),
@@ -39,11 +39,11 @@ export function letterActions(ondone) {
     });
   }
 
-  /** Takes only the letters up to `lastAt`, so that none goes that arrived while the visitor was deciding. */
-  async function purge(filter, lastAt) {
-    const order = { filter: { ...filter, until: new Date(lastAt + 1).toISOString() } };
-    const counted = await api.purge({ ...order, dryRun: true }).catch((error) => ({ error }));
+  /** Takes only the letters that were counted, so that none goes that arrived while the visitor was deciding. */
+  async function purge(filter) {
+    const counted = await api.purge({ filter, all: true, dryRun: true }).catch((error) => ({ error }));
     if (counted.error) return run("The purge", () => Promise.reject(counted.error));
+    const order = { filter: { ...filter, upTo: counted.upTo }, all: true };
     const consequence = "Their events are deleted for good, and never reach HBase.";
     if (!(await confirmed(`Purge ${plural(counted.purged, "dead letter")}?`, consequence, "Purge"))) return;
     await run("The purge", async () =>

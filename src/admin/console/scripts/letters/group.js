@@ -43,7 +43,7 @@ export function groupView(group, actions, tryLetter) {
         "div.actions",
         button("Dry run", () => actions.replay(filter, { dryRun: true })),
         button("Replay", () => actions.replay(filter)),
-        button("Purge", () => actions.purge(filter, latest.lastAt)),
+        button("Purge", () => actions.purge(filter)),
       ),
     ),
     events,

@@ -14,7 +14,6 @@ export function lettersView(tryLetter) {
   const [list, remark, shown] = [h("div.stack.live"), h("div"), new Map()];
   const actions = letterActions(load);
   /** When the newest letter in sight was accepted. */
-  let lastAt = 0;
   /** The status's counts when the groups were last asked for. */
   let counted;
   let restUntil = 0;
@@ -24,7 +23,7 @@ export function lettersView(tryLetter) {
     { hidden: true },
     button("Dry run all", () => actions.replay({}, { dryRun: true })),
     button("Replay all", () => actions.replay({}), { class: "primary" }),
-    button("Purge all", () => actions.purge({}, lastAt)),
+    button("Purge all", () => actions.purge({})),
   );
 
   async function load() {
@@ -56,7 +55,6 @@ export function lettersView(tryLetter) {
       shown.get(group.id).update(group);
     }
     if (isFirst && groups.length === 1) shown.get(groups[0].id).open();
-    lastAt = Math.max(0, ...groups.map((group) => group.lastAt));
     forAll.hidden = total === 0;
     const unlisted = groups.reduce((rest, group) => rest - group.count, total);
     fill(
