@@ -3,9 +3,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::support::{CONFIG, Server, eventually, get};
-use crate::{EMBEDDED, away, config, events, values};
-
-const KEYED: &str = "{hbase: {embedded: true}, table: events, serializer: {type: attr2hbase, writeBody: 'f:body'}}";
+use crate::{EMBEDDED, KEYED, away, config, events, reload, values};
 
 #[test]
 fn an_outage_fails_no_probe_and_its_backlog_follows_a_corrected_sink() {
@@ -22,21 +20,6 @@ fn an_outage_fails_no_probe_and_its_backlog_follows_a_corrected_sink() {
     server.write(CONFIG, config("{}", EMBEDDED, ""));
     server.launch();
     assert_eq!(values(&server, "events"), ["a", "b"]);
-}
-
-#[test]
-fn a_full_spool_pushes_back_and_drains_after_a_restart() {
-    let small = "spool: {maxBytes: 64KiB, waitForRoom: 50ms}";
-    let mut server = Server::start(&config("{}", &away(), small));
-    let post = |number| server.post(events([format!("{number:02000}")]));
-    let (taken, refusal) = (0..).map(|number| (number, post(number))).find(|(_, answer)| answer.status != 200).unwrap();
-    assert_eq!((refusal.status, refusal.json()), (503, json!({"error": "the spool is full"})));
-    assert!(refusal.headers.contains_key("retry-after") && taken > 25 && server.metric("spool_bytes", &[]) <= 65536.0);
-    server.kill();
-    server.write(CONFIG, config("{}", EMBEDDED, "spool: {maxBytes: 64KiB, waitForRoom: 60s}"));
-    server.launch();
-    (taken..100).for_each(|number| assert_eq!(server.post(events([format!("{number:02000}")])).status, 200));
-    assert_eq!(values(&server, "events"), (0..100).map(|number| format!("{number:02000}")).collect::<Vec<_>>());
 }
 
 #[test]
@@ -60,6 +43,42 @@ fn under_ack_hbase_the_answer_waits_for_the_rows_and_lists_the_dead_letters() {
         [1, 2, 3]
     );
     assert_eq!((&answer["accepted"], &answer["deadLettered"]), (&json!(2), &json!(3)));
+}
+
+#[test]
+fn a_repeated_request_gets_its_first_answer_whatever_has_happened_since() {
+    let source = "{ack: hbase, interceptors: [{type: regex_filter, regex: noise, excludeEvents: true}]}";
+    let mut server = Server::start(&config(source, KEYED, ""));
+    let request = json!([{"headers": {"2hb_": "row"}, "body": "b"}, {"body": "no key"}, {"body": "noise"}]).to_string();
+    let send = |server: &Server| server.post_with(&[("idempotency-key", "k")], &request).json();
+    let mut first = send(&server);
+    assert_eq!(["accepted", "deadLettered", "filtered"].map(|count| first[count].as_u64()), [Some(1); 3]);
+    first["repeated"] = true.into();
+    assert_eq!(send(&server), first);
+
+    assert!(server.command(&["dead-letters", "purge", "--all"]).status.success());
+    assert_eq!(send(&server), first);
+    reload(&server, &config("{ack: hbase}", EMBEDDED, ""));
+    assert_eq!(send(&server), first);
+    server.kill();
+    server.launch();
+    assert_eq!(send(&server), first);
+    assert_eq!(values(&server, "events"), ["b"]);
+}
+
+#[test]
+fn a_renamed_or_removed_stage_leaves_no_metrics_behind() {
+    let server = Server::start(&config("{interceptors: [{type: timestamp, name: former}]}", EMBEDDED, ""));
+    server.post(events(["a"]));
+    let renamed = EMBEDDED.replace("table:", "renamedFrom: events, table:");
+    reload(&server, &config("{}", &renamed, "").replace("  events:", "  visits:"));
+    server.post(events(["b"]));
+    assert_eq!(values(&server, "events"), ["a", "b"]);
+    let metrics = get(&format!("http://{}/metrics", server.metrics)).text;
+    assert!(
+        metrics.contains(r#"sink="visits""#) && !metrics.contains(r#"sink="events""#) && !metrics.contains("former")
+    );
+    assert_eq!(get(&format!("http://{}/api/status", server.admin)).json()["ledger"]["unaccounted"], 0);
 }
 
 #[test]
@@ -97,24 +116,6 @@ fn the_simple_serializer_counts_what_it_writes_and_skip_only_counts() {
     server.post(events(["a", "b", "c"]));
     assert_eq!(values(&server, "events"), ["\\x00".repeat(7) + "\\x03", "a".into(), "b".into(), "c".into()]);
     assert_eq!((server.sink_events("skipped"), server.metric("dead_letters", &[])), (3, 0.0));
-}
-
-#[test]
-fn when_dead_letters_are_full_only_requests_with_bad_events_are_refused() {
-    let mut server = Server::start(&config("{}", KEYED, "spool: {maxBytes: 256KiB, waitForRoom: 60s}"));
-    let bad = events(vec!["no key ".repeat(100); 5]);
-    let fill = |server: &Server| {
-        (0..).map(|taken| (taken, server.post(&bad))).find(|(_, answer)| answer.status != 200).unwrap()
-    };
-    let (taken, refusal) = fill(&server);
-    assert!(refusal.status == 503 && refusal.text.contains("dead letters are full"), "{refusal:?}");
-    for key in 0..100 {
-        assert_eq!(server.post(json!([{"headers": {"2hb_": key}, "body": "x".repeat(5000)}])).status, 200);
-    }
-    assert_eq!(values(&server, "events").len(), 100);
-    server.kill();
-    server.launch();
-    assert_eq!(server.metric("dead_letters", &[]), f64::from(taken * 5));
 }
 
 #[test]

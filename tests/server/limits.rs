@@ -1,27 +1,18 @@
+//! The limits on requests and connections, and that a client at one of them holds up no other.
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::sync::Arc;
-
-use millrace::event::{Event, Identity};
-use millrace::spool::disk::Directory;
-use millrace::spool::{Entry, LaneRequest, Limits, Share, Spool, WhenFull, record};
 
 use crate::ingest::gzip;
-use crate::support::{CONFIG, PATIENCE, Server, eventually, get};
-use crate::{EMBEDDED, away, config, events};
+use crate::raw::{connect, post, send, status};
+use crate::support::{Server, eventually, get};
+use crate::{EMBEDDED, config, events};
 
-fn send(server: &Server, head: &str, body: &[u8]) -> TcpStream {
-    let mut stream = TcpStream::connect(&server.ingest).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    // The server may answer and close before it has read everything.
-    _ = write!(stream, "POST / HTTP/1.1\r\nhost: x\r\n{head}\r\n\r\n").and_then(|()| stream.write_all(body));
-    stream
-}
-
-fn status(mut stream: TcpStream) -> Option<u16> {
-    let mut line = [0; 12];
-    stream.read_exact(&mut line).ok()?;
-    str::from_utf8(&line[9..]).ok()?.parse().ok()
+fn is_unanswered(stream: &TcpStream) -> bool {
+    stream.set_nonblocking(true).unwrap();
+    let has_nothing = stream.peek(&mut [0]).is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock);
+    stream.set_nonblocking(false).unwrap();
+    has_nothing
 }
 
 #[test]
@@ -29,19 +20,15 @@ fn the_size_limit_holds_however_a_request_is_sent() {
     let server = Server::start(&config("{maxRequestBytes: 1MiB}", EMBEDDED, ""));
     let padded = |size: usize| format!("[{}]", " ".repeat(size - 2));
     let chunked = |body: String| {
-        status(send(
-            &server,
-            "transfer-encoding: chunked",
-            format!("{:x}\r\n{body}\r\n0\r\n\r\n", body.len()).as_bytes(),
-        ))
+        let chunks = format!("{:x}\r\n{body}\r\n0\r\n\r\n", body.len());
+        status(&send(&server, "transfer-encoding: chunked", chunks.as_bytes()))
     };
     for (size, expected) in [(1 << 20, 200), ((1 << 20) + 1, 413)] {
         assert_eq!(server.post(padded(size)).status, expected);
         assert_eq!(chunked(padded(size)), Some(expected));
         assert_eq!(server.post_with(&[("content-encoding", "gzip")], gzip(padded(size).as_bytes())).status, expected);
     }
-    assert_eq!(status(send(&server, "content-length: 99999999999\r\nexpect: 100-continue", b"")), Some(413));
-    assert_eq!(status(send(&server, &format!("x: {}", "x".repeat(300_000)), b"")), Some(431));
+    assert_eq!(status(&send(&server, "content-length: 99999999999\r\nexpect: 100-continue", b"")), Some(413));
 
     let bomb = zstd::encode_all(&vec![b' '; 1 << 20][..], 1).unwrap().repeat(10_000);
     assert_eq!(server.post_with(&[("content-encoding", "zstd")], bomb).status, 413);
@@ -49,84 +36,75 @@ fn the_size_limit_holds_however_a_request_is_sent() {
 }
 
 #[test]
-fn a_stalled_upload_is_refused_and_holds_up_nobody() {
+fn a_head_may_have_256_headers_and_a_larger_one_is_told_why_not() {
     let server = Server::start(&config("{}", EMBEDDED, ""));
-    let stalled: Vec<_> = (0..2).map(|_| send(&server, "content-length: 16000000", b"[")).collect();
-    assert_eq!(server.post(events(["quick"])).status, 200);
-    assert_eq!(stalled.into_iter().map(status).collect::<Vec<_>>(), [Some(408); 2]);
+    let with_headers = |count, value: &str| {
+        let names: Vec<_> = (0..count).map(|number| format!("x-{number}")).collect();
+        server.post_with(&names.iter().map(|name| (&name[..], value)).collect::<Vec<_>>(), "[]")
+    };
+    assert_eq!(with_headers(250, "v").status, 200);
+    for answer in [with_headers(260, "v"), with_headers(3, &"v".repeat(30_000))] {
+        assert!(answer.status == 431 && answer.text.contains("256 headers or 64 KiB"), "{answer:?}");
+    }
 }
 
 #[test]
-fn connections_past_the_limit_get_503_and_probes_still_answer() {
-    assert!(rlimit::increase_nofile_limit(8192).unwrap() >= 8192, "this test needs 8,192 open files");
+fn stalled_uploads_are_refused_and_hold_up_no_request_of_any_size() {
     let server = Server::start(&config("{}", EMBEDDED, ""));
-    let idle: Vec<_> = (0..4096).map(|_| TcpStream::connect(&server.ingest).unwrap()).collect();
-    assert_eq!(status(TcpStream::connect(&server.ingest).unwrap()), Some(503));
+    let open_chunk = format!("{:x}\r\n{}\r\n", 300_000, " ".repeat(300_000));
+    let mut stalled: Vec<_> = (0..8).map(|_| send(&server, "content-length: 16777216", b"[")).collect();
+    stalled.extend((0..8).map(|_| send(&server, "transfer-encoding: chunked", open_chunk.as_bytes())));
+    stalled.push(connect(&server));
+    stalled[16].write_all(b"POST / HT").unwrap();
+    for size in [5, 300_000, 2_000_000] {
+        assert_eq!(server.post(events(["x".repeat(size)])).status, 200);
+    }
+    assert!(stalled.iter().all(is_unanswered), "the requests passed only once the stalled ones were gone");
+    assert_eq!(stalled.iter().map(status).collect::<Vec<_>>(), [Some(408); 17]);
+}
+
+#[test]
+fn a_request_past_the_limit_of_connections_gets_503_and_probes_still_answer() {
+    let server = Server::start(&config("{}", EMBEDDED, ""));
+    let idle: Vec<_> = (0..4096).map(|_| connect(&server)).collect();
+    for size in [5, 100_000, 10_000_000] {
+        // Like most clients, it reads only once it has sent everything.
+        let (mut stream, mut answer) = (send(&server, &format!("content-length: {size}"), b""), String::new());
+        stream.write_all(&vec![b' '; size]).and_then(|()| stream.read_to_string(&mut answer)).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 503") && answer.contains("too many connections"), "{answer}");
+    }
     assert_eq!(get(&format!("http://{}/readyz", server.metrics)).status, 200);
     drop(idle);
-    eventually("room", || (status(send(&server, "content-length: 2", b"[]")) == Some(200)).then_some(()));
+    eventually("room", || (status(&post(&server, "[]")) == Some(200)).then_some(()));
 }
 
 #[test]
-fn a_thousand_large_requests_at_once_stay_within_the_charts_memory_limit() {
-    rlimit::increase_nofile_limit(8192).unwrap();
-    let server = Server::start(&config("{}", &away(), "spool: {maxBytes: 128MiB, waitForRoom: 1s}"));
-    let body = events(vec!["x".repeat(100_000); 20]).to_string();
-    let statuses: Vec<_> = std::thread::scope(|scope| {
-        let post = || status(send(&server, &format!("content-length: {}", body.len()), body.as_bytes()));
-        (0..1000)
-            .map(|_| scope.spawn(post))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .map(|client| client.join().unwrap())
-            .collect()
-    });
-    let taken = statuses.iter().filter(|status| **status == Some(200)).count() as u64;
-    assert!(taken > 0 && statuses.iter().flatten().all(|status| matches!(status, 200 | 408 | 503)));
-    assert_eq!(server.sink_events("queued"), taken * 20);
-    assert!(server.memory_mib("VmHWM") < 256, "{} MiB", server.memory_mib("VmHWM"));
-}
-
-#[test]
-fn a_slow_regex_starves_neither_probes_nor_other_requests() {
-    let server =
-        Server::start(&config(r"{interceptors: [{type: regex_filter, regex: '^(?:(a+)+\1b|quick)'}]}", EMBEDDED, ""));
-    let slow = events(vec!["a".repeat(60) + "!b"; 20_000]).to_string();
-    let busy: Vec<_> =
-        (0..4).map(|_| send(&server, &format!("content-length: {}", slow.len()), slow.as_bytes())).collect();
-    assert_eq!(server.post(events(["quick"])).json()["accepted"], 1);
-    assert_eq!(server.post(events(["a".repeat(60) + "!b"])).json()["deadLettered"], 1);
-    assert_eq!(get(&format!("http://{}/healthz", server.metrics)).status, 200);
-    assert_eq!(server.metric("received_events_total", &[]), 2.0, "the slow requests are still running");
-    drop(busy);
+fn slow_regexes_starve_neither_probes_nor_small_requests() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: String = (0..250_000).map(|_| random.lowercase()).collect();
+    // The first backtracks, and the second is linear but keeps its automaton rebuilding.
+    let slow_requests = [
+        (r"^(?:(a+)+\1b|quick)", events(vec!["a".repeat(60) + "!b"; 20_000])),
+        ("[a-j].{20,200}@|quick", events([&noise[..]; 4])),
+    ];
+    for (regex, request) in slow_requests {
+        let source = format!("{{interceptors: [{{type: regex_filter, regex: '{regex}'}}]}}");
+        let server = Server::start(&config(&source, EMBEDDED, ""));
+        let busy: Vec<_> = (0..32).map(|_| post(&server, &request.to_string())).collect();
+        for _ in 0..10 {
+            assert_eq!(server.post(events(["quick"])).json()["accepted"], 1);
+            assert_eq!(get(&format!("http://{}/healthz", server.metrics)).status, 200);
+        }
+        assert_eq!(server.metric("source_events_total", &["accepted"]), 10.0);
+        assert!(busy.iter().filter(|stream| is_unanswered(stream)).count() >= 24, "the slow requests went first");
+    }
 }
 
 #[test]
 fn interceptors_cannot_grow_a_request_without_bound() {
     let source = format!("{{interceptors: [{{type: static, key: padding, value: {}}}]}}", "x".repeat(100_000));
-    let answer = Server::start(&config(&source, EMBEDDED, "")).post(events(0..10_000));
-    assert!(answer.status == 413 && answer.text.contains("grow the request past 64"), "{answer:?}");
-}
-
-#[test]
-fn a_backlog_of_twenty_times_the_memory_budget_waits_and_drains_in_flat_memory() {
-    const BUDGET_MIB: u64 = 48;
-    let mut server = Server::prepare(&config("{}", &away(), ""));
-    let disk = Directory::lock(&server.path("millrace-data/spool")).unwrap();
-    let spool =
-        Spool::open(Arc::new(disk), Limits { max_bytes: 1 << 30, when_letters_full: WhenFull::Refuse }).unwrap();
-    let lane = spool.assign(&[LaneRequest { sink: "events", ..LaneRequest::default() }]).unwrap()[0].id;
-    let (mut records, body) = (Vec::new(), "x".repeat(1 << 16));
-    (0..16).for_each(|index| record::encode(&mut records, 1, index, &Event::new([], &body[..]), None));
-    let mebibyte = Entry::new(Identity::default(), None, vec![Share { lane, count: 16, ..Share::default() }], records);
-    (0..BUDGET_MIB * 5).for_each(|_| assert!(spool.append(&[&mebibyte; 4]).iter().all(Result::is_ok)));
-    drop(spool);
-
-    server.launch();
-    eventually("batches to pile up", || (server.metric("hbase_batch_rows_count", &[]) >= 12.0).then_some(()));
-    server.write(CONFIG, config("{}", "{hbase: {embedded: true}, spec: 'attr2hbase(\"t\")', onUnmapped: skip}", ""));
-    server.wait_until_delivered();
-    assert_eq!(server.sink_events("skipped"), 20 * BUDGET_MIB * 16);
-    // A debug build's own code would take most of the budget.
-    assert!(server.memory_mib("VmHWM") - server.memory_mib("RssFile") < BUDGET_MIB);
+    let server = Server::start(&config(&source, EMBEDDED, ""));
+    let answer = server.post(events(0..10_000));
+    assert!(answer.status == 413 && answer.text.contains("grows past 80"), "{answer:?}");
+    assert!(server.memory_mib("VmHWM") < 160);
 }

@@ -8,19 +8,26 @@ mod configuration;
 mod delivery;
 mod ingest;
 mod limits;
+mod memory;
+mod panics;
+mod raw;
 mod records;
+mod room;
 mod stopping;
 mod stored_data;
 
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use support::Server;
+use support::{CONFIG, Server, eventually};
 use tokio::net::TcpSocket;
 
 /// A sink that writes each body under a row key of its own.
 const EMBEDDED: &str =
     "{hbase: {embedded: true}, table: events, serializer: {type: template, columns: {'f:body': '%{body}'}}}";
+
+/// A sink that makes a dead letter of an event with no `2hb_` header.
+const KEYED: &str = "{hbase: {embedded: true}, table: events, serializer: {type: attr2hbase, writeBody: 'f:body'}}";
 
 fn config(source: &str, sink: &str, more: &str) -> String {
     format!("sources:\n  http: {source}\nsinks:\n  events: {sink}\n{more}\n")
@@ -39,6 +46,13 @@ fn away() -> String {
 
 fn events<T: ToString>(bodies: impl IntoIterator<Item = T>) -> Value {
     bodies.into_iter().map(|body| json!({"body": body.to_string()})).collect()
+}
+
+fn reload(server: &Server, config: &str) {
+    let applied = || server.metric("config_reloads_total", &["success"]);
+    let before = applied();
+    server.write(CONFIG, config);
+    eventually("the reload", || (applied() > before).then_some(()));
 }
 
 /// The sorted values of a table's cells, once the spool has drained.

@@ -3,38 +3,56 @@
 
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Server, json_lines};
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
-
-fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(format!("{FIXTURE}/{name}")).unwrap()
-}
-
-#[test]
-fn a_data_directory_in_format_1_opens_whole() {
-    let mut server = Server::prepare(str::from_utf8(&fixture("millrace.yaml")).unwrap());
-    let unpacked = Command::new("tar")
-        .arg("-xzf")
-        .arg(format!("{FIXTURE}/data.tar.gz"))
-        .current_dir(server.directory.path())
-        .status();
+/// Checks the rows, the backlog and the letters, and returns the server that runs on them.
+fn open_whole(fixture: &str) -> Server {
+    let path = |name: &str| format!("{}/tests/fixtures/{fixture}/{name}", env!("CARGO_MANIFEST_DIR"));
+    let expected = |name| json_lines(&std::fs::read(path(name)).unwrap());
+    let mut server = Server::prepare(&std::fs::read_to_string(path("millrace.yaml")).unwrap());
+    let unpacked =
+        Command::new("tar").args(["-xzf", &path("data.tar.gz")]).current_dir(server.directory.path()).status();
     assert!(unpacked.unwrap().success());
-    assert_eq!(server.scan("stored"), json_lines(&fixture("stored.jsonl")));
+    assert_eq!(server.scan("stored"), expected("stored.jsonl"));
 
     server.launch();
     server.wait_until_delivered();
     let rows: Vec<_> = server.scan("pending").into_iter().filter(|cell| cell["row"] != "incRow").collect();
-    assert_eq!(rows, json_lines(&fixture("pending.jsonl")));
+    assert_eq!(rows, expected("pending.jsonl"));
     let letters = json_lines(&server.command(&["dead-letters", "list", "--json"]).stdout);
-    let essentials = |letters: &[Value]| {
-        letters
-            .iter()
-            .map(|letter| ["id", "stage", "reason", "event"].map(|key| letter[key].clone()))
-            .collect::<Vec<_>>()
+    let essentials = |letters: &[Value]| -> Vec<_> {
+        letters.iter().map(|letter| ["id", "stage", "reason", "event"].map(|key| letter[key].clone())).collect()
     };
-    assert_eq!(essentials(&letters), essentials(&json_lines(&fixture("letters.jsonl"))));
+    assert_eq!(essentials(&letters), essentials(&expected("letters.jsonl")));
     assert_eq!((letters.len(), server.metric("spool_damage_total", &[])), (2, 0.0));
+    server
+}
+
+fn replay_both_letters(server: &Server) {
+    let letters = json_lines(&server.command(&["dead-letters", "list", "--json"]).stdout);
+    let time = letters[0]["acceptedAt"].as_i64().unwrap() - 1;
+    assert!(server.command(&["dead-letters", "replay"]).status.success());
+    server.wait_until_delivered();
+    let cells = server.scan("replayed").into_iter().filter(|cell| cell["row"] != "bulk");
+    let cells: Vec<_> = cells.map(|cell| json!([cell["row"], cell["value"], cell["timestamp"]])).collect();
+    assert_eq!(cells, [json!(["late", "year 2024-05", time]), json!(["none", "no key", time])]);
+}
+
+#[test]
+fn a_data_directory_in_format_1_opens_whole() {
+    open_whole("format-1");
+}
+
+#[test]
+fn letters_in_format_1_are_replayed_at_their_time() {
+    replay_both_letters(&open_whole("format-1-replay"));
+}
+
+#[test]
+fn a_data_directory_in_format_2_opens_whole_and_keeps_the_name_of_the_machine_that_wrote_it() {
+    let server = open_whole("format-2");
+    assert!(server.scan("pending").iter().any(|cell| cell["value"] == "first-pod"));
+    replay_both_letters(&server);
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{KEYED_ROWS, Transport, config, keyed, sink};
 use crate::cluster::Cluster;
-use crate::support::Server;
+use crate::support::{CONFIG, Server};
 
 fn cells(cluster: &Cluster, table: &str) -> Vec<String> {
     cluster.scan(table).iter().map(|cell| format!("{} {}={}", cell.row, cell.column, cell.value)).collect()
@@ -35,6 +35,34 @@ fn access_log_lines_sent_with_curl_become_rows() {
             cells(&cluster, &table),
             [format!("192.0.2.14 f:body={line}"), "192.0.2.14 f:time=1662963330000".into()]
         );
+    }
+}
+
+#[test]
+fn a_replayed_letter_wins_over_earlier_writes_and_hides_no_later_one() {
+    let cluster = Cluster::shared();
+    for transport in Transport::BOTH {
+        let table = cluster.create("replay", "f");
+        let by = |key: &str| {
+            let serializer = format!("{{type: template, rowKey: '{key}', columns: {{'f:state': '%{{body}}'}}}}");
+            config("{ack: hbase}", &[sink(&transport.direct(&cluster), &table, &serializer)])
+        };
+        let mut server = Server::start(&by("%{key}"));
+        let late = |order: &str, body: &str| json!({"headers": {"order": order}, "body": body});
+        let good = |order: &str, body: &str| json!({"headers": {"order": order, "key": order}, "body": body});
+        for event in [late("a", "created"), good("a", "shipped"), good("b", "created"), late("b", "shipped")] {
+            assert_eq!(server.post(json!([event])).status, 200);
+            std::thread::sleep(std::time::Duration::from_millis(3));
+        }
+        server.post(json!([late("c", "created"), good("c", "shipped")]));
+        server.stop();
+        server.write(CONFIG, by("%{order}"));
+        server.launch();
+        assert!(server.command(&["dead-letters", "replay"]).status.success());
+        server.wait_until_delivered();
+        let mut newest = cells(&cluster, &table);
+        newest.dedup_by_key(|cell| cell.as_bytes()[0]);
+        assert_eq!(newest, ["a f:state=shipped", "b f:state=shipped", "c f:state=shipped"], "{transport:?}");
     }
 }
 
