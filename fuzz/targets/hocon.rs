@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use millrace::config::{Document, Environment, Node, Place, Reader};
+use millrace::options::{Document, Environment, Node, Place, Reader};
 use millrace::event::{Arena, Event};
 use millrace::interceptor::{Context, Registry};
 

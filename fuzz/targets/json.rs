@@ -1,6 +1,6 @@
 #![no_main]
 
-use millrace::decode::{Handler, Request};
+use millrace::sources::http::handler::{Handler, Request};
 use millrace::event::Arena;
 
 const CHARSETS: [&str; 5] = ["utf-8", "utf-8", "utf-16", "utf-32", "Shift_JIS"];

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|reply: &[u8]| millrace::hbase::read_rpc_reply(reply));
+libfuzzer_sys::fuzz_target!(|reply: &[u8]| millrace::sinks::hbase::read_rpc_reply(reply));

@@ -9,9 +9,9 @@ use bytes::Bytes;
 use futures_util::{Stream, stream};
 use serde::Serialize;
 
-use crate::instance::Instance;
-use crate::memory::{Buffer, Need};
-use crate::panics;
+use crate::process::memory::{Buffer, Need};
+use crate::process::panics;
+use crate::runtime::instance::Instance;
 
 const FIRST_LEASE_BYTES: usize = 256 << 10;
 

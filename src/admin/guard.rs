@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Response};
 
 use super::answer::Failure;
 use super::{MAX_REQUEST_BYTES, Shared};
-use crate::config::Address;
-use crate::memory::BUFFERS;
+use crate::options::Address;
+use crate::process::memory::BUFFERS;
 
 /// A body this small needs no lease.
 const COVERED_BYTES: usize = 16 << 10;

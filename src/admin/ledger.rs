@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::instance::Instance;
-use crate::metrics::{SinkMetrics, SourceMetrics};
 use crate::pipeline::Counts;
+use crate::runtime::instance::Instance;
+use crate::telemetry::metrics::{SinkMetrics, SourceMetrics};
 
 /// A batch reaches the spool and the counters at different moments, so one reading can catch it between them.
 const READINGS: usize = 20;

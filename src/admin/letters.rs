@@ -15,10 +15,10 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::answer::{Answer, Failure, budgeted, chunks_of, json, json_lines};
 use super::{Admin, Shared};
-use crate::dead_letters::{self, Cutoff, Filter, Matcher, Replay, ShownLetter};
-use crate::instance::Instance;
-use crate::memory::{Buffer, Charge};
-use crate::panics;
+use crate::process::memory::{Buffer, Charge};
+use crate::process::panics;
+use crate::runtime::dead_letters::{self, Cutoff, Filter, Matcher, Replay, ShownLetter};
+use crate::runtime::instance::Instance;
 use crate::spool::{LETTER_LANE, Letter};
 
 const DEFAULT_PAGE: u64 = 100;

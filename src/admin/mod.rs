@@ -17,7 +17,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use tokio::sync::Semaphore;
 
-use crate::instance::Instance;
+use crate::runtime::instance::Instance;
 
 const MAX_REQUEST_BYTES: usize = 4 << 20;
 const MAX_TAPS: usize = 8;

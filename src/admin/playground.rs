@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Shared;
 use super::answer::{Answer, Failure, json};
-use crate::config::Report;
-use crate::decode::Request;
+use crate::config::explain::{Given, Story, Verdict, explain, run_tests, unlogged};
+use crate::config::load::Draft;
 use crate::event::{Arena, Content, Identity, OwnedEvent, now_millis};
-use crate::explain::{Given, Story, Verdict, explain, run_tests, unlogged};
-use crate::load::Draft;
+use crate::options::Report;
 use crate::pipeline::Pipeline;
+use crate::sources::http::handler::Request;
 
 const MAX_STORIES: usize = 100;
 

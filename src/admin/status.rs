@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::Shared;
 pub use super::ledger::{Ledger, SinkCounts};
 use super::ledger::{sink_counts, source_counts};
-use crate::delivery::Trouble;
 use crate::event::{Stage, now_millis};
-use crate::instance::{Phase, RunningSink, RunningSource};
-use crate::metrics::InterceptorMetrics;
 use crate::pipeline::{Ack, Counts, Link, Pipeline, Sink, Source};
+use crate::runtime::delivery::Trouble;
+use crate::runtime::instance::{Phase, RunningSink, RunningSource};
+use crate::telemetry::metrics::InterceptorMetrics;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

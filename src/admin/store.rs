@@ -9,9 +9,9 @@ use serde_json::json;
 
 use super::Shared;
 use super::answer::{Answer, Failure, json};
-use crate::hbase;
-use crate::hbase::embedded::{self, StoredCell};
-use crate::spelling::{from_printable, printable};
+use crate::event::{from_printable, printable};
+use crate::sinks::hbase;
+use crate::sinks::hbase::embedded::{self, StoredCell};
 
 const DEFAULT_ROWS: usize = 100;
 const MAX_ROWS: usize = 1000;

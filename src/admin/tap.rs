@@ -15,10 +15,10 @@ use tokio::time::{Interval, MissedTickBehavior};
 
 use super::Shared;
 use super::answer::{Failure, json_lines, push_line};
-use crate::dead_letters::{contains_text, names_stage};
 use crate::event::{Body, Event, OwnedEvent, Stage, now_millis};
-use crate::instance::{Instance, Phase, Tap};
 use crate::pipeline::{Fate, Item, Pipeline};
+use crate::runtime::dead_letters::{contains_text, names_stage};
+use crate::runtime::instance::{Instance, Phase, Tap};
 
 const DEFAULT_RATE: u32 = 10;
 const MAX_RATE: u32 = 1000;

@@ -17,7 +17,7 @@ use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
-use crate::config::Address;
+use crate::options::Address;
 use crate::pipeline::ADMIN_PORT;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

@@ -8,7 +8,7 @@ use super::client::{AdminAddress, Client};
 use super::terminal::{
     BAD, BOLD, DIM, ODD, Out, count, escape, json_line, json_text, paint, print_event, time, with_stdout,
 };
-use crate::dead_letters::{Filter, Groups, ReplayReport, ShownLetter};
+use crate::runtime::dead_letters::{Filter, Groups, ReplayReport, ShownLetter};
 
 const DEFAULT_LIMIT: u64 = 20;
 const PREVIEW_CHARACTERS: usize = 110;

@@ -10,11 +10,11 @@ use serde::Serialize;
 use super::client::{AdminAddress, NobodyThere};
 use super::terminal::{count, escape, json_line, with_stdout};
 use crate::admin::status::Status;
-use crate::app;
-use crate::config::Span;
-use crate::instance::Instance;
-use crate::interceptor::Registry;
-use crate::load::{Loaded, Origin, load_from_host};
+use crate::config::load::{Loaded, Origin, load_from_host};
+use crate::options::Span;
+use crate::pipeline::interceptor::Registry;
+use crate::runtime::instance::Instance;
+use crate::runtime::server;
 use crate::spool;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -107,7 +107,7 @@ impl Drain {
     }
 
     fn deliver(&self, data_dir: &Path, loaded: Loaded, registry: Registry) -> anyhow::Result<Remains> {
-        let runtime = app::runtime()?;
+        let runtime = server::runtime()?;
         let instance =
             runtime.block_on(Instance::open(Instance::lock(data_dir)?, data_dir, loaded, Arc::new(registry)))?;
         let sinks = &instance.snapshot().sinks;

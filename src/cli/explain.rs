@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 
 use super::terminal::{BAD, BOLD, DIM, GOOD, ODD, escape, json_line, paint, print_problems, with_stdout};
-use crate::config::Size;
-use crate::decode::Request;
+use crate::config::explain::{Address, Given, Outcome, Step, Story, explain};
+use crate::config::load::{Origin, load_untested};
 use crate::event::{Content, Identity, now_millis};
-use crate::explain::{Address, Given, Outcome, Step, Story, explain};
-use crate::interceptor::Registry;
-use crate::load::{Origin, load_untested};
+use crate::options::Size;
+use crate::pipeline::interceptor::Registry;
+use crate::sources::http::handler::Request;
 
 /// Show what each stage does to a request, and the cells; nothing is written
 #[derive(clap::Args)]

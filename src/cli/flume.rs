@@ -8,13 +8,13 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use super::terminal::print_problems;
-use crate::app::{self, Overrides};
-use crate::config::Address;
-use crate::flume::{self, Launch};
-use crate::interceptor::Registry;
+use crate::config::flume::{self, Launch};
+use crate::config::load::{Origin, Refused, load_from_host};
 use crate::java::date::Zone;
-use crate::load::{Origin, Refused, load_from_host};
+use crate::options::Address;
+use crate::pipeline::interceptor::Registry;
 use crate::pipeline::{ADMIN_PORT, METRICS_PORT, Pipeline};
+use crate::runtime::server::{self, Overrides};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -106,7 +106,7 @@ impl Agent {
             claim(&mut self.overrides.listeners.metrics_listen, &options.metrics.listen, METRICS_PORT),
             claim(&mut self.overrides.listeners.admin_listen, &options.admin.listen, ADMIN_PORT),
         ];
-        app::run(&origin, &self.overrides, registry)
+        server::run(&origin, &self.overrides, registry)
     }
 }
 

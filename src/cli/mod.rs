@@ -19,8 +19,8 @@ use std::process::ExitCode;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::interceptor::Registry;
-use crate::load::Refused;
+use crate::config::load::Refused;
+use crate::pipeline::interceptor::Registry;
 use crate::telemetry::logs::{self, LogOptions};
 use terminal::{escape_lines, with_stdout};
 
@@ -80,7 +80,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::DeadLetters(command) => command.run(),
         Command::Drain(command) => command.run(registry),
         Command::Flume(command) => command.run(registry),
-        Command::Schema => print(format!("{:#}\n", crate::schema::schema(&registry)).as_bytes()),
+        Command::Schema => print(format!("{:#}\n", crate::config::schema::schema(&registry)).as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "millrace", &mut script);

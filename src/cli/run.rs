@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
-use crate::app::{self, Overrides};
-use crate::interceptor::Registry;
-use crate::load::Origin;
+use crate::config::load::Origin;
+use crate::pipeline::interceptor::Registry;
+use crate::runtime::server::{self, Overrides};
 
 pub const EXAMPLES: &str = "Examples:
   millrace                                  Keep every event in the embedded store
@@ -22,6 +22,6 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, registry: Registry) -> anyhow::Result<ExitCode> {
-        app::run(&self.origin, &self.overrides, registry).map(|()| ExitCode::SUCCESS)
+        server::run(&self.origin, &self.overrides, registry).map(|()| ExitCode::SUCCESS)
     }
 }

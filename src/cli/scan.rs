@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use anyhow::bail;
 
 use super::terminal::{count, with_stdout};
-use crate::hbase;
-use crate::hbase::embedded::{self, StoredCell};
-use crate::interceptor::Registry;
-use crate::load::{Origin, load_untested};
-use crate::spelling::{from_printable, printable};
+use crate::config::load::{Origin, load_untested};
+use crate::event::{from_printable, printable};
+use crate::pipeline::interceptor::Registry;
+use crate::sinks::hbase;
+use crate::sinks::hbase::embedded::{self, StoredCell};
 
 const PIECE_BYTES: usize = 16 << 10;
 

@@ -7,8 +7,8 @@ use super::terminal::{
     BAD, BOLD, GOOD, ODD, count, escape, escape_lines, json_line, paint, print_table, span, with_stdout,
 };
 use crate::admin::status::{Ledger, Status};
-use crate::config::Size;
-use crate::instance::Phase;
+use crate::options::Size;
+use crate::runtime::instance::Phase;
 
 const WATCH_EVERY: Duration = Duration::from_secs(1);
 /// A single look needs two readings for its rates.

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use crate::config::Report;
 use crate::event::OwnedEvent;
+use crate::options::Report;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use super::terminal::{BAD, GOOD, escape, json_line, paint, print_problems, with_stdout};
-use crate::explain::{Difference, Verdict, run_tests};
-use crate::interceptor::Registry;
-use crate::load::{Origin, load_untested};
+use crate::config::explain::{Difference, Verdict, run_tests};
+use crate::config::load::{Origin, load_untested};
+use crate::pipeline::interceptor::Registry;
 
 /// Run the `tests:` of a configuration
 #[derive(clap::Args)]

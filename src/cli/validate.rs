@@ -4,13 +4,13 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use super::terminal::{BAD, GOOD, escape, json_line, paint, print_problems, with_stdout};
-use crate::app::{self, ListenFlags};
-use crate::config::{Place, Problem, Report};
-use crate::hbase::{self, Connector};
-use crate::instance::Access;
-use crate::interceptor::Registry;
-use crate::load::{Origin, load_from_host};
+use crate::config::load::{Origin, load_from_host};
+use crate::options::{Place, Problem, Report};
+use crate::pipeline::interceptor::Registry;
 use crate::pipeline::{Pipeline, Sink};
+use crate::runtime::instance::Access;
+use crate::runtime::server::{self, ListenFlags};
+use crate::sinks::hbase::{self, Connector};
 
 /// Report every problem in a configuration, and run its tests
 #[derive(clap::Args)]
@@ -83,7 +83,7 @@ impl Validate {
 }
 
 fn check_sinks(pipeline: &Pipeline) -> io::Result<Vec<SinkCheck>> {
-    let runtime = app::runtime()?;
+    let runtime = server::runtime()?;
     let checks = runtime.block_on(futures_util::future::join_all(pipeline.sinks.iter().map(check)));
     runtime.shutdown_background();
     Ok(checks)

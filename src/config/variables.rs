@@ -1,6 +1,6 @@
 //! `${env:NAME}` in values.
 
-use super::{Environment, Node, Path};
+use crate::options::{Environment, Node, Path};
 
 pub(super) fn expand_variables(
     node: &mut Node,

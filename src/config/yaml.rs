@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde_yaml::Value;
 
 use super::variables::expand_variables;
-use super::{Document, Environment, Node, Path, Place, Problem, Report, Step};
+use crate::options::{Document, Environment, Node, Path, Place, Problem, Report, Step};
 
 /// As much as a ConfigMap holds.
 const MAX_BYTES: usize = 1 << 20;

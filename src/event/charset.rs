@@ -188,7 +188,7 @@ impl fmt::Display for Charset {
     }
 }
 
-crate::config::text_option!(Charset, "A charset's name, such as UTF-8, UTF-16 or ISO-8859-1.");
+crate::options::text_option!(Charset, "A charset's name, such as UTF-8, UTF-16 or ISO-8859-1.");
 
 #[cfg(test)]
 mod tests {

@@ -7,6 +7,7 @@ mod fault;
 mod headers;
 mod identity;
 mod owned;
+mod printable;
 
 pub use body::Body;
 pub use charset::{Charset, InvalidText, UnknownCharset};
@@ -14,6 +15,7 @@ pub use fault::{Fault, Stage};
 pub use headers::Headers;
 pub use identity::{Identity, host_name, now_millis};
 pub use owned::{Content, OwnedEvent};
+pub use printable::{from_printable, printable};
 
 /// Holds the text that stages add to events, until those events are done with.
 pub type Arena = bumpalo::Bump;

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Link, Pipeline, Source};
-use crate::config::{OnUnmapped, Size};
-use crate::decode::{self, Decoded, Request};
 use crate::event::{Arena, Event, Fault, Headers, Stage};
-use crate::interceptor::{Context, Stop};
-use crate::memory::{Charge, Exhausted};
-use crate::panics;
+use crate::options::{OnUnmapped, Size};
+use crate::pipeline::interceptor::{Context, Stop};
+use crate::process::memory::{Charge, Exhausted};
+use crate::process::panics;
+use crate::sources::http::handler::{self, Decoded, Request};
 use crate::spool::record::{self, Origin, Route};
 use crate::spool::{Letter, Summary};
 
@@ -173,7 +173,7 @@ impl Pipeline {
         request: Request<'_>,
         now: i64,
         observer: Observer<'_>,
-    ) -> Result<Intake, decode::Error> {
+    ) -> Result<Intake, handler::Error> {
         let mut intake = Intake::new(self);
         // Finds a shortage before the work, for the usual copies: the decoded events and their records.
         Charge::of(2 * request.body.len()).map_err(|_| source.too_large())?;
@@ -211,9 +211,9 @@ impl Source {
         MIN_MEMORY_LIMIT.max(Size(5 * self.options.max_request_bytes.0))
     }
 
-    pub fn too_large(&self) -> decode::Error {
+    pub fn too_large(&self) -> handler::Error {
         let limit = self.memory_limit();
-        decode::Error::TooLarge(format!(
+        handler::Error::TooLarge(format!(
             "the request grows past {limit} of memory on its way through the interceptors; send fewer events at a time"
         ))
     }
@@ -226,7 +226,7 @@ impl Source {
         context: &Context<'a>,
         intake: &mut Intake,
         observer: Observer<'_>,
-    ) -> Result<(), decode::Error> {
+    ) -> Result<(), handler::Error> {
         intake.tallies.resize(self.links.len(), Tally::default());
         let mut before = Event { headers: Headers::with_capacity(Headers::USUAL), ..Event::default() };
         let mut started = Instant::now();
@@ -243,7 +243,7 @@ impl Source {
         if intake.tallies.iter().map(|tally| tally.time).sum::<Duration>() > TIME_LIMIT {
             let cause =
                 format!("the interceptors need more than {TIME_LIMIT:?} for the request; send fewer events at a time");
-            return Err(decode::Error::TooLarge(cause));
+            return Err(handler::Error::TooLarge(cause));
         }
         for item in items {
             let size = item.event.size() + item.event.headers.len() * HEADER_BYTES;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Source;
-use crate::config::{Node, Section};
+use crate::options::{Node, Section};
 
 /// Each source's interceptors, in order: enough to recognise them in a later configuration.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

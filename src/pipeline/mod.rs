@@ -2,6 +2,7 @@
 //! needs no runtime, network or disk.
 
 mod intake;
+pub mod interceptor;
 mod lineup;
 pub mod options;
 mod selector;
@@ -12,8 +13,8 @@ pub mod test_case;
 
 use std::path::PathBuf;
 
-use crate::config::{Address, Document, Environment, Place, Reader, Report, Section, Size};
-use crate::interceptor::Registry;
+use crate::options::{Address, Document, Environment, Place, Reader, Report, Section, Size};
+use crate::pipeline::interceptor::Registry;
 use crate::spool;
 use crate::spool::record::Route;
 pub use intake::{Counts, Fate, Intake, Item, Observer, Rejection, Tally};

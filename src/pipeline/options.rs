@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::{Address, Nested, OnUnmapped, Size, Span};
-use crate::serializer::Spec;
+use crate::options::{Address, Nested, OnUnmapped, Size, Span};
+use crate::sinks::hbase::serializer::Spec;
 use crate::spool::WhenFull;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]

@@ -1,8 +1,8 @@
 use foldhash::HashMap;
 
 use super::options::{MultiplexingOptions, ReplicatingOptions};
-use crate::config::{Catalog, OnUnmapped, Section, nearest};
 use crate::event::Event;
+use crate::options::{Catalog, OnUnmapped, Section, nearest};
 use crate::spool::record::Route;
 
 /// Chooses an event's sinks. Bit `n` of a route is the pipeline's `n`th sink.

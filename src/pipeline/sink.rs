@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use super::options::SinkOptions;
 use super::{TableRows, Tables};
-use crate::config::{Node, OnUnmapped, Section, Size, Span};
-use crate::hbase::{self, check_table_name};
-use crate::panics;
-use crate::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
+use crate::options::{Node, OnUnmapped, Section, Size, Span};
+use crate::process::panics;
+use crate::sinks::hbase::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
+use crate::sinks::hbase::{self, check_table_name};
 
 const DEFAULT_BATCH_BYTES: Size = Size::mib(1);
 const MAX_BATCH_BYTES: Size = Size::mib(64);

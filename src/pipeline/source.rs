@@ -1,8 +1,8 @@
 use super::options::SourceOptions;
 use super::{INGEST_PORT, Selector, check_name};
-use crate::config::{Address, Section, Size};
-use crate::decode::Handler;
-use crate::interceptor::{Interceptor, Registry};
+use crate::options::{Address, Section, Size};
+use crate::pipeline::interceptor::{Interceptor, Registry};
+use crate::sources::http::handler::Handler;
 
 /// A frame's length must fit in 32 bits, even after interceptors have added to the request.
 const MAX_REQUEST_BYTES: Size = Size::mib(256);

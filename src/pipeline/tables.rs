@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-use crate::hbase::Rows;
+use crate::sinks::hbase::Rows;
 
 /// Rows, by table.
 #[derive(Debug, Default)]

@@ -1,4 +1,4 @@
-//! The configuration's `tests:`, as they are written. [`crate::explain::run_tests`] runs them.
+//! The configuration's `tests:`, as they are written. [`crate::config::explain::run_tests`] runs them.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::choose_source;
-use crate::config::Section;
+use crate::options::Section;
 
 /// 2025-01-01T00:00:00Z. Were it the clock's time, a test could begin to fail and keep a pod from restarting.
 const DEFAULT_TIME: i64 = 1_735_689_600_000;

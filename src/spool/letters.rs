@@ -17,7 +17,7 @@ use super::letter::{Bundle, Letter};
 use super::scan::Scan;
 use super::segments::ends_of;
 use super::{Entry, Refusal, Spool, WhenFull};
-use crate::memory::Charge;
+use crate::process::memory::Charge;
 
 const LETTER_FILES: Series = Series("letters");
 /// Room held back for letters. On a full disk, a sink could otherwise never get past a bad event to free some.

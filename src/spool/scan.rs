@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::disk::File;
 use super::frame::{Header, MAGIC, PREAMBLE_BYTES};
 use super::wire::Unpacker;
-use crate::memory::Charge;
+use crate::process::memory::Charge;
 
 const READ_AHEAD: usize = 128 << 10;
 

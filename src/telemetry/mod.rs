@@ -3,5 +3,7 @@
 mod collector;
 pub mod export;
 pub mod logs;
+pub mod metrics;
+pub mod probes;
 pub mod traces;
 mod variables;

@@ -3,9 +3,9 @@
 #[path = "../../examples/plug_in/stages.rs"]
 mod stages;
 
-use millrace::explain::run_tests;
+use millrace::config::explain::run_tests;
+use millrace::config::load::{Origin, load_from_host};
 use millrace::interceptor::Registry;
-use millrace::load::{Origin, load_from_host};
 
 use crate::json_schema::Checker;
 
@@ -29,7 +29,7 @@ fn the_examples_own_tests_pass_with_its_stages_only() {
 fn the_schema_knows_a_plug_ins_types_and_options() {
     let text = std::fs::read_to_string(FILE).unwrap();
     let fits = |registry: &Registry, yaml: &str| {
-        let schema = millrace::schema::schema(registry);
+        let schema = millrace::config::schema::schema(registry);
         Checker { root: &schema, is_closed: false }.check(&schema, &serde_yaml::from_str(yaml).unwrap()).is_ok()
     };
     assert!(fits(&registry(), &text));

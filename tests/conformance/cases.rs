@@ -1,8 +1,8 @@
 //! Reads the recorded cases, and compares our results with theirs.
 
 use base64::prelude::*;
-use millrace::config::{Document, Environment, Node, Place, Reader, Section};
 use millrace::event::{Arena, Body, Charset, Event};
+use millrace::options::{Document, Environment, Node, Place, Reader, Section};
 use serde_json::{Value, json};
 
 /// Runs each of the `count` cases in `lines`, and fails with a list of those whose result is not Flume's.

@@ -3,9 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use millrace::config::{Environment, Node};
 use millrace::event::Arena;
 use millrace::interceptor::{Context, Registry, Stop};
+use millrace::options::{Environment, Node};
 use serde_json::{Value, json};
 
 use crate::cases::{self, flat_options, mapping};

@@ -1,10 +1,10 @@
 //! The `regex` serializer. Flume's others generate their row keys, so they have no result to record.
 
-use millrace::config::Host;
+use millrace::event::printable;
 use millrace::event::{Arena, Identity};
-use millrace::hbase::Rows;
-use millrace::serializer::{self, Input, Refusal, SinkDefaults};
-use millrace::spelling::printable;
+use millrace::options::Host;
+use millrace::sinks::hbase::Rows;
+use millrace::sinks::hbase::serializer::{self, Input, Refusal, SinkDefaults};
 use serde_json::{Value, json};
 
 use crate::cases::{self, flat_options, mapping};

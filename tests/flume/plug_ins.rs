@@ -1,8 +1,8 @@
 //! Plug-ins that have the name of a built-in type.
 
+use millrace::config::load::{Origin, load_from_host};
 use millrace::event::{Arena, Event};
 use millrace::interceptor::{Context, ExtractorSerializer, Interceptor, Registry, Stop};
-use millrace::load::{Origin, load_from_host};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use millrace::config::{Document, Environment, Node, Severity};
+use millrace::config::load::{Origin, load};
 use millrace::interceptor::Registry;
-use millrace::load::{Origin, load};
+use millrace::options::{Document, Environment, Node, Severity};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -369,7 +369,7 @@ proptest! {
     fn any_value_reads_the_same_from_the_import(written in r"([a:$ \-{}é]|\$\{|\$\{env:|env:|ZONE|EMPTY|:-|\}){1,10}") {
         let world = static_value(&written);
         let contents = world.origin.read(&world).unwrap();
-        let (tree, _) = millrace::flume::translate("flume.conf".as_ref(), &contents, &world.origin.launch, &world, &Registry::default()).unwrap();
+        let (tree, _) = millrace::config::flume::translate("flume.conf".as_ref(), &contents, &world.origin.launch, &world, &Registry::default()).unwrap();
         let (imported, report) = Document::from_yaml("import", &tree.into_yaml(&world), &world).unwrap();
         prop_assert_eq!((imported.root, report.0), (world.document().root, vec![]));
     }

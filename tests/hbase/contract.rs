@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use millrace::hbase::{Counter, Error, Failure, Rows};
+use millrace::sinks::hbase::{Counter, Error, Failure, Rows};
 
 use crate::cluster::{Cluster, state};
 use crate::writing::*;

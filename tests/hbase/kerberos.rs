@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use millrace::hbase::{Counter, Error, Rows};
+use millrace::sinks::hbase::{Counter, Error, Rows};
 
 use crate::cluster::{Cluster, state, variable, wait_until};
 use crate::proxy::Proxy;

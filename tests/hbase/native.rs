@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use millrace::hbase::{Client, Error};
+use millrace::sinks::hbase::{Client, Error};
 
 use crate::cluster::{Cluster, free_port, variable, wait_until};
 use crate::writing::*;

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use millrace::hbase::{Error, Failure};
+use millrace::sinks::hbase::{Error, Failure};
 
 use crate::cluster::{Cluster, free_port, variable};
 use crate::proxy::{Proxy, Replies};

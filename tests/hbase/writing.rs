@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use millrace::config::{Document, Host, Reader};
-use millrace::hbase::{Client, Connector, Error, Failure, Rows, Settings};
-use millrace::spelling::printable;
+use millrace::event::printable;
+use millrace::options::{Document, Host, Reader};
+use millrace::sinks::hbase::{Client, Connector, Error, Failure, Rows, Settings};
 
 use crate::cluster::{Version, state};
 

@@ -8,8 +8,8 @@ use millrace::event::{Event, Identity};
 use millrace::spool::disk::Directory;
 use millrace::spool::{Entry, LaneRequest, Limits, Share, Spool, WhenFull, record};
 
-use crate::ingest::gzip;
 use crate::raw::{at_once, connect, post, send, status};
+use crate::ingest::gzip;
 use crate::support::{CONFIG, Server, eventually, get};
 use crate::{EMBEDDED, KEYED, away, config, events};
 

@@ -3,12 +3,12 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use millrace::config::Address;
-use millrace::hbase::embedded;
-use millrace::instance::Instance;
+use millrace::config::load::{Origin, load_from_host};
 use millrace::interceptor::Registry;
-use millrace::listener::Listener;
-use millrace::load::{Origin, load_from_host};
+use millrace::options::Address;
+use millrace::process::listener::Listener;
+use millrace::runtime::instance::Instance;
+use millrace::sinks::hbase::embedded;
 use tokio_util::sync::CancellationToken;
 
 use crate::simulated::SimulatedDisk;
@@ -23,7 +23,7 @@ fn a_failing_fsync_gives_503_and_stores_nothing_and_needs_no_restart() {
     let instance = runtime.block_on(Instance::open(Arc::new(disk.clone()), data_dir.path(), loaded, registry)).unwrap();
     let listener = runtime.block_on(Listener::bind(&Address::loopback(0), "the test")).unwrap();
     let url = format!("http://{}", listener.address);
-    runtime.spawn(millrace::ingest::serve(listener, instance.clone(), "http".into(), CancellationToken::new()));
+    runtime.spawn(millrace::sources::http::serve(listener, instance.clone(), "http".into(), CancellationToken::new()));
     let post = |body: &str| try_post(&agent(), &url, &[], format!("[{{body: {body}}}]").as_bytes()).unwrap();
 
     assert_eq!(post("before").status, 200);

@@ -1,7 +1,7 @@
 use millrace::event::{Body, Charset, Event};
-use millrace::serializer::Refusal;
+use millrace::sinks::hbase::serializer::Refusal;
 
-use crate::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
+use crate::config::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
 
 /// The system cells of an event from [`write`].
 const SYSTEM: &str = r"sys:timestamp=\x00\x00\x00\x00\x00\x00\x01\x02 | sys:host=weir | sys:priority=INFO";
@@ -81,7 +81,7 @@ fn an_empty_prefix_selects_every_header_and_empty_values_are_written() {
 #[test]
 fn system_cells_fall_back_to_the_time_of_acceptance_and_this_machine() {
     let event = Event::new([("2hb_", "key"), ("priority", "WARN")], "");
-    let time = format!("sys:timestamp={}", millrace::spelling::printable(&IDENTITY.accepted_at.to_be_bytes()));
+    let time = format!("sys:timestamp={}", millrace::event::printable(&IDENTITY.accepted_at.to_be_bytes()));
     let host = format!("sys:host={}", gethostname::gethostname().display());
     let written = row(&*serializer("{type: attr2hbase, sysFamily: sys}"), &event);
     assert_eq!(written, cells(&[&time, &host, "sys:priority=WARN"]));

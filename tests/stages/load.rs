@@ -1,11 +1,11 @@
 //! Builds one stage and runs one event through it.
 
-use millrace::config::{Document, Host, Reader, Report, Section};
+use millrace::event::printable;
 use millrace::event::{Arena, Event, Identity, host_name};
-use millrace::hbase::Rows;
 use millrace::interceptor::{Context, Interceptor, Registry, Stop};
-use millrace::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
-use millrace::spelling::printable;
+use millrace::options::{Document, Host, Reader, Report, Section};
+use millrace::sinks::hbase::Rows;
+use millrace::sinks::hbase::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
 
 /// Accepted at 2025-03-04T17:06:07.089Z.
 pub const IDENTITY: Identity = Identity { run: 0x0123_4567_89AB_CDEF, number: 42, accepted_at: 1_741_107_967_089 };

@@ -1,10 +1,10 @@
 //! Keeps the reference pages true to the code.
 
-use millrace::config::{Catalog, Section};
 use millrace::interceptor::Registry;
-use millrace::serializer::{self, SinkDefaults, Spec};
+use millrace::options::{Catalog, Section};
+use millrace::sinks::hbase::serializer::{self, SinkDefaults, Spec};
 
-use crate::load::{flawless, load};
+use crate::config::load::{flawless, load};
 
 const INTERCEPTORS: &str = include_str!("../../docs/interceptors.md");
 const SERIALIZERS: &str = include_str!("../../docs/serializers.md");

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
 use millrace::event::{Arena, Body, Charset, Event};
-use millrace::serializer::{Input, Refusal};
+use millrace::sinks::hbase::serializer::{Input, Refusal};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
+use crate::config::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
 
 fn with_key(template: &str) -> String {
     format!("{{type: template, rowKey: {template:?}, columns: {{q: v}}}}")
@@ -201,7 +201,7 @@ fn a_row_that_repeats_a_large_event_is_refused_before_it_is_built() {
     let large = "x".repeat(9_000_000);
     let event = Event::new([("h", &large[..1_000_000])], &large[..]);
     let stored_bytes = |options: String| {
-        let (arena, mut rows) = (Arena::new(), millrace::hbase::Rows::default());
+        let (arena, mut rows) = (Arena::new(), millrace::sinks::hbase::Rows::default());
         let result = serializer(&options)
             .serialize(&Input { event: &event, identity: IDENTITY, host: "", arena: &arena }, &mut rows);
         assert!(result.is_ok() || rows.size() + arena.allocated_bytes() < 1 << 20, "{options}");

@@ -143,4 +143,4 @@ impl FromStr for Locale {
     }
 }
 
-crate::config::text_option!(Locale, "A locale, such as en_US or de.");
+crate::options::text_option!(Locale, "A locale, such as en_US or de.");

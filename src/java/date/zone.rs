@@ -113,7 +113,7 @@ impl Zone {
 
 fn unknown(text: &str) -> String {
     let ids = DATABASE.keys().filter_map(|id| str::from_utf8(id).ok());
-    match crate::config::nearest(text, ids) {
+    match crate::options::nearest(text, ids) {
         Some(id) => format!("{text:?} is not a time zone; did you mean {id}?"),
         None => format!("{text:?} is not a time zone; write one such as UTC, Europe/Paris or GMT+01:00"),
     }
@@ -146,7 +146,7 @@ impl fmt::Debug for Zone {
     }
 }
 
-crate::config::text_option!(Zone, "A time zone, such as UTC, Europe/Paris or GMT+01:00.");
+crate::options::text_option!(Zone, "A time zone, such as UTC, Europe/Paris or GMT+01:00.");
 
 #[cfg(test)]
 mod tests {

@@ -27,5 +27,5 @@ pub enum ReplaceError {
     #[error("the text would be longer than {limit} bytes after replacing")]
     TooLong { limit: usize },
     #[error(transparent)]
-    Memory(#[from] crate::memory::Exhausted),
+    Memory(#[from] crate::process::memory::Exhausted),
 }

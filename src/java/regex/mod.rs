@@ -26,7 +26,7 @@ pub use replacement::Replacement;
 use search::{Searcher, Want};
 use syntax::{Node, Pattern};
 
-use crate::memory::Charge;
+use crate::process::memory::Charge;
 
 /// A result this small is not worth charging for.
 const UNCHARGED_BYTES: usize = 16 << 10;
@@ -212,4 +212,4 @@ impl std::str::FromStr for Regex {
     }
 }
 
-crate::config::text_option!(Regex, "A regular expression in Java's dialect");
+crate::options::text_option!(Regex, "A regular expression in Java's dialect");

@@ -3,7 +3,7 @@
 use std::mem::replace;
 
 use super::program::{Id, Program};
-use crate::memory::Charge;
+use crate::process::memory::Charge;
 
 /// 40 MB, which is two for each byte of a 1 MiB text. Java's own stack overflows after a few thousand rounds.
 const MAX_FRAMES: usize = 2_500_000;

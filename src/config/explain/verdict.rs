@@ -1,0 +1,160 @@
+//! Runs the configuration's `tests:`.
+
+use serde::Serialize;
+
+use super::{Cell, Given, Story, explain, unlogged};
+use crate::event::printable;
+use crate::event::{Event, Identity};
+use crate::pipeline::Pipeline;
+use crate::pipeline::test_case::{Expectation, ExpectedCell, TestCase};
+use crate::sources::http::handler::Request;
+
+const NOTHING: &str = "nothing";
+
+#[derive(Debug, Serialize)]
+pub struct Verdict {
+    pub name: String,
+    pub passed: bool,
+    pub differences: Vec<Difference>,
+}
+
+/// Values are quoted, and so are on one line.
+#[derive(Debug, Serialize)]
+pub struct Difference {
+    pub subject: String,
+    pub expected: String,
+    pub actual: String,
+}
+
+/// Interceptors that count events count the tests' too, so `pipeline` should not be one that serves.
+pub fn run_tests(pipeline: &Pipeline) -> Vec<Verdict> {
+    let verdict = |test: &TestCase| {
+        let differences = run(pipeline, test);
+        Verdict { name: test.name.clone(), passed: differences.is_empty(), differences }
+    };
+    unlogged(|| pipeline.tests.iter().map(verdict).collect())
+}
+
+impl Verdict {
+    /// The first difference, on one line.
+    pub fn complaint(&self) -> Option<String> {
+        let Difference { subject, expected, actual } = self.differences.first()?;
+        Some(format!("the test {:?} fails: {subject}: expected {expected}, found {actual}", self.name))
+    }
+}
+
+fn difference(subject: impl ToString, expected: impl ToString, actual: impl ToString) -> Difference {
+    Difference { subject: subject.to_string(), expected: expected.to_string(), actual: actual.to_string() }
+}
+
+fn run(pipeline: &Pipeline, test: &TestCase) -> Vec<Difference> {
+    let options = &test.options;
+    let given = match &options.request {
+        Some(body) => Given::Request(Request {
+            body: body.as_bytes(),
+            content_type: options.content_type.as_deref(),
+            query: options.query.as_deref(),
+        }),
+        None => {
+            let events = options.events.iter().map(|event| {
+                Event::new(event.headers.iter().map(|(name, value)| (&name[..], &value[..])), &event.body[..])
+            });
+            Given::Events { events: events.collect(), first_link: 0 }
+        }
+    };
+    let first = Identity { accepted_at: test.accepted_at, ..Identity::default() };
+    match explain(pipeline, &pipeline.sources[test.source], given, first, options.expect.len()) {
+        Err(refusal) => vec![difference("request", "that it is taken", format!("that {refusal}"))],
+        Ok((_, count)) if count != options.expect.len() as u64 => {
+            vec![difference("number of events", options.expect.len(), count)]
+        }
+        Ok((stories, _)) => (1..)
+            .zip(options.expect.iter().zip(&stories))
+            .flat_map(|(number, (expected, story))| {
+                let place = move |found: Difference| Difference {
+                    subject: format!("event {number}, {}", found.subject),
+                    ..found
+                };
+                compare(expected, story).into_iter().map(place)
+            })
+            .collect(),
+    }
+}
+
+fn compare(expected: &Expectation, story: &Story) -> Vec<Difference> {
+    let has_its_fate = expected.dropped == story.is_dropped()
+        && match (expected.dead_letter(), &story.error) {
+            (Some(part), Some(error)) => error.contains(part),
+            (part, error) => part.is_none() && error.is_none(),
+        };
+    if !has_its_fate {
+        return vec![difference("outcome", expected_fate(expected), fate(story))];
+    }
+    let quoted = |text: Option<&str>| text.map_or(NOTHING.into(), |text| format!("{text:?}"));
+    let mut differences = Vec::new();
+    for (name, value) in &expected.headers {
+        let actual = story.event.as_ref().and_then(|event| event.header(name));
+        if actual != value.as_deref() {
+            differences.push(difference(format!("header {name:?}"), quoted(value.as_deref()), quoted(actual)));
+        }
+    }
+    let body = story.event.as_ref().map(|event| event.body.text());
+    if expected.body.is_some() && expected.body != body {
+        differences.push(difference("body", quoted(expected.body.as_deref()), quoted(body.as_deref())));
+    }
+    match expected.cells.as_deref() {
+        Some([]) if !story.cells.is_empty() => differences.push(difference("cells", NOTHING, columns(story))),
+        cells => differences.extend(cells.into_iter().flatten().flat_map(|cell| compare_cell(cell, story))),
+    }
+    differences
+}
+
+fn expected_fate(expected: &Expectation) -> String {
+    match expected.dead_letter() {
+        Some("") => "a dead letter".into(),
+        Some(part) => format!("a dead letter with {part:?}"),
+        None if expected.dropped => "a drop".into(),
+        None => "that it passes".into(),
+    }
+}
+
+fn fate(story: &Story) -> String {
+    match (&story.error, story.steps.last()) {
+        (Some(error), _) => format!("a dead letter at {error}"),
+        (None, Some(last)) if story.is_dropped() => format!("a drop at {}", last.stage),
+        _ => "that it passes".into(),
+    }
+}
+
+fn columns(story: &Story) -> String {
+    match &story.cells.iter().map(|cell| &cell.address.column[..]).collect::<Vec<_>>()[..] {
+        [] => "no cells".into(),
+        columns => format!("the cells {}", columns.join(", ")),
+    }
+}
+
+/// Text may be written as it is, or as HBase's shell spells it.
+fn spells(expected: &str, actual: &str) -> bool {
+    expected == actual || printable(expected.as_bytes()) == actual
+}
+
+/// How the nearest cell in the expected column differs.
+fn compare_cell(expected: &ExpectedCell, story: &Story) -> Vec<Difference> {
+    let subject = format!("cell {:?}", expected.column);
+    let differences = |Cell { address, value }: &Cell| {
+        let parts = [
+            ("sink", &expected.sink, &address.sink),
+            ("table", &expected.table, &address.table),
+            ("row", &expected.row, &address.row),
+            ("value", &expected.value, value),
+        ];
+        let differing = parts.into_iter().filter_map(|(part, expected, actual)| {
+            let expected = expected.as_ref().filter(|expected| !spells(expected, actual))?;
+            let expected = printable(expected.as_bytes()).replace(r"\x5Cx", r"\x");
+            Some(difference(format!("{subject}, {part}"), format!("\"{expected}\""), format!("\"{actual}\"")))
+        });
+        differing.collect::<Vec<_>>()
+    };
+    let in_column = story.cells.iter().filter(|cell| spells(&expected.column, &cell.address.column));
+    in_column.map(differences).min_by_key(Vec::len).unwrap_or_else(|| vec![difference(&subject, "one", columns(story))])
+}

@@ -1,0 +1,167 @@
+//! Sources, with their handlers and interceptors.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+
+use super::channel::Channel;
+use super::keys::Key;
+use super::launch::TIME_ZONE;
+use super::tree::Tree;
+use super::{as_flume_finds, is_one_of, options, selector};
+use crate::options::{Address, Catalog};
+use crate::pipeline::interceptor::Registry;
+use crate::pipeline::options::SourceOptions;
+use crate::sources::http::handler::Handler;
+
+const TYPES: [&str; 2] = ["http", "org.apache.flume.source.http.HTTPSource"];
+const JETTY: [&str; 3] = ["QueuedThreadPool", "HttpConfiguration", "ServerConnector"];
+const JAVA_TLS: [&str; 11] = [
+    "keystore",
+    "keystore-password",
+    "keystorePassword",
+    "keystore-type",
+    "exclude-protocols",
+    "excludeProtocols",
+    "include-protocols",
+    "exclude-cipher-suites",
+    "include-cipher-suites",
+    "truststore",
+    "SslContextFactory",
+];
+
+pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree, registry: &Registry) -> Tree {
+    let list = agent.get("sources");
+    if list.required().is_none() {
+        return Tree::map([("none", Tree::empty())]);
+    }
+    let read = |name| {
+        let key = list.get(name);
+        let mut tree = read_http(&key).unwrap_or_else(|| Tree::map([("listen", Tree::text(0))]));
+        tree.set("interceptors", read_interceptors(&key.get("interceptors"), registry));
+        tree.set("selector", selector::read(&key, channels, sinks));
+        (name, tree.at(key.place()))
+    };
+    Tree::map(list.names().into_iter().map(read)).at(list.place())
+}
+
+fn read_http(key: &Key<'_>) -> Option<Tree> {
+    let kind = key.get("type").required()?;
+    if !is_one_of(kind, &TYPES) {
+        key.pass_over();
+        return key.get("type").fail(format!(
+            "the source {kind:?} is not supported, only http; have the senders POST their events, \
+             or leave it to a Flume agent"
+        ));
+    }
+    let mut tree = Tree::map([("listen", read_address(key).unwrap_or(Tree::text(0)))]);
+    tree.merge(&options::copy(key, SourceOptions::json_schema, &["listen", "handler", "interceptors", "selector"]));
+    tree.set("handler", read_handler(&key.get("handler")));
+
+    let wants_tls = ["ssl", "enableSSL"].map(|name| key.get(name)).into_iter().filter(|key| key.flag() == Some(true));
+    for flag in wants_tls.filter(|_| tree.get("tls").is_none()) {
+        flag.error(
+            "a Java keystore cannot be read; export it as PEM, and name the files in the source's `tls.certFile` \
+             and `tls.keyFile`",
+        );
+    }
+    let client_check = key.get("SslContextFactory.needClientAuth");
+    if tree.get("tls").is_some_and(|tls| tls.get("clientCaFile").is_none()) && client_check.flag() == Some(true) {
+        client_check.error("name the clients' authorities, as PEM, in the source's `tls.clientCaFile`");
+    }
+    key.ignore(&JAVA_TLS, "the source's `tls` keys set up HTTPS");
+    key.ignore(&JETTY, "it tunes Jetty");
+    Some(tree)
+}
+
+fn read_address(source: &Key<'_>) -> Option<Tree> {
+    let (bind, port) = (source.get("bind").tree().unwrap_or(Tree::text("0.0.0.0")), source.get("port"));
+    let tree = port.required().and(port.tree())?;
+    let ((host, portable_host), (number, portable_port)) = (bind.as_text()?, tree.as_text()?);
+    // In a draft a variable stands for its own name, and the compiler then takes the default.
+    if number.parse::<u16>().is_err() && portable_port != format!("${{env:{number}}}") {
+        return port.fail(format!("expected a port, 0 to 65535, found {number:?}"));
+    }
+    let (open, close) = if host.contains(':') && !host.starts_with('[') { ("[", "]") } else { ("", "") };
+    let address = |host, port| format!("{open}{host}{close}:{port}");
+    let blamed = source.get(if host.parse::<Address>().is_ok() { "port" } else { "bind" });
+    Some(Tree::spelled(&address(host, number), &address(portable_host, portable_port)).at(blamed.place()))
+}
+
+fn read_handler(key: &Key<'_>) -> Option<Tree> {
+    let name = key.value()?;
+    options::component(key, name, &Handler::catalog(), &[]).or_else(|| {
+        key.pass_over();
+        key.fail(format!("the handler {name:?} is not built in, and Java cannot run; use json, lines or blob"))
+    })
+}
+
+fn read_interceptors(list: &Key<'_>, registry: &Registry) -> Tree {
+    let (mut seen, built_in) = (BTreeSet::new(), Registry::default().interceptors);
+    let read = |name| {
+        let key = list.get(name);
+        let mut tree = Tree::empty().at(key.place());
+        tree.set("name", seen.insert(name).then(|| Tree::text(name)));
+        let kind = key.get("type").required()?;
+        let (component, ours) = pluggable(&key, kind, &built_in, &registry.interceptors, &["serializers"]);
+        tree.merge(&component);
+        match ours {
+            Some("regex_extractor") => tree.set("serializers", read_serializers(&key.get("serializers"), registry)),
+            Some("morphline") => tree.set("morphlineFile", find_morphline(&key.get("morphlineFile"))),
+            _ => {}
+        }
+        Some(tree)
+    };
+    Tree::list(list.list().into_iter().filter_map(read)).at(list.place())
+}
+
+fn find_morphline(key: &Key<'_>) -> Option<Tree> {
+    let (mut path, environment) = (key.tree()?, key.keys.environment);
+    path.replace(|name| as_flume_finds(name, |path| environment.read(path).is_ok()));
+    Some(path)
+}
+
+fn read_serializers(list: &Key<'_>, registry: &Registry) -> Tree {
+    let built_in = Registry::default().extractor_serializers;
+    let read = |name| {
+        let (key, jvm) = (list.get(name), list.keys.jvm);
+        key.get("name").required();
+        let mut tree = Tree::map([("name", key.get("name").tree().unwrap_or(Tree::text(name)))]).at(key.place());
+        let kind = key.get("type").value().unwrap_or("default");
+        let (component, ours) = pluggable(&key, kind, &built_in, &registry.extractor_serializers, &[]);
+        tree.merge(&component);
+        match ours {
+            Some("default") if !registry.extractor_serializers.is_replaced("default") => _ = tree.remove("type"),
+            Some("millis") if tree.get("timezone").is_none() => {
+                tree.set("timezone", jvm.time_zone().map(|zone| Tree::text(zone).at(jvm.place(TIME_ZONE))));
+            }
+            _ => {}
+        }
+        tree
+    };
+    Tree::list(list.list().into_iter().map(read)).at(list.place())
+}
+
+/// A component's type and options, and our name for the type if it is built in. Any other gets all of its options.
+fn pluggable<T, C>(
+    key: &Key<'_>,
+    kind: &str,
+    built_in: &Catalog<T, C>,
+    registered: &Catalog<T, C>,
+    except: &[&str],
+) -> (Tree, Option<&'static str>) {
+    let Some(found) = built_in.find(kind).filter(|_| !registered.is_replaced(kind)) else {
+        if kind.contains('.') && registered.find(kind).is_none() {
+            key.get("type").notice(
+                "Java cannot run: unless a plug-in has this name, do the same with built-in types or a morphline",
+            );
+        }
+        return (options::everything(key), None);
+    };
+    // A plug-in may have taken our short name, and not the one in the file.
+    let name = found.names[0];
+    let spelling = if registered.is_replaced(name) { kind } else { name };
+    let mut tree = Tree::map([("type", Tree::text(spelling))]).at(key.place());
+    tree.merge(&options::copy(key, found.schema, except));
+    (tree, Some(name))
+}

@@ -1,0 +1,161 @@
+//! Compiling a loaded configuration again, or an edited copy of it, without touching the disk.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, ErrorKind};
+use std::path::{Path as FilePath, PathBuf};
+
+use super::{Files, Loaded, Refused, build, load_untested, secrets};
+use crate::options::{Document, Environment, Node, Path, Problem, Report, Severity, Step};
+use crate::pipeline::Pipeline;
+use crate::pipeline::interceptor::Registry;
+
+/// What the built-in configuration is called once it is edited.
+const UNNAMED: &str = "millrace.yaml";
+/// A variable can lead to a file that needs another.
+const MAX_ROUNDS: usize = 32;
+
+/// Changes to a configuration, by somebody who may see neither this machine's other files nor its variables.
+#[derive(Debug, Default)]
+pub struct Draft {
+    pub text: Option<String>,
+    /// By the paths that the configuration uses.
+    pub files: BTreeMap<PathBuf, String>,
+    pub variables: BTreeMap<String, String>,
+}
+
+struct Remembered<'a> {
+    files: &'a Files,
+    variable: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl Environment for Remembered<'_> {
+    fn read(&self, path: &FilePath) -> io::Result<Vec<u8>> {
+        self.files.contents.get(path).cloned().flatten().ok_or_else(unknown_file)
+    }
+
+    fn list(&self, path: &FilePath) -> io::Result<Vec<PathBuf>> {
+        self.files.listings.get(path).cloned().flatten().ok_or_else(unknown_file)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        (self.variable)(name)
+    }
+
+    /// Nowhere, so that looking at the disk tells a draft nothing.
+    fn resolve(&self, path: &FilePath) -> PathBuf {
+        FilePath::new("/dev/null").join(path.strip_prefix("/").unwrap_or(path))
+    }
+}
+
+fn unknown_file() -> io::Error {
+    io::Error::new(ErrorKind::NotFound, "it is not among the files of the running configuration")
+}
+
+impl Loaded {
+    /// The same configuration, with interceptors that share no counters with this one's.
+    pub fn twin(&self, registry: &Registry) -> Result<Self, Refused> {
+        let host = self.origin.host();
+        load_untested(&self.origin, &Remembered { files: &self.files, variable: &|name| host.variable(name) }, registry)
+    }
+
+    /// The configuration's text and the other files that it read, with variables unexpanded and secrets hidden.
+    pub fn texts(&self) -> (String, BTreeMap<PathBuf, String>) {
+        let environment = Remembered { files: &self.files, variable: &|_| None };
+        let others = self.files.contents.keys().filter(|path| Some(path.as_path()) != self.origin.file_name());
+        let others = others.filter_map(|path| Some((path.clone(), secrets::hide(&environment.read_text(path).ok()?))));
+        (secrets::hide(&self.origin.text(&environment).unwrap_or_default()), others.collect())
+    }
+
+    /// Compiles `draft` over [`Loaded::texts`]. A variable that it needs and does not give stands for its own name.
+    pub fn try_draft(&self, draft: &Draft, registry: &Registry) -> Result<Self, Refused> {
+        let mut origin = self.origin.clone();
+        origin.file.get_or_insert_with(|| UNNAMED.into());
+        for define in &mut origin.launch.defines {
+            *define = secrets::hide(&format!("-D{define}")).split_off(2);
+        }
+        let (text, mut texts) = self.texts();
+        texts.extend(draft.files.clone());
+        texts.extend(origin.file_name().map(|name| (name.to_owned(), draft.text.clone().unwrap_or(text))));
+        let contents = texts.into_iter().map(|(path, text)| (path, Some(text.into_bytes()))).collect();
+        let files = Files { contents, listings: self.files.listings.clone() };
+
+        let mut stand_ins = BTreeSet::<String>::new();
+        for _ in 0..MAX_ROUNDS {
+            let unset = RefCell::new(BTreeSet::new());
+            let variable = |name: &str| {
+                let value = draft.variables.get(name).or(stand_ins.get(name)).cloned();
+                unset.borrow_mut().extend(value.is_none().then(|| name.to_owned()));
+                value
+            };
+            let remembered = Remembered { files: &files, variable: &variable };
+            let result = build(&origin, &remembered, registry, |document, environment| {
+                compile_around(document, &stand_ins, environment, registry)
+            });
+            // A variable with a fallback causes no error, and so keeps that.
+            let Err(Refused { report, .. }) = &result else { return result };
+            let is_needed = |name: &String| report.0.iter().any(|problem| has_word(&problem.message, name));
+            let needed: Vec<String> = unset.take().into_iter().filter(is_needed).collect();
+            if needed.is_empty() {
+                return result;
+            }
+            stand_ins.extend(needed);
+        }
+        let problem = Problem::error(Default::default(), "too many variables are unset; give them values");
+        Err(Refused { report: problem.into(), files: Files::default() })
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_letter = |character: char| character.is_alphanumeric() || character == '_';
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter))
+}
+
+/// An option that cannot take a variable's name for its value takes its default instead.
+fn compile_around(
+    document: &mut Document,
+    stand_ins: &BTreeSet<String>,
+    environment: &dyn Environment,
+    registry: &Registry,
+) -> (Option<Pipeline>, Report) {
+    let (mut pipeline, mut report) = Pipeline::compile(document, environment, registry);
+    if pipeline.is_none() && !stand_ins.is_empty() {
+        let is_unfit = |path: &Path, text: &str| {
+            stand_ins.iter().any(|name| text.contains(name)) && {
+                let place = (document.locate)(path);
+                report.0.iter().any(|problem| problem.place == place)
+            }
+        };
+        clear_unfit(&mut document.root, &Path::default(), &is_unfit);
+        (pipeline, report) = Pipeline::compile(document, environment, registry);
+    }
+    if !stand_ins.is_empty() {
+        let names = stand_ins.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let message =
+            format!("variables are not read here, so these give their names or the option's default: {names}");
+        let problem = Problem::error((document.locate)(&Path::default()), message);
+        report.merge(Problem { severity: Severity::Notice, ..problem }.into());
+    }
+    (pipeline, report)
+}
+
+/// Returns whether it cleared anything.
+fn clear_unfit(node: &mut Node, path: &Path, is_unfit: &dyn Fn(&Path, &str) -> bool) -> bool {
+    let children: Vec<(Path, &mut Node)> = match node {
+        Node::Text(text) if is_unfit(path, text) => {
+            *node = Node::Null;
+            return true;
+        }
+        Node::Null | Node::Text(_) => Vec::new(),
+        Node::List(items) => items.iter_mut().enumerate().map(|(index, item)| (path.index(index), item)).collect(),
+        Node::Map(entries) => entries.iter_mut().map(|(key, value)| (path.key(key), value)).collect(),
+    };
+    let cleared = children.into_iter().map(|(path, child)| usize::from(clear_unfit(child, &path, is_unfit)));
+    let has_cleared = cleared.sum::<usize>() > 0;
+    // HBase's address has no default, and a draft never connects.
+    if has_cleared && matches!(&path.0[..], [_, _, Step::Key(key)] if key.eq_ignore_ascii_case("hbase")) {
+        *node = Node::Map(vec![("embedded".into(), "true".into())]);
+    }
+    has_cleared
+}

@@ -1,0 +1,87 @@
+//! From a file's name to a compiled pipeline. The server, a reload and every command load the same way.
+
+mod copy;
+mod files;
+mod origin;
+mod secrets;
+
+use std::sync::Arc;
+
+use crate::config::explain::run_tests;
+use crate::options::{Document, Environment, Path, Problem, Report};
+use crate::pipeline::Pipeline;
+use crate::pipeline::interceptor::Registry;
+pub use copy::Draft;
+pub use files::Files;
+use files::Recorder;
+pub use origin::Origin;
+
+#[derive(Clone)]
+pub struct Loaded {
+    pub pipeline: Arc<Pipeline>,
+    /// Warnings and notices.
+    pub report: Report,
+    pub origin: Origin,
+    pub files: Files,
+}
+
+/// A configuration with errors.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{report}")]
+pub struct Refused {
+    pub report: Report,
+    /// As far as they were read.
+    pub files: Files,
+}
+
+/// Refuses a configuration that has errors or fails one of its own tests.
+pub fn load(origin: &Origin, environment: &dyn Environment, registry: &Registry) -> Result<Loaded, Refused> {
+    build(origin, environment, registry, |document, environment| {
+        let (pipeline, mut report) = Pipeline::compile(document, environment, registry);
+        let Some(tested) = pipeline.as_ref().filter(|pipeline| !pipeline.tests.is_empty()) else {
+            return (pipeline, report);
+        };
+        for (index, verdict) in run_tests(tested).iter().enumerate() {
+            let place = || (document.locate)(&Path::default().key("tests").index(index));
+            report.merge(Report(verdict.complaint().map(|text| Problem::error(place(), text)).into_iter().collect()));
+        }
+        if report.has_errors() {
+            return (None, report);
+        }
+        // Interceptors may count events, so those that saw the tests' do not serve.
+        drop(pipeline);
+        Pipeline::compile(document, environment, registry)
+    })
+}
+
+/// Loads from this machine's files and variables.
+pub fn load_from_host(origin: &Origin, registry: &Registry) -> Result<Loaded, Refused> {
+    load(origin, &origin.host(), registry)
+}
+
+/// Like [`load`], for those who want to look into a configuration even if its tests fail.
+pub fn load_untested(origin: &Origin, environment: &dyn Environment, registry: &Registry) -> Result<Loaded, Refused> {
+    build(origin, environment, registry, |document, environment| Pipeline::compile(document, environment, registry))
+}
+
+fn build(
+    origin: &Origin,
+    environment: &dyn Environment,
+    registry: &Registry,
+    compile: impl FnOnce(&mut Document, &dyn Environment) -> (Option<Pipeline>, Report),
+) -> Result<Loaded, Refused> {
+    let recorder = Recorder::new(environment);
+    let (pipeline, report) = match origin.parse(&recorder, registry) {
+        Ok((mut document, mut report)) => {
+            let (pipeline, more) = compile(&mut document, &recorder);
+            report.merge(more);
+            (pipeline.filter(|_| !report.has_errors()), report)
+        }
+        Err(report) => (None, report),
+    };
+    let files = recorder.finish();
+    match pipeline {
+        Some(pipeline) => Ok(Loaded { pipeline: Arc::new(pipeline), report, origin: origin.clone(), files }),
+        None => Err(Refused { report, files }),
+    }
+}

@@ -1,0 +1,329 @@
+//! Sends letters on from the stage that failed, under the configuration in force.
+
+use std::cell::Cell;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
+
+use super::groups::{Groups, Tally};
+use super::{Matcher, visit};
+use crate::config::explain::unlogged;
+use crate::event::{Arena, Fault, Identity, Stage, now_millis};
+use crate::pipeline::interceptor::Context;
+use crate::pipeline::{Intake, Item, Pipeline, Tables, Unwritten};
+use crate::process::memory::{self, Charge};
+use crate::runtime::instance::{Doubt, History, Instance, Phase, Snapshot};
+use crate::sinks::hbase::serializer::Input;
+use crate::sources::http::handler;
+use crate::spool::record::{self, Origin};
+use crate::spool::{Disposal, Entry, Letter, Refusal, Share};
+
+/// A replay gives up when the spool has had no room for this long.
+const PATIENCE: Duration = Duration::from_secs(15);
+const FIRST_LEASE_BYTES: usize = 256 << 10;
+const PAUSE: Duration = Duration::from_millis(20);
+
+pub struct Replay<'a> {
+    pub instance: &'a Instance,
+    pub history: &'a History,
+    pub matcher: Matcher,
+    /// Letters from a source's stages pass all of its interceptors, whichever they have passed already.
+    pub from_start: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReplayReport {
+    /// On their way to HBase.
+    pub queued: u64,
+    /// Dropped by an interceptor, or skipped under `onUnmapped: skip`.
+    pub dropped: u64,
+    /// Dead letters once more, by their new stage and reason.
+    pub failed_again: Groups,
+    /// Left as they were, by their stage and the reason for leaving them.
+    pub kept: Groups,
+    /// Why the replay ended early. The letters that it did not reach are still there.
+    pub interruption: Option<String>,
+    /// The [cutoff](super::Cutoff) that it kept to.
+    #[serde(default)]
+    pub up_to: String,
+}
+
+#[derive(Clone, Copy)]
+enum Destination {
+    Chain { source: usize, first_link: usize },
+    Sink(usize),
+}
+
+#[derive(Default)]
+struct Results {
+    queued: u64,
+    dropped: u64,
+    failed_again: Tally,
+}
+
+/// Letters that have been through the pipeline, and are not yet stored.
+struct Batch<'p> {
+    pipeline: &'p Pipeline,
+    count: u64,
+    intake: Intake,
+    results: Results,
+    arena: Arena,
+    tables: Tables,
+}
+
+/// How one pass over the letters ended.
+enum Pass {
+    Complete,
+    /// Some letters did not fit in their file's batch.
+    Partial,
+    TooLarge(String),
+    NoRoom(Refusal),
+    Failed(String),
+}
+
+impl Replay<'_> {
+    /// Changes nothing, not even the counters of the interceptors.
+    pub fn rehearse(mut self) -> anyhow::Result<ReplayReport> {
+        let (instance, snapshot) = (self.instance, self.instance.snapshot());
+        let twin = snapshot.loaded.twin(&instance.registry)?;
+        let (mut batch, mut kept) = (Batch::new(&twin.pipeline), Tally::default());
+        let (history, from_start) = (self.history, self.from_start);
+        unlogged(|| {
+            visit(&instance.spool, &mut self.matcher, 0, |letter| {
+                let added = destination(&snapshot, history, from_start, letter).map_err(str::to_owned);
+                if let Err(reason) = added.and_then(|to| batch.add(letter, to).map_err(|error| error.to_string())) {
+                    kept.add(letter, Fault { reason: &reason, ..letter.fault });
+                }
+                batch.intake = Intake::new(&twin.pipeline);
+                ControlFlow::Continue(())
+            })
+        })?;
+        Ok(batch.results.report(kept, None))
+    }
+
+    /// The matcher has a cutoff, so letters that fail again are left for the next replay.
+    pub fn run(mut self) -> ReplayReport {
+        let mut memory_bytes = FIRST_LEASE_BYTES;
+        let (mut results, mut batch_limit, mut last_progress) = (Results::default(), u64::MAX, Instant::now());
+        loop {
+            let snapshot = self.instance.snapshot();
+            let capacities = snapshot.pipeline().sinks.iter().filter_map(|sink| sink.capacity);
+            batch_limit = capacities.fold(batch_limit, u64::min);
+            let (mut kept, mut sizes) = (Tally::default(), Sizes { limit: batch_limit, last: 0, stored: 0 });
+            let lease = Handle::current().block_on(memory::work(memory_bytes).lease(memory_bytes));
+            let pass = || self.pass(&snapshot, &mut sizes, &mut results, &mut kept);
+            let pass = memory::attempt(lease, usize::MAX, pass).map(|(pass, _)| pass).unwrap_or_else(|shortage| {
+                memory_bytes = shortage.bytes;
+                Pass::Partial
+            });
+            if sizes.stored > 0 {
+                last_progress = Instant::now();
+            }
+            let interruption = match pass {
+                Pass::Complete => None,
+                Pass::Partial => continue,
+                Pass::TooLarge(_) if sizes.last > 1 => {
+                    batch_limit = sizes.last / 2;
+                    continue;
+                }
+                Pass::NoRoom(_) if last_progress.elapsed() < PATIENCE => {
+                    std::thread::sleep(PAUSE);
+                    continue;
+                }
+                Pass::NoRoom(refusal) => Some(refusal.to_string()),
+                Pass::TooLarge(cause) | Pass::Failed(cause) => Some(cause),
+            };
+            return results.report(kept, interruption);
+        }
+    }
+
+    fn pass(&mut self, snapshot: &Snapshot, sizes: &mut Sizes, results: &mut Results, kept: &mut Tally) -> Pass {
+        let (instance, history, from_start, limit) = (self.instance, self.history, self.from_start, sizes.limit);
+        let find = |letter: &Letter<'_>| destination(snapshot, history, from_start, letter);
+        let (picked, mut is_partial, mut fault) = (Cell::new(0), false, None);
+        let last_file = self.matcher.last_file;
+        let pick = |letter: &Letter<'_>| {
+            if !self.matcher.matches(letter) {
+                return false;
+            }
+            if let Err(reason) = find(letter) {
+                kept.add(letter, Fault { reason, ..letter.fault });
+                return false;
+            }
+            is_partial |= picked.get() >= limit;
+            picked.replace(picked.get() + 1) < limit
+        };
+
+        // A batch is known to be stored only when the sifting goes on after it.
+        let mut offered: Option<(Results, Vec<Share>)> = None;
+        let mut settle = |offered: &mut Option<(Results, Vec<Share>)>| {
+            if let Some((stored, shares)) = offered.take() {
+                snapshot.count_queued(&shares, 0);
+                results.merge(stored);
+                sizes.stored += 1;
+            }
+        };
+        let dispose = |letters: &[Letter<'_>]| {
+            picked.set(0);
+            settle(&mut offered);
+            if instance.phase() == Phase::Stopping {
+                fault = Some(Pass::Failed("the instance is stopping".into()));
+            }
+            if fault.is_some() {
+                return Disposal::Keep;
+            }
+            sizes.last = letters.len() as u64;
+            let mut batch = Batch::new(snapshot.pipeline());
+            let mut bound: Vec<_> = letters.iter().filter_map(|letter| Some((letter, find(letter).ok()?))).collect();
+            // A sink's batch ends where the time goes back.
+            bound.sort_by_key(|(letter, _)| letter.origin.identity.accepted_at);
+            if let Err(error) = bound.into_iter().try_for_each(|(letter, destination)| batch.add(letter, destination)) {
+                fault = Some(Pass::TooLarge(error.to_string()));
+            }
+            if fault.is_some() || memory::is_short() {
+                return Disposal::Keep;
+            }
+            // No sink may do without a letter, and those that fail again take the room that they leave.
+            let firm = |share| Share { is_optional: false, letter_bytes: 0, ..share };
+            let shares: Vec<Share> = snapshot.shares(&batch.intake).into_iter().map(firm).collect();
+            offered = Some((batch.results, shares.clone()));
+            if shares.is_empty() {
+                return Disposal::Discard;
+            }
+            Disposal::Replace(Entry::new(
+                Identity::reserve(sizes.last, now_millis()),
+                Some(uuid::Uuid::new_v4().as_u128()),
+                shares,
+                batch.intake.records,
+            ))
+        };
+        match instance.spool.sift_letters(last_file, pick, dispose) {
+            Ok(()) => {
+                settle(&mut offered);
+                fault.unwrap_or(if is_partial { Pass::Partial } else { Pass::Complete })
+            }
+            Err(refusal @ Refusal::TooLarge(_)) => Pass::TooLarge(refusal.to_string()),
+            Err(refusal @ Refusal::Disk(_)) => Pass::Failed(refusal.to_string()),
+            Err(refusal) => Pass::NoRoom(refusal),
+        }
+    }
+}
+
+/// Of the batches of one pass.
+struct Sizes {
+    limit: u64,
+    last: u64,
+    stored: u64,
+}
+
+/// The error says why the letter stays.
+fn destination(
+    snapshot: &Snapshot,
+    history: &History,
+    from_start: bool,
+    letter: &Letter<'_>,
+) -> Result<Destination, &'static str> {
+    let pipeline = snapshot.pipeline();
+    let (name, failed) = match letter.fault.stage {
+        Stage::Serializer { .. } | Stage::HBase { .. } => {
+            let sink = snapshot.sinks.iter().position(|sink| sink.outlet.lane.id == letter.lane);
+            return sink.map(Destination::Sink).ok_or("its sink is gone; restore it, or name it in `renamedFrom`");
+        }
+        Stage::Interceptor { source, name } => (source, Some(name)),
+        Stage::Decode { source } | Stage::Selector { source } => (source, None),
+    };
+    let source = snapshot.source_index(name).or((from_start && pipeline.sources.len() == 1).then_some(0));
+    let source = source.ok_or("its source is gone; restore it, or if there is only one, use --from-start")?;
+    if from_start || matches!(letter.fault.stage, Stage::Decode { .. }) {
+        return Ok(Destination::Chain { source, first_link: 0 });
+    }
+    match history.resume(&pipeline.lineup.0[name], name, failed, letter.processed_at) {
+        Ok(first_link) => Ok(Destination::Chain { source, first_link }),
+        Err(Doubt::Unrecorded) => Err("which interceptors it has passed is not known; --from-start runs them all"),
+        Err(Doubt::Rearranged) => {
+            Err("an interceptor that it has not passed now comes before one that it has; --from-start runs them all")
+        }
+    }
+}
+
+impl<'p> Batch<'p> {
+    fn new(pipeline: &'p Pipeline) -> Self {
+        let (results, arena, tables) = Default::default();
+        Self { pipeline, count: 0, intake: Intake::new(pipeline), results, arena, tables }
+    }
+
+    fn add(&mut self, letter: &Letter<'_>, destination: Destination) -> Result<(), handler::Error> {
+        let (index, start) = (self.count, self.intake.records.len());
+        self.count += 1;
+        self.arena.reset();
+        match destination {
+            Destination::Sink(bit) => {
+                self.intake.charge(&self.arena, letter.event.size())?;
+                self.intake.add(1 << bit, index, &letter.event, Some(letter.origin));
+            }
+            Destination::Chain { source, first_link } => {
+                let items = &mut [Item { origin: Some(&letter.origin), ..Item::new(index, letter.event.clone()) }];
+                let context = Context { arena: &self.arena, now: letter.origin.identity.accepted_at };
+                self.pipeline.sources[source].run_from(
+                    first_link,
+                    items,
+                    &context,
+                    &mut self.intake,
+                    &mut |_, _| {},
+                )?;
+            }
+        }
+        let _row = Charge::of(self.intake.records.len() - start)?;
+        self.foresee(letter, start);
+        Ok(())
+    }
+
+    /// Counts what will become of the record at `start`, as far as can be known without HBase.
+    fn foresee(&mut self, letter: &Letter<'_>, start: usize) {
+        let Some((route, record)) = record::records(&self.intake.records[start..]).next() else {
+            self.results.dropped += 1;
+            return;
+        };
+        if let Some(fault) = record.fault {
+            return self.results.failed_again.add(letter, fault);
+        }
+        let Origin { identity, host } = letter.origin;
+        let input = Input { event: &record.event, identity, host, arena: &self.arena };
+        let mut has_row = false;
+        for sink in self.pipeline.sinks_of(route) {
+            self.tables.clear();
+            match sink.add_row(&input, 0, &mut self.tables) {
+                Ok(_) => has_row = true,
+                Err(Unwritten::Skipped) => {}
+                Err(Unwritten::DeadLetter(reason)) => {
+                    let fault = Fault { stage: Stage::Serializer { sink: &sink.name }, reason: &reason };
+                    return self.results.failed_again.add(letter, fault);
+                }
+            }
+        }
+        *if has_row { &mut self.results.queued } else { &mut self.results.dropped } += 1;
+    }
+}
+
+impl Results {
+    fn merge(&mut self, other: Self) {
+        self.queued += other.queued;
+        self.dropped += other.dropped;
+        self.failed_again.merge(other.failed_again);
+    }
+
+    fn report(self, kept: Tally, interruption: Option<String>) -> ReplayReport {
+        let Self { queued, dropped, failed_again } = self;
+        ReplayReport {
+            queued,
+            dropped,
+            failed_again: failed_again.finish(),
+            kept: kept.finish(),
+            interruption,
+            up_to: String::new(),
+        }
+    }
+}

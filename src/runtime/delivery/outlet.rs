@@ -1,0 +1,197 @@
+//! The side of a sink's delivery that requests and operators see.
+
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+use foldhash::HashMap;
+use tokio::sync::{Notify, watch};
+
+use super::health::{Health, Trouble};
+use crate::event::{Fault, Identity, now_millis};
+use crate::pipeline::{Pipeline, Rejection, Sink};
+use crate::sinks::hbase::{Client, Row};
+use crate::spool::Lane;
+use crate::telemetry::metrics::SinkMetrics;
+
+const REMEMBER_MISSING_FOR: Duration = Duration::from_secs(60);
+const MAX_MISSING: usize = 1000;
+
+/// Lives as long as its lane is open, across reloads, so that no waiting request is forgotten.
+pub struct Outlet {
+    pub lane: Arc<Lane>,
+    pub(super) target: ArcSwap<Target>,
+    pub(super) health: Mutex<Health>,
+    /// The lane's progress.
+    pub(super) done: watch::Sender<u64>,
+    /// When the oldest event of the oldest unfinished batch was accepted, or 0.
+    pub(super) oldest_accepted_at: AtomicI64,
+    /// Tells the worker that something it waits for may have changed.
+    pub(super) nudge: Notify,
+    is_draining: AtomicBool,
+    /// By the identity of the request's first event.
+    waiters: Mutex<HashMap<(u64, u64), Verdict>>,
+    /// Tables, and families in them, that events have lately chosen and HBase lacks.
+    missing: Mutex<Vec<(String, Option<String>, Instant)>>,
+}
+
+/// A sink as one configuration has it.
+pub(super) struct Target {
+    pipeline: Arc<Pipeline>,
+    index: usize,
+    pub client: Arc<dyn Client>,
+    pub metrics: SinkMetrics,
+}
+
+#[derive(Default)]
+struct Verdict {
+    rejected: Vec<Rejection>,
+    may_be_lost: bool,
+}
+
+/// A request that waits for HBase. While there is one, batches do not wait to fill.
+pub struct Waiter<'a> {
+    outlet: &'a Outlet,
+    key: (u64, u64),
+}
+
+impl Target {
+    pub fn sink_count(&self) -> usize {
+        self.pipeline.sinks.len()
+    }
+
+    pub fn sink(&self) -> &Sink {
+        &self.pipeline.sinks[self.index]
+    }
+}
+
+impl Outlet {
+    /// Delivers `lane` to the pipeline's sink number `index`, once a [`Worker`](super::Worker) runs.
+    pub fn new(
+        lane: Arc<Lane>,
+        pipeline: Arc<Pipeline>,
+        index: usize,
+        client: Arc<dyn Client>,
+        metrics: SinkMetrics,
+    ) -> Self {
+        Self {
+            done: watch::Sender::new(lane.done()),
+            lane,
+            target: ArcSwap::from_pointee(Target { pipeline, index, client, metrics }),
+            health: Mutex::default(),
+            oldest_accepted_at: 0.into(),
+            nudge: Notify::new(),
+            is_draining: false.into(),
+            waiters: Mutex::default(),
+            missing: Mutex::default(),
+        }
+    }
+
+    /// Takes effect with the next worker.
+    pub fn retarget(&self, pipeline: Arc<Pipeline>, index: usize, client: Arc<dyn Client>, metrics: SinkMetrics) {
+        self.target.store(Arc::new(Target { pipeline, index, client, metrics }));
+        self.missing.lock().unwrap().clear();
+    }
+
+    pub fn last_trouble(&self) -> Option<Trouble> {
+        self.health.lock().unwrap().last_trouble.clone()
+    }
+
+    pub fn oldest_pending(&self) -> Duration {
+        match self.oldest_accepted_at.load(Ordering::Relaxed) {
+            0 => Duration::ZERO,
+            accepted_at => Duration::from_millis((now_millis() - accepted_at).try_into().unwrap_or(0)),
+        }
+    }
+
+    /// Fails, with the cause, if a write that began now would probably not be confirmed within `timeout`.
+    pub async fn check_reachable(&self, timeout: Duration) -> Result<(), String> {
+        self.health.lock().unwrap().why_away(timeout).map_or(Ok(()), Err)?;
+        // While batches flow, they tell more than a probe could.
+        if self.lane.pending() == 0 {
+            let target = self.target.load_full();
+            let reached = tokio::time::timeout(timeout, target.client.reach(&target.sink().table)).await;
+            reached.map_err(|_| "it did not answer in time".to_owned())?.map_err(|error| error.to_string())?;
+        }
+        Ok(())
+    }
+
+    /// Call this before the request is appended, so that none of its dead letters is missed.
+    pub fn expect(&self, first: Identity) -> Waiter<'_> {
+        let key = (first.run, first.number);
+        self.waiters.lock().unwrap().insert(key, Verdict::default());
+        Waiter { outlet: self, key }
+    }
+
+    /// From now on no batch waits to fill.
+    pub fn drain(&self) {
+        self.is_draining.store(true, Ordering::Relaxed);
+        self.nudge.notify_one();
+    }
+
+    /// Whether HBase has lately refused a row like this for its table or one of its families.
+    pub fn would_refuse(&self, table: &str, row: Row<'_>) -> bool {
+        self.missing.lock().unwrap().iter().any(|(missing_table, family, at)| {
+            missing_table == table
+                && family.as_ref().is_none_or(|family| row.cells().any(|cell| cell.family == family.as_bytes()))
+                && at.elapsed() < REMEMBER_MISSING_FOR
+        })
+    }
+
+    pub(super) fn note_missing(&self, table: &str, family: Option<&str>) {
+        let mut missing = self.missing.lock().unwrap();
+        missing.retain(|(other_table, other, at)| {
+            (&other_table[..], other.as_deref()) != (table, family) && at.elapsed() < REMEMBER_MISSING_FOR
+        });
+        if missing.len() < MAX_MISSING {
+            missing.push((table.to_owned(), family.map(Into::into), Instant::now()));
+        }
+    }
+
+    pub(super) fn note_fault(&self, message: String, needs_operator: bool) {
+        self.lane.set_failing(true);
+        self.health.lock().unwrap().note_fault(&self.lane.name(), message, needs_operator);
+    }
+
+    pub(super) fn note_success(&self) {
+        self.lane.set_failing(false);
+        self.health.lock().unwrap().note_success(&self.target.load().sink().name);
+    }
+
+    pub(super) fn is_hurried(&self) -> bool {
+        self.is_draining.load(Ordering::Relaxed) || !self.waiters.lock().unwrap().is_empty()
+    }
+
+    /// It may be told of a letter more than once.
+    pub(super) fn note_dead_letter(&self, request: Identity, index: u64, fault: Fault<'_>) {
+        if let Some(verdict) = self.waiters.lock().unwrap().get_mut(&(request.run, request.number))
+            && verdict.rejected.last().is_none_or(|last| last.index < index)
+        {
+            Rejection::push(&mut verdict.rejected, index, &fault.stage.to_string(), fault.reason);
+        }
+    }
+
+    /// Nobody knows whose events damage took, so no waiting request may be told that its own are stored.
+    pub(super) fn note_loss(&self) {
+        self.waiters.lock().unwrap().values_mut().for_each(|verdict| verdict.may_be_lost = true);
+    }
+}
+
+impl Waiter<'_> {
+    /// Waits until everything now in the lane is finished, and returns the request's dead letters. `None` means that
+    /// the disk lost events meanwhile.
+    pub async fn finished(self) -> Option<Vec<Rejection>> {
+        let end = self.outlet.lane.tail();
+        self.outlet.nudge.notify_one();
+        self.outlet.done.subscribe().wait_for(|done| *done >= end).await.ok()?;
+        let verdict = self.outlet.waiters.lock().unwrap().remove(&self.key)?;
+        (!verdict.may_be_lost).then_some(verdict.rejected)
+    }
+}
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        self.outlet.waiters.lock().unwrap().remove(&self.key);
+    }
+}

@@ -1,0 +1,249 @@
+//! A running millrace: its spool, its sinks' workers and the configuration in force. The listeners and the reloader
+//! share one.
+
+mod access;
+mod commit;
+mod history;
+mod snapshot;
+pub mod state_file;
+mod taps;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Context;
+use arc_swap::ArcSwapOption;
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::config::load::Loaded;
+use crate::event::now_millis;
+use crate::pipeline::interceptor::Registry;
+use crate::process::memory::{Overflow, SHARES};
+use crate::runtime::delivery::{Outlet, Worker, compact_spool, move_dead_letters};
+use crate::sinks::hbase::Connector;
+use crate::spool::disk::{Directory, Disk};
+use crate::spool::{self, LETTER_LANE, LaneId, LaneRequest, Spool};
+use crate::telemetry::metrics::Metrics;
+pub use access::Access;
+pub use commit::Committer;
+pub use history::{Doubt, History};
+pub use snapshot::{RunningSink, RunningSource, Snapshot};
+pub use taps::{Tap, Taps};
+
+/// Buffers on disk may take what the spool has free, and this much even when it is full.
+const MIN_OVERFLOW_BYTES: u64 = 32 << 20;
+
+pub struct Instance {
+    pub data_dir: PathBuf,
+    pub registry: Arc<Registry>,
+    pub metrics: Metrics,
+    pub spool: Arc<Spool>,
+    pub committer: Committer,
+    pub overflow: Arc<Overflow>,
+    pub taps: Taps,
+    /// Ingest requests under way.
+    pub requests: TaskTracker,
+    /// Milliseconds since the epoch.
+    pub started_at: i64,
+    /// The events that were pending for sinks when this run began.
+    pub carried_over: u64,
+    /// Why the newest configuration is not the one in force.
+    pub reload_failure: Mutex<Option<String>>,
+    phase: AtomicU8,
+    snapshot: ArcSwapOption<Snapshot>,
+    history: Arc<Mutex<History>>,
+    connector: Connector,
+    /// Locked throughout a change of configuration.
+    workers: tokio::sync::Mutex<Vec<(LaneId, Worker)>>,
+    /// The tasks that look after the spool, and what stops them.
+    upkeep: (TaskTracker, CancellationToken),
+    scraping: Mutex<()>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Ready,
+    /// Not ready, and still taking requests while load balancers catch up.
+    Leaving,
+    /// Refusing requests, and draining.
+    Stopping,
+}
+
+impl Instance {
+    /// Keeps other processes from `data_dir`, and gives the disk to open the instance on.
+    pub fn lock(data_dir: &Path) -> anyhow::Result<Arc<Directory>> {
+        let disk = Directory::lock(&data_dir.join(spool::DIRECTORY));
+        disk.map(Arc::new).with_context(|| format!("cannot use the data directory {data_dir:?}"))
+    }
+
+    /// Recovers the spool on `disk` and starts delivering.
+    pub async fn open(
+        disk: Arc<dyn Disk>,
+        data_dir: &Path,
+        loaded: Loaded,
+        registry: Arc<Registry>,
+    ) -> anyhow::Result<Arc<Self>> {
+        let spool = Spool::open(disk, loaded.pipeline.spool_limits())
+            .with_context(|| format!("cannot open the spool in {data_dir:?}"))?;
+        let metrics = Metrics::default();
+        let sync_duration = metrics.spool_sync_duration.clone();
+        let sharing = spool.clone();
+        let instance = Arc::new(Self {
+            data_dir: data_dir.to_owned(),
+            registry,
+            metrics,
+            committer: Committer::start(spool.clone(), sync_duration)?,
+            spool: spool.clone(),
+            overflow: Overflow::new(data_dir.to_owned(), move || sharing.free_bytes().max(MIN_OVERFLOW_BYTES)),
+            taps: Taps::default(),
+            requests: TaskTracker::new(),
+            started_at: now_millis(),
+            carried_over: spool.pending() - spool.lane(LETTER_LANE).map_or(0, |lane| lane.pending()),
+            reload_failure: Mutex::default(),
+            history: Arc::new(Mutex::new(History::open(data_dir))),
+            phase: AtomicU8::new(Phase::Ready as u8),
+            snapshot: ArcSwapOption::empty(),
+            connector: Connector::new(data_dir),
+            workers: Default::default(),
+            upkeep: Default::default(),
+            scraping: Mutex::default(),
+        });
+        instance.apply(loaded).await?;
+        let (tasks, stop) = &instance.upkeep;
+        tasks.spawn(move_dead_letters(spool.clone(), stop.clone()));
+        tasks.spawn(compact_spool(spool, stop.clone()));
+        Ok(instance)
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full().expect("an open instance has a configuration")
+    }
+
+    pub fn history(&self) -> History {
+        self.history.lock().unwrap().clone()
+    }
+
+    pub fn phase(&self) -> Phase {
+        [Phase::Ready, Phase::Leaving, Phase::Stopping][usize::from(self.phase.load(Ordering::SeqCst))]
+    }
+
+    pub fn set_phase(&self, phase: Phase) {
+        self.phase.store(phase as u8, Ordering::SeqCst);
+    }
+
+    /// Puts a configuration in force, or changes nothing. Unchanged sinks keep their workers and connections.
+    /// Listeners are not touched. The future must be run to its end.
+    pub async fn apply(&self, loaded: Loaded) -> anyhow::Result<()> {
+        let mut workers = self.workers.lock().await;
+        let (pipeline, previous) = (loaded.pipeline.clone(), self.snapshot.load_full());
+        let accesses = pipeline.sources.iter().map(Access::load).collect::<anyhow::Result<Vec<_>>>()?;
+        let (spool, assigned) = (self.spool.clone(), pipeline.clone());
+        let assign = move || {
+            let requests = assigned.sinks.iter().map(|sink| LaneRequest {
+                sink: &sink.name,
+                renamed_from: sink.renamed_from.as_deref(),
+                capacity: sink.capacity,
+            });
+            spool.assign(&requests.collect::<Vec<_>>())
+        };
+        let lanes = spawn_blocking(assign).await??;
+
+        self.spool.set_limits(pipeline.spool_limits());
+        let (mut sinks, mut unchanged) = (Vec::new(), Vec::new());
+        for (index, (sink, lane)) in pipeline.sinks.iter().zip(lanes).enumerate() {
+            let (client, metrics) =
+                (self.connector.client(&sink.hbase, sink.write_to_wal), self.metrics.sink(&sink.name));
+            let mut earlier =
+                previous.iter().flat_map(|previous| previous.pipeline().sinks.iter().zip(&previous.sinks));
+            let outlet = match earlier.find(|(_, running)| running.outlet.lane.id == lane.id) {
+                Some((earlier, RunningSink { outlet, .. })) => {
+                    if earlier.is_same_as(sink) {
+                        unchanged.push(lane.id);
+                    } else {
+                        outlet.retarget(pipeline.clone(), index, client, metrics.clone());
+                    }
+                    outlet.clone()
+                }
+                None => Arc::new(Outlet::new(lane, pipeline.clone(), index, client, metrics.clone())),
+            };
+            sinks.push(RunningSink { outlet, metrics });
+        }
+        let sources = pipeline.sources.iter().zip(accesses).map(|(source, access)| RunningSource {
+            access,
+            metrics: self.metrics.source(&source.name, source.links.iter().map(|link| &link.name[..])),
+        });
+        let former_sinks = previous.map(|previous| previous.sinks_gone_in(&pipeline)).unwrap_or_default();
+        let snapshot =
+            Arc::new(Snapshot { applied_at: now_millis(), sources: sources.collect(), sinks, former_sinks, loaded });
+        self.history.lock().unwrap().begin(&snapshot);
+        self.snapshot.store(Some(snapshot.clone()));
+        self.metrics.retain_stages(&pipeline);
+        let history = self.history.clone();
+        spawn_blocking(move || {
+            while !history.lock().unwrap().end_unused() {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        });
+
+        for (_, worker) in workers.extract_if(.., |(lane, _)| !unchanged.contains(lane)).collect::<Vec<_>>() {
+            worker.stop().await;
+        }
+        for RunningSink { outlet, .. } in snapshot.sinks.iter().filter(|sink| !unchanged.contains(&sink.outlet.lane.id))
+        {
+            workers.push((outlet.lane.id, Worker::start(self.spool.clone(), outlet.clone())));
+        }
+        Ok(())
+    }
+
+    /// Returns when the spool has no pending events.
+    pub async fn drained(&self) {
+        self.snapshot().sinks.iter().for_each(|sink| sink.outlet.drain());
+        while self.spool.pending() > 0 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    /// Stops delivering and saves every cursor.
+    pub async fn close(&self) -> std::io::Result<()> {
+        let mut workers = self.workers.lock().await;
+        for (_, worker) in workers.drain(..) {
+            worker.stop().await;
+        }
+        let (tasks, stop) = &self.upkeep;
+        stop.cancel();
+        tasks.close();
+        tasks.wait().await;
+        self.spool.save_all()
+    }
+
+    /// The metrics in Prometheus' text format, with the gauges brought up to date.
+    pub fn render_metrics(&self) -> String {
+        let _alone = self.scraping.lock().unwrap();
+        let (metrics, spool, snapshot) = (&self.metrics, &self.spool, self.snapshot());
+        metrics.spool_bytes.set(spool.bytes() as i64);
+        metrics.spool_limit_bytes.set(spool.limits().max_bytes as i64);
+        metrics.dead_letters.set(spool.letter_count() as i64);
+        metrics.spool_damage.inc_by(spool.damage_count() - metrics.spool_damage.get());
+        metrics.dead_letters_dropped.inc_by(spool.dropped_letters() - metrics.dead_letters_dropped.get());
+        metrics.config_last_reload_successful.set(self.reload_failure.lock().unwrap().is_none().into());
+        for share in SHARES {
+            metrics.memory_bytes.with_label_values(&[share.name]).set(share.used() as i64);
+            metrics.memory_limit_bytes.with_label_values(&[share.name]).set(share.size as i64);
+            metrics.memory_waiting.with_label_values(&[share.name]).set(share.waiting() as i64);
+        }
+        metrics.config_info.reset();
+        metrics.config_info.with_label_values(&[snapshot.loaded.files.hash()]).set(1);
+        metrics.sink_pending_events.reset();
+        metrics.sink_oldest_pending.reset();
+        for (sink, RunningSink { outlet, .. }) in snapshot.pipeline().sinks.iter().zip(&snapshot.sinks) {
+            metrics.sink_pending_events.with_label_values(&[&sink.name]).set(outlet.lane.pending() as i64);
+            metrics.sink_oldest_pending.with_label_values(&[&sink.name]).set(outlet.oldest_pending().as_secs_f64());
+        }
+        metrics.render()
+    }
+}

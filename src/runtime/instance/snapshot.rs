@@ -1,0 +1,73 @@
+use std::sync::Arc;
+
+use super::Access;
+use crate::config::load::Loaded;
+use crate::pipeline::{Intake, Pipeline};
+use crate::runtime::delivery::Outlet;
+use crate::spool::{LETTER_LANE, Share};
+use crate::telemetry::metrics::{SinkMetrics, SourceMetrics};
+
+/// A configuration in force. A request works on one from start to end.
+pub struct Snapshot {
+    pub loaded: Loaded,
+    /// Milliseconds since the epoch.
+    pub applied_at: i64,
+    /// In the order of the pipeline's sources.
+    pub sources: Vec<RunningSource>,
+    /// In the order of the pipeline's sinks.
+    pub sinks: Vec<RunningSink>,
+    /// The counts of the sinks that a reload has removed or renamed, which the ledger still needs.
+    pub former_sinks: Vec<SinkMetrics>,
+}
+
+pub struct RunningSource {
+    pub access: Access,
+    pub metrics: SourceMetrics,
+}
+
+pub struct RunningSink {
+    pub outlet: Arc<Outlet>,
+    pub metrics: SinkMetrics,
+}
+
+impl Snapshot {
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.loaded.pipeline
+    }
+
+    pub fn source_index(&self, name: &str) -> Option<usize> {
+        self.pipeline().sources.iter().position(|source| source.name == name)
+    }
+
+    /// The former sinks, once `next` is in force.
+    pub(super) fn sinks_gone_in(&self, next: &Pipeline) -> Vec<SinkMetrics> {
+        let sinks = self.pipeline().sinks.iter().zip(&self.sinks);
+        let gone = sinks.filter(|(sink, _)| next.sinks.iter().all(|other| other.name != sink.name));
+        self.former_sinks.iter().chain(gone.map(|(_, running)| &running.metrics)).cloned().collect()
+    }
+
+    /// The lanes for the bits of `intake`'s routes, up to the last that is used.
+    pub fn shares(&self, intake: &Intake) -> Vec<Share> {
+        let used = intake.per_bit.iter().rposition(|count| *count > 0).map_or(0, |last| last + 1);
+        let share = |(bit, &count): (usize, &u32)| match self.sinks.get(bit) {
+            Some(sink) => Share {
+                lane: sink.outlet.lane.id,
+                count,
+                letter_bytes: 0,
+                is_optional: intake.required & 1 << bit == 0,
+            },
+            None => Share { lane: LETTER_LANE, count, letter_bytes: intake.letter_bytes, is_optional: false },
+        };
+        intake.per_bit[..used].iter().enumerate().map(share).collect()
+    }
+
+    /// Counts the events of a stored entry as queued. Those that an optional sink did without are also skipped.
+    pub fn count_queued(&self, shares: &[Share], left_out: u64) {
+        for (bit, (sink, share)) in self.sinks.iter().zip(shares).enumerate() {
+            sink.metrics.queued.inc_by(share.count.into());
+            if left_out & 1 << bit != 0 {
+                sink.metrics.skipped.inc_by(share.count.into());
+            }
+        }
+    }
+}

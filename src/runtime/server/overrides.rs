@@ -1,0 +1,82 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use crate::config::load::Loaded;
+use crate::options::{Address, Place, Problem, Report};
+use crate::pipeline::{Pipeline, Source};
+use crate::runtime::reload::{ClusterOptions, Layout};
+
+/// Settings that belong to the deployment, and so win over the configuration.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Overrides {
+    /// Where the spool, the dead letters and the embedded store are kept [default: millrace-data]
+    #[arg(long, env = "MILLRACE_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub listeners: ListenFlags,
+    #[command(flatten)]
+    pub cluster: ClusterOptions,
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct ListenFlags {
+    /// Where sources listen: HOST for all of them, HOST:PORT for the only one, or SOURCE=HOST:PORT
+    #[arg(long, env = "MILLRACE_LISTEN", value_name = "ADDRESS", value_delimiter = ',', value_parser = parse_listen)]
+    pub listen: Vec<(Option<String>, Address)>,
+    /// Where /metrics, /healthz and /readyz are served [default: 127.0.0.1:5141]
+    #[arg(long, env = "MILLRACE_METRICS_LISTEN", value_name = "ADDRESS")]
+    pub metrics_listen: Option<Address>,
+    /// Where the admin API and the console are served [default: 127.0.0.1:5142]
+    #[arg(long, env = "MILLRACE_ADMIN_LISTEN", value_name = "ADDRESS")]
+    pub admin_listen: Option<Address>,
+}
+
+fn parse_listen(text: &str) -> Result<(Option<String>, Address), String> {
+    let (source, address) =
+        text.split_once('=').map_or((None, text), |(source, address)| (Some(source.trim().into()), address));
+    Ok((source, address.parse()?))
+}
+
+impl Overrides {
+    pub fn layout(&self, loaded: &Loaded) -> Result<Layout, Report> {
+        let layout = self.listeners.layout(loaded)?;
+        Ok(Layout { data_dir: self.data_dir.clone().unwrap_or(layout.data_dir), ..layout })
+    }
+}
+
+impl ListenFlags {
+    /// Fails if the flags do not fit the configuration, or if two listeners would share a port. Flags can both cause
+    /// and mend that, so the compiler cannot tell.
+    pub fn layout(&self, Loaded { pipeline, origin, .. }: &Loaded) -> Result<Layout, Report> {
+        let whole_file = Place { file: origin.name(), ..Place::default() };
+        let layout = self.apply(pipeline).map_err(|error| Problem::error(whole_file.clone(), error))?;
+        let report = layout.clashes(&pipeline.listen_places, &whole_file);
+        if report.has_errors() { Err(report) } else { Ok(layout) }
+    }
+
+    fn apply(&self, pipeline: &Pipeline) -> anyhow::Result<Layout> {
+        for (source, address) in &self.listen {
+            match source {
+                Some(name) => {
+                    _ = pipeline.source(name).with_context(|| format!("--listen names no source: {name:?}"))?
+                }
+                None => ensure!(
+                    pipeline.sources.len() == 1 || address.port.is_none_or(|port| port == 0),
+                    "--listen {address} would put several sources on one port; write SOURCE={address}"
+                ),
+            }
+        }
+        let address_of = |source: &Source| {
+            let applying = self.listen.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| *name == source.name));
+            applying.fold(source.options.listen.clone(), |address, (_, given)| given.or(&address))
+        };
+        let options = &pipeline.options;
+        Ok(Layout {
+            data_dir: pipeline.data_dir(),
+            sources: pipeline.sources.iter().map(|source| (source.name.clone(), address_of(source))).collect(),
+            metrics: self.metrics_listen.clone().unwrap_or_default().or(&options.metrics.listen),
+            admin: self.admin_listen.clone().unwrap_or_default().or(&options.admin.listen),
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! A clean stop: readiness fails, requests finish, the spool drains, and what remains is reported.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::runtime::instance::{Instance, Phase};
+
+/// For the last answers to reach their clients.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
+
+pub(super) struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
+    }
+
+    pub async fn next(&mut self) {
+        tokio::select! {
+            _ = self.terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
+        }
+    }
+}
+
+pub(super) async fn wind_down(
+    instance: &Instance,
+    signals: &mut Signals,
+    closing: CancellationToken,
+    listeners: JoinSet<()>,
+) -> anyhow::Result<()> {
+    let options = instance.snapshot().pipeline().options.shutdown.clone();
+    tracing::info!(pending = instance.spool.pending(), "stopping; a second signal stops at once");
+    instance.set_phase(Phase::Leaving);
+    let drain = async {
+        instance.set_phase(Phase::Stopping);
+        instance.requests.close();
+        instance.requests.wait().await;
+        instance.drained().await;
+    };
+    tokio::select! {
+        _ = async { sleep(options.delay.0).await; timeout(options.timeout.0, drain).await } => {}
+        () = signals.next() => instance.set_phase(Phase::Stopping),
+    }
+    closing.cancel();
+    _ = timeout(FLUSH_TIMEOUT, listeners.join_all()).await;
+    let closed = instance.close().await;
+
+    let data_dir = instance.data_dir.display();
+    for lane in instance.snapshot().sinks.iter().map(|sink| &sink.outlet.lane).filter(|lane| lane.pending() > 0) {
+        tracing::warn!(sink = lane.name(), events = lane.pending(), %data_dir, "events remain in the spool; the next start on this directory delivers them");
+    }
+    tracing::info!(pending = instance.spool.pending(), dead_letters = instance.spool.letter_count(), "stopped");
+    closed.context("cannot save the sinks' progress")
+}

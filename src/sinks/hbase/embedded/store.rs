@@ -1,0 +1,150 @@
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use redb::{CompactionError, CompactionMode, Database, ReadableDatabase, ReadableTable, Table, WriteTransaction};
+
+use super::format::{self, Cells, Fault, Key, Version};
+use crate::options::Size;
+use crate::sinks::hbase::{Counter, Error, Rows};
+
+/// The writing side of the file. Every method blocks.
+pub struct Store {
+    data_dir: PathBuf,
+    database: Mutex<Option<Database>>,
+    /// The disk that the file took after it was last compacted.
+    compacted_bytes: AtomicU64,
+}
+
+impl Store {
+    pub fn new(data_dir: &Path) -> Self {
+        Self { data_dir: data_dir.into(), database: Mutex::default(), compacted_bytes: 0.into() }
+    }
+
+    pub(super) fn put(&self, table: &str, rows: &Rows, timestamp: i64) -> Result<(), Error> {
+        self.change(table, |cells| {
+            for row in rows.iter() {
+                let timestamp = row.time().unwrap_or(timestamp);
+                for cell in row.cells() {
+                    // Nearly every write is the newest, so it is cheaper to undo the others than to look first.
+                    let key = (row.key, cell.family, cell.qualifier);
+                    let newer = cells.insert(key, (timestamp, cell.value))?.and_then(|replaced| {
+                        let (stamp, value) = replaced.value();
+                        (stamp > timestamp).then(|| (stamp, value.to_vec()))
+                    });
+                    if let Some((stamp, value)) = newer {
+                        cells.insert(key, (stamp, &value[..]))?;
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
+        self.change(table, |cells| {
+            let key = (&counter.row[..], &counter.family[..], &counter.qualifier[..]);
+            let old = cells.get(key)?.map(|old| (old.value().0, <[u8; 8]>::try_from(old.value().1)));
+            let (stamp, count) = old.unwrap_or((0, Ok([0; 8])));
+            let count =
+                count.map_err(|_| Fault::Refused(Error::Rejected("the counter's cell is not 8 bytes".into())))?;
+            let count = i64::from_be_bytes(count).wrapping_add(amount).to_be_bytes();
+            cells.insert(key, (stamp.max(jiff::Timestamp::now().as_millisecond()), &count[..]))?;
+            Ok(())
+        })
+    }
+
+    /// Measures blocks, since redb extends the file far ahead of what it writes.
+    pub(super) fn disk_bytes(&self) -> u64 {
+        format::path(&self.data_dir).metadata().map_or(0, |file| file.blocks() * 512)
+    }
+
+    /// Fails if the file is full, even without the room that old versions of its pages take.
+    pub(super) fn make_room(&self, max_bytes: Size) -> Result<(), Error> {
+        let bytes = self.disk_bytes();
+        if bytes < max_bytes.0 {
+            return Ok(());
+        }
+        // Compacting reads the whole file, so a store that is truly full must not do it for every batch.
+        if bytes - bytes / 4 > self.compacted_bytes.load(Ordering::Relaxed) {
+            self.compact()?;
+        }
+        if self.disk_bytes() >= max_bytes.0 {
+            let path = format::path(&self.data_dir);
+            return Err(Error::Configuration(format!(
+                "the embedded store is full at {max_bytes}: raise maxStoreBytes, write to a real HBase, \
+                 or stop millrace and remove {}",
+                path.display()
+            )));
+        }
+        Ok(())
+    }
+
+    fn compact(&self) -> Result<(), Error> {
+        self.with_database(|database| match database.compact(CompactionMode::Balanced) {
+            Err(CompactionError::TransactionInProgress) => Err(Fault::Refused(Error::Transient(
+                "the embedded store is full, and cannot be compacted while another process reads it".into(),
+            ))),
+            result => Ok(result.map(drop)?),
+        })?;
+        self.compacted_bytes.store(self.disk_bytes(), Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn change(
+        &self,
+        table: &str,
+        change: impl FnOnce(&mut Table<'_, Key, Version>) -> Result<(), Fault>,
+    ) -> Result<(), Error> {
+        self.with_database(|database| {
+            commit(database, |transaction| change(&mut transaction.open_table(Cells::new(&format::table_name(table)))?))
+        })
+    }
+
+    fn with_database(&self, work: impl FnOnce(&mut Database) -> Result<(), Fault>) -> Result<(), Error> {
+        let mut slot = self.database.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = slot.take().map_or_else(|| self.open(), Ok).and_then(|mut database| {
+            let result = work(&mut database);
+            // After a failed write redb refuses all others until the file is opened again.
+            if !matches!(result, Err(Fault::Storage(_))) {
+                *slot = Some(database);
+            }
+            result
+        });
+        result.map_err(|fault| fault.explain(&format::path(&self.data_dir)))
+    }
+
+    fn open(&self) -> Result<Database, Fault> {
+        let path = format::path(&self.data_dir);
+        if !path.try_exists()? {
+            self.create(&path)?;
+        }
+        let database = format::builder().create(path)?;
+        format::check_version(&database.begin_read()?)?;
+        commit(&database, |transaction| {
+            transaction.open_table(format::VERSION_TABLE)?.insert((), format::VERSION)?;
+            Ok(())
+        })?;
+        Ok(database)
+    }
+
+    /// The file gets its name only once it is whole, because redb cannot open one that a crash left half made.
+    fn create(&self, path: &Path) -> Result<(), Fault> {
+        let unfinished = path.with_extension("new");
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.data_dir)?;
+        OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&unfinished)?;
+        drop(format::builder().create(&unfinished)?);
+        std::fs::rename(unfinished, path)?;
+        Ok(File::open(&self.data_dir)?.sync_all()?)
+    }
+}
+
+fn commit(database: &Database, change: impl FnOnce(&WriteTransaction) -> Result<(), Fault>) -> Result<(), Fault> {
+    let mut transaction = database.begin_write()?;
+    // Without this, the first use after a crash reads the whole file.
+    transaction.set_quick_repair(true);
+    change(&transaction)?;
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,62 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+
+use super::Store;
+use crate::options::{Size, Span};
+use crate::sinks::hbase::{Client, Counter, Error, Failure, Rows};
+
+/// One sink's client of the shared store.
+pub struct Writer {
+    store: Arc<Store>,
+    /// Calls wait for their turn here, so that a hanging disk ties up one thread and one batch.
+    turn: Arc<Mutex<()>>,
+    max_bytes: Size,
+    timeout: Duration,
+}
+
+impl Writer {
+    pub fn new(store: Arc<Store>, max_bytes: Size, timeout: Duration) -> Self {
+        Self { store, turn: Arc::default(), max_bytes, timeout }
+    }
+
+    async fn run(&self, work: impl FnOnce(&Store) -> Result<(), Error> + Send + 'static) -> Result<(), Error> {
+        let max_bytes = self.max_bytes;
+        let call = async {
+            let (store, turn) = (self.store.clone(), self.turn.clone().lock_owned().await);
+            let write = move || {
+                let _turn = turn;
+                store.make_room(max_bytes).and_then(|()| work(&store))
+            };
+            tokio::task::spawn_blocking(write).await
+        };
+        match tokio::time::timeout(self.timeout, call).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(_)) => Err(Error::Transient("the embedded store failed; its file may be damaged".into())),
+            Err(_) => Err(Error::Transient(format!("the embedded store took longer than {}", Span(self.timeout)))),
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Client for Writer {
+    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure> {
+        let (table, count) = (table.to_owned(), rows.len());
+        let result = self.run(move |store| store.put(&table, &rows, timestamp)).await;
+        result.err().map(|error| Failure { rows: (0..count).collect(), error }).into_iter().collect()
+    }
+
+    async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
+        let (table, counter) = (table.to_owned(), counter.clone());
+        self.run(move |store| store.increment(&table, &counter, amount)).await
+    }
+
+    async fn reach(&self, _: &str) -> Result<(), Error> {
+        if self.store.disk_bytes() < self.max_bytes.0 { Ok(()) } else { self.run(|_| Ok(())).await }
+    }
+
+    async fn check(&self, table: &str, _: &[String]) -> Result<(), Error> {
+        self.reach(table).await
+    }
+}

@@ -1,0 +1,168 @@
+//! One connection to a server, which carries any number of calls at once.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::AbortHandle;
+use tokio::time::Instant;
+
+use super::fault::Fault;
+use super::frame::{self, CONNECTION_ID, Packing, Request, Response};
+use crate::sinks::hbase::Error;
+use crate::sinks::hbase::attempt::Timeouts;
+use crate::sinks::hbase::settings::Address;
+use crate::sinks::hbase::wire::{self, Receiver, Sender};
+
+pub struct Connection {
+    outbox: mpsc::Sender<Vec<u8>>,
+    calls: Arc<Calls>,
+    next_id: AtomicU32,
+    /// A call went unanswered, so later ones should try another connection.
+    is_retired: AtomicBool,
+    packing: Packing,
+    timeouts: Timeouts,
+    task: AbortHandle,
+}
+
+struct Calls {
+    address: Address,
+    /// Who waits for a reply, or why the connection ended.
+    waiting: Mutex<Result<Waiting, Fault>>,
+}
+
+type Waiting = HashMap<u32, oneshot::Sender<Result<Response, Fault>>>;
+
+/// A call whose reply is yet to come.
+pub struct Pending {
+    connection: Arc<Connection>,
+    id: u32,
+    started: Instant,
+    reply: oneshot::Receiver<Result<Response, Fault>>,
+}
+
+impl Connection {
+    pub fn new(address: &Address, sender: Sender, receiver: Receiver, timeouts: Timeouts) -> Self {
+        let calls = Arc::new(Calls { address: address.clone(), waiting: Mutex::new(Ok(Waiting::new())) });
+        let packing = if sender.is_wrapped() { Packing::Message } else { Packing::CellBlock };
+        let (outbox, requests) = mpsc::channel(1);
+        let task = tokio::spawn(calls.clone().serve(sender, receiver, requests, timeouts)).abort_handle();
+        Self { outbox, calls, next_id: 0.into(), is_retired: false.into(), packing, timeouts, task }
+    }
+
+    pub fn takes_calls(&self) -> bool {
+        !self.is_retired.load(Ordering::Relaxed) && self.calls.waiting().is_ok()
+    }
+
+    pub async fn call(self: Arc<Self>, request: &impl Request) -> Result<Response, Fault> {
+        self.send(request).await?.reply().await
+    }
+
+    /// Encodes the request only once it is next in line, so that a server that does not read costs little memory.
+    pub async fn send(self: Arc<Self>, request: &impl Request) -> Result<Pending, Fault> {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed) & i32::MAX as u32;
+        let (answer, reply) = oneshot::channel();
+        self.calls.waiting().as_mut().map_err(|fault| fault.clone())?.insert(id, answer);
+        let pending = Pending { connection: self.clone(), id, started: Instant::now(), reply };
+        // If the connection has ended, the reply says why.
+        if let Ok(place) = self.outbox.reserve().await {
+            place.send(frame::encode(id, request, self.packing, self.timeouts.call));
+        }
+        Ok(pending)
+    }
+}
+
+impl Pending {
+    pub async fn reply(mut self) -> Result<Response, Fault> {
+        (&mut self.reply).await.unwrap_or_else(|_| Err(self.connection.calls.lost(wire::closed())))
+    }
+}
+
+impl Calls {
+    async fn serve(
+        self: Arc<Self>,
+        mut sender: Sender,
+        mut receiver: Receiver,
+        mut requests: mpsc::Receiver<Vec<u8>>,
+        timeouts: Timeouts,
+    ) {
+        let write = async {
+            while let Some(request) = requests.recv().await {
+                if let Err(error) = sender.send(&request).await {
+                    // A server that hangs up may have said why.
+                    tokio::time::sleep(timeouts.stall).await;
+                    return error;
+                }
+            }
+            wire::closed()
+        };
+        let fault = tokio::select! {
+            result = self.read(&mut receiver) => result.unwrap_or_else(|error| self.lost(error)),
+            error = write => self.lost(error),
+        };
+        let waiting = std::mem::replace(&mut *self.waiting(), Err(fault.clone()));
+        for answer in waiting.into_iter().flat_map(Waiting::into_values) {
+            let _ = answer.send(Err(fault.clone()));
+        }
+    }
+
+    /// Hands out replies until the server ends the connection.
+    async fn read(&self, receiver: &mut Receiver) -> io::Result<Fault> {
+        loop {
+            match frame::decode(next_frame(receiver).await?).ok_or_else(wire::malformed)? {
+                (CONNECTION_ID, Err(fault)) => return Ok(fault),
+                (id, outcome) => {
+                    if let Some(answer) = self.take(id) {
+                        let _ = answer.send(outcome);
+                    }
+                }
+            }
+        }
+    }
+
+    fn lost(&self, error: io::Error) -> Fault {
+        if error.kind() == ErrorKind::FileTooLarge {
+            return Fault::ReplyTooLarge;
+        }
+        Fault::Relocated(Error::Transient(format!("lost the connection to {}: {error}", self.address)))
+    }
+
+    fn take(&self, id: u32) -> Option<oneshot::Sender<Result<Response, Fault>>> {
+        self.waiting().as_mut().ok()?.remove(&id)
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Result<Waiting, Fault>> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn next_frame(receiver: &mut Receiver) -> io::Result<Bytes> {
+    loop {
+        if let Some(length) = receiver.buffer.first_chunk() {
+            let end = 4 + wire::check_length(u32::from_be_bytes(*length) as usize)?;
+            if end <= receiver.buffer.len() {
+                let rest = receiver.buffer.split_off(end);
+                return Ok(Bytes::from(std::mem::replace(&mut receiver.buffer, rest)).slice(4..));
+            }
+        }
+        receiver.fill().await?;
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        let connection = &self.connection;
+        if connection.calls.take(self.id).is_some() && self.started.elapsed() > connection.timeouts.stall / 2 {
+            connection.is_retired.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}

@@ -1,0 +1,176 @@
+//! The request that writes rows to several regions of one server, and what its reply says about each row.
+
+use prost::Message;
+
+use super::fault::Fault;
+use super::frame::{Packing, Request};
+use super::locator::Group;
+use super::messages::{Action, MultiRequest, MultiResponse, Mutation, RegionAction, RegionSpecifier};
+use super::{cells, columns};
+use crate::sinks::hbase::{Error, Row, Rows};
+
+/// What a call does, whichever regions it goes to.
+#[derive(Clone, Copy)]
+pub struct Write<'a> {
+    pub table: &'a str,
+    pub rows: &'a Rows,
+    pub timestamp: i64,
+    pub kind: i32,
+    pub durability: i32,
+}
+
+pub struct Multi<'a> {
+    pub write: Write<'a>,
+    pub groups: &'a [Group],
+}
+
+impl Write<'_> {
+    fn mutation(&self, index: usize, packing: Packing) -> Mutation {
+        let (row, bare) =
+            (self.rows.get(index), Mutation { kind: self.kind, durability: self.durability, ..Mutation::default() });
+        match packing {
+            Packing::CellBlock if !row.is_mostly_key() => {
+                Mutation { associated_cell_count: row.cells().len() as i32, ..bare }
+            }
+            _ => Mutation {
+                row: Some(row.key.into()),
+                columns: columns::encode(row),
+                timestamp: Some(row.time().unwrap_or(self.timestamp)),
+                ..bare
+            },
+        }
+    }
+}
+
+impl<'a> Multi<'a> {
+    /// The others travel in the message, which has each key once.
+    fn rows_in_cell_block(&self) -> impl Iterator<Item = Row<'a>> {
+        let rows = self.groups.iter().flat_map(|group| &group.rows).map(|&index| self.write.rows.get(index));
+        rows.filter(|row| !row.is_mostly_key())
+    }
+}
+
+impl Request for Multi<'_> {
+    fn method(&self) -> &'static str {
+        "Multi"
+    }
+
+    fn message(&self, packing: Packing) -> impl Message {
+        let action = |(position, &index): (usize, &usize)| Action {
+            index: position as u32,
+            mutation: Some(self.write.mutation(index, packing)),
+        };
+        let region_action = |group: &Group| RegionAction {
+            region: RegionSpecifier::named(group.region.location.name.clone()),
+            actions: group.rows.iter().enumerate().map(action).collect(),
+        };
+        MultiRequest { region_actions: self.groups.iter().map(region_action).collect() }
+    }
+
+    fn cell_bytes(&self) -> usize {
+        self.rows_in_cell_block().map(Row::stored_bytes).sum()
+    }
+
+    fn write_cells(&self, block: &mut Vec<u8>) {
+        self.rows_in_cell_block().for_each(|row| cells::encode(row, row.time().unwrap_or(self.write.timestamp), block));
+    }
+}
+
+/// The rows of each group that the reply does not confirm, with their faults.
+pub fn failures(groups: &[Group], reply: Result<MultiResponse, Fault>) -> Vec<Vec<(Vec<usize>, Fault)>> {
+    let results = match reply {
+        Ok(reply) if reply.region_results.len() == groups.len() => reply.region_results,
+        other => {
+            let fault = other.err().unwrap_or_else(Fault::malformed);
+            return groups.iter().map(|group| vec![(group.rows.clone(), fault.clone())]).collect();
+        }
+    };
+    let of_group = groups.iter().zip(results).map(|(group, result)| {
+        if let Some(exception) = &result.exception {
+            return vec![(group.rows.clone(), exception.into())];
+        }
+        let mut failures: Vec<(Vec<usize>, Fault)> = Vec::new();
+        let mut is_answered = vec![false; group.rows.len()];
+        let mut last_exception = None;
+        for action in &result.actions {
+            let position = action.index as usize;
+            if is_answered.get(position) != Some(&false) || (action.result.is_none() && action.exception.is_none()) {
+                continue;
+            }
+            is_answered[position] = true;
+            let Some(exception) = action.exception.as_deref() else { continue };
+            // When many rows fail, they mostly fail alike.
+            match failures.last_mut() {
+                Some((rows, _)) if last_exception == Some(exception) => rows.push(group.rows[position]),
+                _ => failures.push((vec![group.rows[position]], exception.into())),
+            }
+            last_exception = Some(exception);
+        }
+        let omitted = group.rows.iter().zip(is_answered).filter(|(_, is_answered)| !is_answered);
+        let omitted: Vec<_> = omitted.map(|(index, _)| *index).collect();
+        if !omitted.is_empty() {
+            failures.push((omitted, Error::Transient("HBase's reply leaves rows out".into()).into()));
+        }
+        failures
+    });
+    of_group.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::time::Duration;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::frame;
+    use super::super::messages::{ActionResult, Exception, RegionActionResult};
+    use super::super::region::{Location, Region};
+    use super::*;
+
+    #[test]
+    fn no_request_is_much_larger_than_its_rows_or_their_estimate() {
+        let location = Location { name: "t".into(), start: vec![], end: vec![], server: None };
+        let groups = [Group { region: Arc::new(Region::new(location)), rows: vec![0] }];
+        for (key, cells, value) in [(30_000, 990, 1), (1000, 100, 10), (70, 990, 0), (36, 11, 30), (1, 1, 1 << 20)] {
+            let mut rows = Rows::default();
+            rows.start_row(&vec![b'k'; key]);
+            (0..cells).for_each(|n: u16| rows.push_cell(&[n as u8 % 2], &n.to_be_bytes(), &vec![0; value]));
+            let write = Write { table: "t", rows: &rows, timestamp: 1, kind: 2, durability: 3 };
+            for (packing, copies) in [(Packing::CellBlock, 1), (Packing::Message, 2)] {
+                let sent = frame::encode(1, &Multi { write, groups: &groups }, packing, Duration::ZERO).len();
+                assert!(copies * sent <= rows.wire_bytes(), "{key} {cells} {packing:?}: {sent}");
+            }
+            assert!(rows.wire_bytes() < 7 * rows.size(), "{key} {cells}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_row_counts_as_stored_only_if_the_reply_says_so(
+            answers in prop::collection::vec((0..8u32, any::<bool>(), any::<bool>()), 0..12),
+            regions in 0..3usize,
+        ) {
+            let location = Location { name: "t".into(), start: vec![], end: vec![], server: None };
+            let groups = [Group { region: Arc::new(Region::new(location)), rows: (10..16).collect() }];
+            let action = |&(index, has_result, fails): &(u32, bool, bool)| ActionResult {
+                index,
+                result: has_result.then_some(()),
+                exception: fails.then(Box::<Exception>::default),
+            };
+            let result = RegionActionResult { actions: answers.iter().map(action).collect(), exception: None };
+            let reply = MultiResponse { region_results: vec![result; regions] };
+
+            let mut failed: Vec<_> = failures(&groups, Ok(reply)).concat().into_iter().flat_map(|(rows, _)| rows).collect();
+            failed.sort_unstable();
+            let is_stored = |row: &usize| {
+                let first = answers.iter().find(|(index, has_result, fails)| *index as usize + 10 == *row && (*has_result || *fails));
+                regions == 1 && first.is_some_and(|(_, _, fails)| !fails)
+            };
+            prop_assert_eq!(failed, (10..16).filter(|row| !is_stored(row)).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Opening connections, and keeping one for each region server.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use prost::Message;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::cells;
+use super::connection::Connection;
+use super::fault::Fault;
+use super::frame::{Request, Response};
+use super::messages::{ConnectionHeader, UserInformation};
+use crate::sinks::hbase::Error;
+use crate::sinks::hbase::attempt::{Gate, Timeouts, no_answer};
+use crate::sinks::hbase::kerberos::Login;
+use crate::sinks::hbase::settings::{Address, Kerberos};
+use crate::sinks::hbase::wire::{self, Envelope, OpenError};
+
+const SIMPLE_PREAMBLE: &[u8] = b"HBas\0\x50";
+const KERBEROS_PREAMBLE: &[u8] = b"HBas\0\x51";
+/// What a server without Kerberos sends in place of a token's length.
+const SWITCH_TO_SIMPLE: i32 = -88;
+
+/// The service of a connection, which also tells whose principal to expect.
+#[derive(Clone, Copy)]
+pub enum Service {
+    Regions,
+    RegistryOnMaster,
+    RegistryOnRegionServer,
+}
+
+pub struct Servers {
+    user: String,
+    login: Option<Login>,
+    pub timeouts: Timeouts,
+    servers: Mutex<HashMap<Address, Server>>,
+}
+
+#[derive(Default)]
+struct Server {
+    connection: Option<Arc<Connection>>,
+    opening: Arc<Gate>,
+}
+
+impl Servers {
+    pub fn new(user: &str, kerberos: Option<&Kerberos>, timeouts: Timeouts) -> Self {
+        Self { user: user.into(), login: kerberos.map(Login::new), timeouts, servers: Mutex::default() }
+    }
+
+    pub fn masters_have_own_principal(&self) -> bool {
+        self.login.as_ref().is_some_and(|login| login.settings.master_principal != login.settings.server_principal)
+    }
+
+    pub fn connected(&self, address: &Address) -> Option<Arc<Connection>> {
+        self.servers().get(address)?.connection.clone().filter(|connection| connection.takes_calls())
+    }
+
+    pub async fn connection(&self, address: &Address) -> Result<Arc<Connection>, Fault> {
+        if let Some(connection) = self.connected(address) {
+            return Ok(connection);
+        }
+        let opening = {
+            let mut servers = self.servers();
+            // Servers come and go, and some never return under the same name.
+            servers.retain(|_, server| {
+                server.connection.take_if(|connection| !connection.takes_calls());
+                server.connection.is_some() || Arc::strong_count(&server.opening) > 1
+            });
+            servers.entry(address.clone()).or_default().opening.clone()
+        };
+        let open = async {
+            if let Some(connection) = self.connected(address) {
+                return Ok(connection);
+            }
+            let connection = self.open(address, Service::Regions).await?;
+            self.servers().entry(address.clone()).or_default().connection = Some(connection.clone());
+            Ok(connection)
+        };
+        opening.pass(open).await.map_err(Fault::Relocated)
+    }
+
+    /// A call that a healthy server answers at once.
+    pub async fn ask(&self, address: &Address, request: &impl Request) -> Result<Response, Fault> {
+        let call = self.connection(address).await?.call(request);
+        let silent = |_| Fault::Relocated(no_answer(address, self.timeouts.step));
+        tokio::time::timeout(self.timeouts.step, call).await.map_err(silent)?
+    }
+
+    pub async fn open(&self, address: &Address, service: Service) -> Result<Arc<Connection>, Error> {
+        match tokio::time::timeout(self.timeouts.step, self.handshake(address, service)).await {
+            Ok(Ok(connection)) => Ok(Arc::new(connection)),
+            Ok(Err(OpenError::Refused(error))) => Err(error),
+            Ok(Err(OpenError::Io(error))) => Err(Error::Transient(format!("cannot connect to {address}: {error}"))),
+            Err(_) if self.login.is_some() => Err(no_answer(format_args!("{address} or the KDC"), self.timeouts.step)),
+            Err(_) => Err(no_answer(address, self.timeouts.step)),
+        }
+    }
+
+    async fn handshake(&self, address: &Address, service: Service) -> Result<Connection, OpenError> {
+        let mut socket = wire::connect(address).await?;
+        let authenticated = match &self.login {
+            Some(login) => authenticate(&mut socket, login, address, service).await?,
+            None => socket.write_all(SIMPLE_PREAMBLE).await.map(|()| None)?,
+        };
+        let header = ConnectionHeader {
+            // Beside a ticket, a name would ask to act for someone else.
+            user_info: authenticated.is_none().then(|| UserInformation { effective_user: self.user.clone() }),
+            service_name: if matches!(service, Service::Regions) { "ClientService" } else { "ClientMetaService" }
+                .into(),
+            cell_block_codec_class: cells::CODEC.into(),
+        };
+        let (mut sender, receiver) = wire::split(socket, authenticated.unwrap_or(Envelope::Plain));
+        sender.send(&[&(header.encoded_len() as u32).to_be_bytes()[..], &header.encode_to_vec()].concat()).await?;
+        Ok(Connection::new(address, sender, receiver, self.timeouts))
+    }
+
+    fn servers(&self) -> MutexGuard<'_, HashMap<Address, Server>> {
+        self.servers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// `None` if the connection goes on without Kerberos.
+async fn authenticate(
+    socket: &mut TcpStream,
+    login: &Login,
+    address: &Address,
+    service: Service,
+) -> Result<Option<Envelope>, OpenError> {
+    let principal = match service {
+        Service::RegistryOnMaster => &login.settings.master_principal,
+        Service::Regions | Service::RegistryOnRegionServer => &login.settings.server_principal,
+    };
+    let (mut handshake, token) = login.begin(principal, &address.host).await?;
+    socket.write_all(KERBEROS_PREAMBLE).await?;
+    wire::write_frame(socket, &token).await?;
+    if socket.read_u32().await? != 0 {
+        return Err(login.refused(&handshake).into());
+    }
+    let proof = match socket.read_i32().await? {
+        SWITCH_TO_SIMPLE => return Ok(login.allow_fallback(address).map(|()| None)?),
+        length => wire::read_payload(socket, length as u32).await?,
+    };
+    wire::write_frame(socket, &handshake.verify(&proof)?).await?;
+    if socket.read_u32().await? != 0 {
+        return Err(login.refused(&handshake).into());
+    }
+    let (choice, layer) = handshake.choose(&wire::read_frame(socket).await?)?;
+    wire::write_frame(socket, &choice).await?;
+    Ok(Some(layer.map_or(Envelope::Plain, |layer| Envelope::Wrapped(Arc::new(layer)))))
+}

@@ -1,0 +1,94 @@
+//! Serializers turn an event into a row.
+
+mod attr2hbase;
+mod family;
+mod fields;
+mod keys;
+mod literal;
+mod regex;
+mod simple;
+mod spec;
+mod template;
+
+pub use family::SinkDefaults;
+pub use spec::Spec;
+
+use crate::event::{Arena, Event, Identity};
+use crate::options::Catalog;
+use crate::sinks::hbase::{Counter, MAX_ROW_BYTES, Rows};
+
+/// The serializers that a sink can name.
+pub fn catalog() -> Catalog<Box<dyn Serializer>, SinkDefaults> {
+    let mut catalog = Catalog::new("serializer");
+    catalog.register(attr2hbase::NAMES, |options, section, _| attr2hbase::build(options, section));
+    catalog.register(simple::NAMES, simple::build);
+    catalog.register(regex::NAMES, regex::build);
+    catalog.register(template::NAMES, template::build);
+    catalog
+}
+
+/// A pure function of event and identity: it reads no clock and no random numbers, so a retry writes the same cells.
+pub trait Serializer: Send + Sync {
+    /// Adds one row to `rows`. The caller removes it after an error, and checks it against HBase's limits.
+    /// Where the row has a column twice, the later cell counts. A serializer that only has a
+    /// [counter](Self::counter) adds a row with no cells, which stores nothing.
+    fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal>;
+
+    /// The families that the configuration names. If HBase lacks one of these, events wait; any other missing family
+    /// is the fault of the event that chose it.
+    fn families(&self) -> Vec<String>;
+
+    /// The table, if the event chooses one in place of the sink's.
+    fn table<'a>(&self, _input: &Input<'a>) -> Result<Option<&'a str>, Refusal> {
+        Ok(None)
+    }
+
+    /// A counter in the sink's table that goes up by one for each event written.
+    fn counter(&self) -> Option<Counter> {
+        None
+    }
+
+    /// Whether row keys begin with a time, which sends every write to one region.
+    fn keys_begin_with_time(&self) -> bool {
+        false
+    }
+}
+
+pub struct Input<'a> {
+    pub event: &'a Event<'a>,
+    pub identity: Identity,
+    /// The machine that accepted the event.
+    pub host: &'a str,
+    pub arena: &'a Arena,
+}
+
+impl Input<'_> {
+    /// Refuses a row before it is built, if its `parts` repeat so much of the event that they `measure` too much. None
+    /// holds more than the event does, so most rows need no measuring.
+    fn check_repetition(&self, parts: usize, measure: impl FnOnce() -> usize) -> Result<(), Refusal> {
+        /// The most bytes of UTF-8 that a byte of another charset becomes.
+        const GROWTH: usize = 3;
+        let size = self.event.size();
+        // An event that is itself that large was let in by `maxRequestBytes`.
+        let limit = MAX_ROW_BYTES.max(2 * size);
+        if parts.saturating_mul(GROWTH * size) > limit && measure() > limit {
+            return Err(Refusal::Failed("the row repeats so much of the event that it is larger than 32 MiB".into()));
+        }
+        Ok(())
+    }
+}
+
+/// Why an event yields no row. Dead letters are grouped by reason, so the reason should not quote the event.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Refusal {
+    /// The serializer has no use for the event: a dead letter, or only counted under `onUnmapped: skip`.
+    Unmapped(String),
+    /// Always a dead letter.
+    Failed(String),
+}
+
+impl Refusal {
+    fn nothing_to_write() -> Self {
+        Self::Unmapped("the event has nothing to write to any column".into())
+    }
+}

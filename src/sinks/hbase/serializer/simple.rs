@@ -1,0 +1,104 @@
+//! Flume's `SimpleHBase2EventSerializer`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::keys::Generated;
+use super::{Input, Refusal, Serializer, SinkDefaults, literal};
+use crate::options::Section;
+use crate::sinks::hbase::{Counter, Rows};
+
+pub(super) const NAMES: &[&str] = &[
+    "simple",
+    "org.apache.flume.sink.hbase2.SimpleHBase2EventSerializer",
+    "org.apache.flume.sink.hbase.SimpleHbaseEventSerializer",
+    "org.apache.flume.sink.hbase.SimpleAsyncHbaseEventSerializer",
+];
+
+/// Writes the body to one column of a new row, and counts the events.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct SimpleOptions {
+    /// The qualifier for the body; empty text writes no body. Default: `pCol`.
+    payload_column: String,
+    /// What row keys begin with. Default: `default`.
+    row_prefix: String,
+    /// What follows the prefix. Default: `uuid`.
+    #[schemars(extend("enum" = ["uuid", "random", "timestamp", "nano"]))]
+    suffix: String,
+    /// The counter's qualifier; empty text turns the counter off. Default: `iCol`.
+    increment_column: String,
+    /// The counter's row. Default: `incRow`.
+    increment_row: String,
+}
+
+impl Default for SimpleOptions {
+    fn default() -> Self {
+        Self {
+            payload_column: "pCol".into(),
+            row_prefix: "default".into(),
+            suffix: "uuid".into(),
+            increment_column: "iCol".into(),
+            increment_row: "incRow".into(),
+        }
+    }
+}
+
+struct Simple {
+    options: SimpleOptions,
+    family: String,
+    suffix: Generated,
+}
+
+pub(super) fn build(options: SimpleOptions, section: &Section<'_>, sink: &SinkDefaults) -> Option<Box<dyn Serializer>> {
+    let suffix = match options.suffix.trim().to_ascii_lowercase().as_str() {
+        "uuid" => Generated::Uuid,
+        "random" => Generated::Random,
+        "timestamp" => Generated::Millis,
+        "nano" => Generated::Nanos,
+        other => {
+            section.get("suffix").warn(format!("{other:?} is not uuid, random, timestamp or nano, so it means uuid"));
+            Generated::Uuid
+        }
+    };
+    literal::check(&options.payload_column, &section.get("payloadColumn"));
+    literal::check(&options.row_prefix, &section.get("rowPrefix"));
+    literal::check(&options.increment_column, &section.get("incrementColumn"));
+    literal::check(&options.increment_row, &section.get("incrementRow"));
+    let counts = !options.increment_column.is_empty();
+    if counts && options.increment_row.is_empty() {
+        section.get("incrementRow").error("a row key cannot be empty; to count nothing, set `incrementColumn: \"\"`");
+    }
+    if !counts && options.payload_column.is_empty() {
+        section.error("`payloadColumn` and `incrementColumn` are both empty, so nothing would be written");
+    }
+    Some(Box::new(Simple { options, family: sink.family(section)?, suffix }))
+}
+
+impl Serializer for Simple {
+    fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal> {
+        let SimpleOptions { row_prefix, payload_column, .. } = &self.options;
+        rows.start_row(self.suffix.after(row_prefix, input.identity, input.arena));
+        if !payload_column.is_empty() {
+            rows.push_cell(self.family.as_bytes(), payload_column.as_bytes(), input.event.body.bytes());
+        }
+        Ok(())
+    }
+
+    fn families(&self) -> Vec<String> {
+        vec![self.family.clone()]
+    }
+
+    fn counter(&self) -> Option<Counter> {
+        let SimpleOptions { increment_row, increment_column, .. } = &self.options;
+        (!increment_column.is_empty()).then(|| Counter {
+            row: increment_row.clone().into(),
+            family: self.family.clone().into(),
+            qualifier: increment_column.clone().into(),
+        })
+    }
+
+    fn keys_begin_with_time(&self) -> bool {
+        self.suffix.begins_with_time()
+    }
+}

@@ -1,0 +1,174 @@
+//! The syntax of templates: Flume's `%{header}` and date escapes, `%{header:-fallback}` and `%{function()}`.
+
+use std::str::FromStr;
+
+use crate::java::date::{DatePattern, Locale};
+use crate::sinks::hbase::serializer::keys::Generated;
+
+const MAX_BUCKETS: u32 = 10_000;
+
+#[derive(Debug, Clone)]
+pub struct Template(pub(super) Vec<Piece>);
+
+#[derive(Debug, Clone)]
+pub(super) enum Piece {
+    Text(String),
+    Header {
+        name: String,
+        fallback: Option<String>,
+    },
+    Body,
+    Host,
+    Priority,
+    Millis,
+    Seconds,
+    ReverseMillis,
+    Date(DatePattern),
+    Generated(Generated),
+    /// A bucket for the values of `headers` or, if there are none, for the rest of the text.
+    Salt {
+        buckets: u32,
+        headers: Vec<String>,
+    },
+}
+
+impl Template {
+    pub(super) fn event_id() -> Self {
+        Self(vec![Piece::Generated(Generated::Uuid)])
+    }
+
+    /// Whether whoever wrote `text` expects something to be filled in.
+    pub(in crate::sinks::hbase::serializer) fn is_meant_by(text: &str) -> bool {
+        text.contains("%{") || text.parse::<Self>().is_ok_and(|template| !template.is_constant())
+    }
+
+    pub(super) fn is_constant(&self) -> bool {
+        self.0.iter().all(|piece| matches!(piece, Piece::Text(_)))
+    }
+
+    pub(super) fn begins_with_time(&self) -> bool {
+        match self.0.iter().find(|piece| !matches!(piece, Piece::Text(_))) {
+            Some(Piece::Millis | Piece::Seconds | Piece::ReverseMillis | Piece::Date(_)) => true,
+            Some(Piece::Generated(generated)) => generated.begins_with_time(),
+            _ => false,
+        }
+    }
+}
+
+impl Piece {
+    pub(super) fn salts_the_rest(&self) -> bool {
+        matches!(self, Self::Salt { headers, .. } if headers.is_empty())
+    }
+}
+
+impl FromStr for Template {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut pieces = Vec::new();
+        let mut rest = text;
+        while !rest.is_empty() {
+            let position = || text[..text.len() - rest.len()].chars().count() + 1;
+            let (piece, after) = first_piece(rest).map_err(|fault| format!("at character {}: {fault}", position()))?;
+            pieces.push(piece);
+            rest = after;
+        }
+        if pieces.iter().filter(|piece| piece.salts_the_rest()).count() > 1 {
+            return Err("only one salt can depend on the rest of the text; name a header in the others".into());
+        }
+        Ok(Self(pieces))
+    }
+}
+
+crate::options::text_option!(Template, "Text with escapes, such as %{header}, %{body} or %Y.");
+
+fn first_piece(text: &str) -> Result<(Piece, &str), String> {
+    let Some(escape) = text.strip_prefix('%') else {
+        let (plain, rest) = text.split_at(text.find('%').unwrap_or(text.len()));
+        return Ok((Piece::Text(plain.into()), rest));
+    };
+    if let Some(braced) = escape.strip_prefix('{') {
+        let (inside, rest) = braced.split_once('}').ok_or("`%{` has no closing `}`")?;
+        return Ok((braced_escape(inside)?, rest));
+    }
+    let mut characters = escape.chars();
+    let piece = characters.next().and_then(letter_escape);
+    Ok((piece.ok_or("unknown escape; write %{name} for a header, and %% for a percent sign")?, characters.as_str()))
+}
+
+fn letter_escape(letter: char) -> Option<Piece> {
+    let pattern = match letter {
+        '%' => return Some(Piece::Text("%".into())),
+        't' => return Some(Piece::Millis),
+        's' => return Some(Piece::Seconds),
+        'a' => "EEE",
+        'A' => "EEEE",
+        'b' => "MMM",
+        'B' => "MMMM",
+        'c' => "EEE MMM d HH:mm:ss yyyy",
+        'd' => "dd",
+        'D' => "MM/dd/yy",
+        'e' => "d",
+        'H' => "HH",
+        'I' => "hh",
+        'j' => "DDD",
+        'k' => "H",
+        'l' => "h",
+        'm' => "MM",
+        'M' => "mm",
+        'n' => "M",
+        'p' => "a",
+        'S' => "ss",
+        'y' => "yy",
+        'Y' => "yyyy",
+        'z' => "Z",
+        _ => return None,
+    };
+    DatePattern::simple_output(pattern, Locale::english()).ok().map(Piece::Date)
+}
+
+fn braced_escape(inside: &str) -> Result<Piece, String> {
+    if let Some((name, fallback)) = inside.split_once(":-") {
+        if Template::is_meant_by(fallback) {
+            return Err("the text after `:-` cannot have escapes".into());
+        }
+        return header(name, Some(fallback));
+    }
+    if let Some((name, arguments)) = inside.trim().strip_suffix(')').and_then(|call| call.split_once('(')) {
+        let arguments: Vec<_> = arguments.split(',').map(str::trim).filter(|argument| !argument.is_empty()).collect();
+        return function(name, &arguments);
+    }
+    Ok(match inside.trim() {
+        "body" => Piece::Body,
+        "host" | "hostname" => Piece::Host,
+        "priority" => Piece::Priority,
+        "timestamp" => Piece::Millis,
+        "nanos" => Piece::Generated(Generated::Nanos),
+        name => header(name, None)?,
+    })
+}
+
+fn header(name: &str, fallback: Option<&str>) -> Result<Piece, String> {
+    match name.trim() {
+        "" => Err("the header's name is missing".into()),
+        name if name.contains(['(', ')', '{']) => Err(format!("{name:?} is neither a header's name nor a function")),
+        name => Ok(Piece::Header { name: name.into(), fallback: fallback.map(Into::into) }),
+    }
+}
+
+fn function(name: &str, arguments: &[&str]) -> Result<Piece, String> {
+    match (name.trim().to_ascii_lowercase().as_str(), arguments) {
+        ("id", []) => Ok(Piece::Generated(Generated::Uuid)),
+        ("reversetimestamp", []) => Ok(Piece::ReverseMillis),
+        ("header", [name]) => Ok(Piece::Header { name: (*name).into(), fallback: None }),
+        ("salt", [buckets, headers @ ..]) => match buckets.parse() {
+            Ok(buckets @ 2..=MAX_BUCKETS) => {
+                Ok(Piece::Salt { buckets, headers: headers.iter().map(|&name| name.into()).collect() })
+            }
+            _ => Err(format!("a salt has 2 to {MAX_BUCKETS} buckets")),
+        },
+        _ => Err("the functions are id(), reverseTimestamp(), salt(BUCKETS), salt(BUCKETS, HEADER, ...) and \
+                  header(NAME)"
+            .into()),
+    }
+}

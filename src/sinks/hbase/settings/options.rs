@@ -1,0 +1,104 @@
+//! A sink's `hbase:` mapping, as it is written.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::options::{Size, Span};
+
+/// How to reach HBase. Set exactly one of `thrift`, `zookeeper`, `bootstrap`, `site` and `embedded`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(rename = "HBase")]
+pub struct Options {
+    /// Thrift gateways, as a list or with commas between them. The default port is 9090.
+    pub thrift: Option<Addresses>,
+    /// Whether the gateway uses the framed transport (its `-f`). Default: false.
+    pub framed: Option<bool>,
+    /// The gateway's protocol (`compact` is its `-c`). Default: binary.
+    pub protocol: Option<Protocol>,
+    /// The largest frame that a framed gateway takes. Default: 2MiB, as in HBase.
+    pub max_frame_bytes: Option<Size>,
+    /// For native RPC: the ZooKeeper quorum, as a list or with commas. The default port is 2181.
+    pub zookeeper: Option<Addresses>,
+    /// HBase's node in ZooKeeper. Default: /hbase.
+    pub znode_parent: Option<String>,
+    /// For native RPC without ZooKeeper: masters or region servers. The default port is 16000.
+    pub bootstrap: Option<Addresses>,
+    /// For native RPC: an hbase-site.xml, which gives the addresses and the Kerberos settings.
+    pub site: Option<PathBuf>,
+    /// Whom native RPC writes as, without Kerberos. Default: $HADOOP_USER_NAME, else $USER, else millrace.
+    pub user: Option<String>,
+    /// Writes to a local store in `dataDir`, for trying things out. Default: false.
+    pub embedded: bool,
+    /// The embedded store takes no more writes once it fills this much disk. Default: 1GiB.
+    pub max_store_bytes: Option<Size>,
+    /// How long one attempt at a write may take. Default: 30s.
+    pub timeout: Option<Span>,
+    /// An event with a larger cell is a dead letter. Default: 10MiB, as in HBase.
+    pub max_cell_bytes: Option<Size>,
+    /// Authenticates with Kerberos. Default: off, unless `site` turns it on.
+    pub kerberos: Option<KerberosOptions>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(rename = "Kerberos")]
+pub struct KerberosOptions {
+    /// Whom to log in as; `_HOST` is this machine's name. Default: the keytab's first principal.
+    pub principal: Option<String>,
+    /// The keytab. It may be replaced at any time. Default: none, and tickets come from the ticket cache.
+    pub keytab: Option<PathBuf>,
+    /// The principal of the region servers or the gateway; `_HOST` is each one's name. Default: hbase/_HOST.
+    pub server_principal: Option<String>,
+    /// The masters' principal, for `bootstrap`. Default: `serverPrincipal`.
+    pub master_principal: Option<String>,
+    /// The protection to use, or a stronger one if the server insists. Default: the strongest that the server offers.
+    pub protection: Option<Protection>,
+    /// Goes on without Kerberos when a server asks for that. Default: false.
+    pub allow_simple_fallback: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "ThriftProtocol")]
+pub enum Protocol {
+    #[default]
+    Binary,
+    Compact,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Protection {
+    /// Both sides prove who they are.
+    #[serde(alias = "auth")]
+    Authentication,
+    /// Messages are signed as well.
+    #[serde(alias = "auth-int")]
+    Integrity,
+    /// Messages are encrypted as well.
+    #[serde(alias = "auth-conf")]
+    Privacy,
+}
+
+/// One address, several with commas between them, or a list.
+#[derive(Debug)]
+pub struct Addresses(pub String);
+
+impl<'de> Deserialize<'de> for Addresses {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::<String>::deserialize(deserializer).map(|items| Self(items.join(",")))
+    }
+}
+
+impl JsonSchema for Addresses {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Addresses".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": ["string", "array"], "items": {"type": "string"}})
+    }
+}

@@ -1,0 +1,168 @@
+//! Opening a connection. Thrift negotiates nothing, and a gateway that expects another dialect just hangs or hangs up,
+//! so the way to learn what is wrong is to try the other dialects.
+
+use std::io;
+use std::sync::Arc;
+
+use futures_util::future::select_ok;
+use hbase_thrift::hbase::TThriftServerType;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::codec::Reply;
+use super::connection::Connection;
+use crate::sinks::hbase::Error;
+use crate::sinks::hbase::attempt::{Timeouts, no_answer};
+use crate::sinks::hbase::kerberos::Login;
+use crate::sinks::hbase::settings::{Address, Protocol};
+use crate::sinks::hbase::wire::{self, Envelope, OpenError};
+
+/// The statuses of Thrift's SASL transport.
+const START: u8 = 1;
+const OK: u8 = 2;
+const BAD: u8 = 3;
+const ERROR: u8 = 4;
+const COMPLETE: u8 = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Dialect {
+    pub framed: bool,
+    pub protocol: Protocol,
+}
+
+pub struct Dialer {
+    pub dialect: Dialect,
+    pub login: Option<Login>,
+    pub timeouts: Timeouts,
+}
+
+pub enum DialError {
+    Known(Error),
+    /// Something listens, and did not answer as a gateway does. [`Dialer::diagnose`] may find out why.
+    Unanswered(Error),
+}
+
+pub enum Diagnosis {
+    Fault(Error),
+    /// The gateway does not use Kerberos, and the settings allow that.
+    FallBack,
+    Unknown,
+}
+
+impl Dialer {
+    pub async fn dial(&self, address: &Address, falls_back: bool) -> Result<Connection, DialError> {
+        let limit = self.timeouts.step;
+        let lost = |error| Error::Transient(format!("cannot connect to the Thrift gateway {address}: {error}"));
+        let silent = || no_answer(format_args!("the Thrift gateway {address}"), limit);
+        let connected = timeout(limit, wire::connect(address)).await;
+        let mut socket = connected.map_err(|_| silent()).and_then(|it| it.map_err(lost)).map_err(DialError::Known)?;
+        let greeting = async {
+            let envelope = match self.login.as_ref().filter(|_| !falls_back) {
+                Some(login) => authenticate(&mut socket, login, &address.host).await?,
+                None => self.dialect.envelope(),
+            };
+            let mut connection = Connection::new(socket, envelope, self.dialect.protocol);
+            let is_thrift2 = greet(&mut connection).await? == Ok(TThriftServerType::TWO);
+            if is_thrift2 { Err(thrift2().into()) } else { Ok(connection) }
+        };
+        match timeout(limit, greeting).await {
+            Ok(Ok(connection)) => Ok(connection),
+            Ok(Err(OpenError::Refused(error))) => Err(DialError::Known(error)),
+            Ok(Err(OpenError::Io(error))) => Err(DialError::Unanswered(lost(error))),
+            Err(_) => Err(DialError::Unanswered(silent())),
+        }
+    }
+
+    pub async fn diagnose(&self, address: &Address) -> Diagnosis {
+        let dialects = [false, true]
+            .into_iter()
+            .flat_map(|framed| [Protocol::Binary, Protocol::Compact].map(|protocol| Dialect { framed, protocol }));
+        let attempts = dialects.map(|dialect| {
+            Box::pin(async move {
+                let socket = wire::connect(address).await?;
+                let greeted = greet(&mut Connection::new(socket, dialect.envelope(), dialect.protocol)).await;
+                greeted.map(|_| dialect)
+            })
+        });
+        let spoken = timeout(self.timeouts.stall, select_ok(attempts)).await;
+        let advise =
+            |advice: &str| Diagnosis::Fault(Error::Configuration(format!("the Thrift gateway {address} {advice}")));
+        match (spoken.ok().and_then(Result::ok).map(|(dialect, _)| dialect), &self.login) {
+            (Some(dialect), login) if dialect != self.dialect => {
+                let Dialect { framed, protocol } = dialect;
+                let protocol = format!("{protocol:?}").to_lowercase();
+                let also = if login.is_some() { ", and remove `kerberos`" } else { "" };
+                advise(&format!("speaks another dialect; set `framed: {framed}` and `protocol: {protocol}`{also}"))
+            }
+            (Some(_), Some(login)) => {
+                let allowed = login.allow_fallback(format_args!("the Thrift gateway {address}"));
+                allowed.map_or_else(Diagnosis::Fault, |()| Diagnosis::FallBack)
+            }
+            (Some(_), None) => Diagnosis::Unknown,
+            (None, login) => match (timeout(self.timeouts.stall, asks_for_sasl(address)).await, login) {
+                (Ok(Ok(true)), None) => {
+                    advise("asks for Kerberos (SASL); set `kerberos` with a principal and a keytab")
+                }
+                (Ok(Ok(true)), Some(_)) => Diagnosis::Fault(Error::Transient(format!(
+                    "the Thrift gateway {address} asks for Kerberos, but the greeting failed; check `protocol`, and \
+                     that the KDC answers"
+                ))),
+                (Ok(Ok(false)), _) => {
+                    advise("does not speak Thrift over TCP; check the port, and turn its HTTP mode off")
+                }
+                _ => Diagnosis::Unknown,
+            },
+        }
+    }
+}
+
+impl Dialect {
+    fn envelope(self) -> Envelope {
+        if self.framed { Envelope::Framed } else { Envelope::Plain }
+    }
+}
+
+pub fn thrift2() -> Error {
+    Error::Configuration(
+        "the gateway serves Thrift2; use one started with `hbase thrift`, or native RPC (`zookeeper`)".into(),
+    )
+}
+
+/// The gateway answers this without asking HBase. An old one does not know the method, which is an answer too.
+async fn greet(connection: &mut Connection) -> io::Result<Reply<TThriftServerType>> {
+    connection.call(&|client| client.get_thrift_server_type()).await
+}
+
+/// A gateway with SASL turns down a mechanism that it does not know. Any other answer comes from something else.
+async fn asks_for_sasl(address: &Address) -> io::Result<bool> {
+    let mut socket = wire::connect(address).await?;
+    send(&mut socket, START, b"NONE").await?;
+    Ok(matches!(socket.read_u8().await?, BAD | ERROR))
+}
+
+async fn authenticate(socket: &mut TcpStream, login: &Login, host: &str) -> Result<Envelope, OpenError> {
+    let (mut handshake, token) = login.begin(&login.settings.server_principal, host).await?;
+    send(socket, START, b"GSSAPI").await?;
+    let proof = round_trip(socket, OK, &token).await?.ok_or_else(|| login.refused(&handshake))?;
+    let offer = round_trip(socket, OK, &handshake.verify(&proof)?).await?.ok_or_else(|| login.refused(&handshake))?;
+    let (choice, layer) = handshake.choose(&offer)?;
+    let refusal = || Error::Configuration("Kerberos: the gateway does not authorise this principal".into());
+    round_trip(socket, COMPLETE, &choice).await?.ok_or_else(refusal)?;
+    Ok(layer.map_or(Envelope::Framed, |layer| Envelope::Wrapped(Arc::new(layer))))
+}
+
+async fn send(socket: &mut TcpStream, status: u8, payload: &[u8]) -> io::Result<()> {
+    socket.write_u8(status).await?;
+    wire::write_frame(socket, payload).await
+}
+
+/// `None` if the gateway refuses.
+async fn round_trip(socket: &mut TcpStream, status: u8, payload: &[u8]) -> io::Result<Option<Vec<u8>>> {
+    send(socket, status, payload).await?;
+    match socket.read_u8().await? {
+        OK | COMPLETE => wire::read_frame(socket).await.map(Some),
+        BAD | ERROR => Ok(None),
+        _ => Err(wire::malformed()),
+    }
+}

@@ -1,0 +1,186 @@
+//! The gateways of a sink, and their connections. Calls take turns among the gateways that work.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::connection::Connection;
+use super::dial::{Diagnosis, DialError, Dialer};
+use crate::sinks::hbase::Error;
+use crate::sinks::hbase::attempt::Gate;
+use crate::sinks::hbase::settings::Address;
+
+/// The gateway closes a connection after a silent minute.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(45);
+/// Each connection holds one of the gateway's threads.
+const MAX_IDLE_CONNECTIONS: usize = 8;
+/// How long a gateway that failed is tried last.
+const REST: Duration = Duration::from_secs(30);
+
+pub struct Pool {
+    gateways: Vec<Gateway>,
+    dialer: Dialer,
+    turn: AtomicUsize,
+    reaching: Gate,
+}
+
+pub struct Gateway {
+    pub address: Address,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The last one is the most recently used.
+    idle: Vec<(Connection, Instant)>,
+    in_use: usize,
+    failed_at: Option<Instant>,
+    /// Kerberos is configured, and this gateway is used without.
+    falls_back: bool,
+}
+
+/// A connection in use. Dropping it closes the connection.
+pub struct Lease<'a> {
+    pub connection: Connection,
+    pub was_idle: bool,
+    use_of: Use<'a>,
+}
+
+struct Use<'a>(&'a Gateway);
+
+impl Pool {
+    pub fn new(addresses: &[Address], dialer: Dialer) -> Self {
+        let gateways = addresses.iter().map(|address| Gateway { address: address.clone(), state: Mutex::default() });
+        // Pods that start together should not all begin with the same gateway.
+        let turn = AtomicUsize::new(fastrand::usize(..addresses.len()));
+        Self { gateways: gateways.collect(), dialer, turn, reaching: Gate::default() }
+    }
+
+    pub fn gateway_count(&self) -> usize {
+        self.gateways.len()
+    }
+
+    /// A connection to the next gateway that gives one.
+    pub async fn lease(&self) -> Result<Lease<'_>, Error> {
+        let mut gateways: Vec<_> = self.gateways.iter().collect();
+        gateways.rotate_left(self.turn.fetch_add(1, Ordering::Relaxed) % self.gateways.len());
+        gateways.sort_by_cached_key(|gateway| gateway.state().resting_since());
+        let mut faults = Vec::new();
+        for gateway in gateways {
+            match self.lease_from(gateway).await {
+                Ok(lease) => {
+                    for (_, DialError::Known(error) | DialError::Unanswered(error)) in faults {
+                        tracing::warn!(%error, "using another Thrift gateway");
+                    }
+                    return Ok(lease);
+                }
+                Err(fault) => faults.push((gateway, fault)),
+            }
+        }
+        faults.sort_by_key(|(_, fault)| match fault {
+            DialError::Known(Error::Configuration(_)) => 0,
+            DialError::Unanswered(_) => 1,
+            DialError::Known(_) => 2,
+        });
+        match faults.swap_remove(0) {
+            (_, DialError::Known(error)) => Err(error),
+            (gateway, DialError::Unanswered(error)) => match self.dialer.diagnose(&gateway.address).await {
+                Diagnosis::Fault(error) => Err(error),
+                Diagnosis::Unknown => Err(error),
+                Diagnosis::FallBack => {
+                    gateway.state().falls_back = true;
+                    self.lease_from(gateway).await.map_err(|_| error)
+                }
+            },
+        }
+    }
+
+    pub async fn lease_from<'a>(&self, gateway: &'a Gateway) -> Result<Lease<'a>, DialError> {
+        let (idle, falls_back) = {
+            let mut state = gateway.state();
+            state.close_stale();
+            // While this call finds out whether the gateway is back, the others stay away.
+            state.failed_at = state.failed_at.map(|_| Instant::now());
+            (state.idle.pop(), state.falls_back)
+        };
+        let was_idle = idle.is_some();
+        let connection = match idle {
+            Some((connection, _)) => connection,
+            None => self.dialer.dial(&gateway.address, falls_back).await.inspect_err(|_| gateway.fail())?,
+        };
+        gateway.state().in_use += 1;
+        Ok(Lease { connection, was_idle, use_of: Use(gateway) })
+    }
+
+    /// Makes sure that some connection is open.
+    pub async fn reach(&self) -> Result<(), Error> {
+        let is_connected = || {
+            self.gateways.iter().map(Gateway::state).any(|mut state| {
+                state.close_stale();
+                state.failed_at.is_none() && state.in_use + state.idle.len() > 0
+            })
+        };
+        if is_connected() {
+            return Ok(());
+        }
+        self.reaching.pass(async { if is_connected() { Ok(()) } else { self.lease().await.map(Lease::release) } }).await
+    }
+
+    pub fn has_rested_gateway(&self) -> bool {
+        self.gateways.iter().any(|gateway| gateway.state().resting_since().is_none())
+    }
+
+    pub fn close_idle(&self) {
+        self.gateways.iter().for_each(|gateway| gateway.state().idle.clear());
+    }
+}
+
+impl Gateway {
+    pub fn fail(&self) {
+        let mut state = self.state();
+        state.idle.clear();
+        state.failed_at = Some(Instant::now());
+        state.falls_back = false;
+    }
+
+    pub fn close_idle(&self) {
+        self.state().idle.clear();
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn resting_since(&self) -> Option<Instant> {
+        self.failed_at.filter(|at| at.elapsed() < REST)
+    }
+
+    fn close_stale(&mut self) {
+        self.idle.retain(|(connection, since)| since.elapsed() < MAX_IDLE_TIME && connection.is_open());
+    }
+}
+
+impl<'a> Lease<'a> {
+    pub fn gateway(&self) -> &'a Gateway {
+        self.use_of.0
+    }
+
+    /// Keeps the connection for another call.
+    pub fn release(self) {
+        let mut state = self.gateway().state();
+        state.failed_at = None;
+        if state.idle.len() < MAX_IDLE_CONNECTIONS {
+            state.idle.push((self.connection, Instant::now()));
+        }
+    }
+}
+
+impl Drop for Use<'_> {
+    fn drop(&mut self) {
+        self.0.state().in_use -= 1;
+    }
+}

@@ -1,0 +1,290 @@
+use std::collections::HashSet;
+use std::io::ErrorKind;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::codec::{self, Call, Refusal, Reply};
+use super::dial::{Dialect, Dialer, thrift2};
+use super::mutations::{Mutations, Part, REPLY};
+use super::pool::{Gateway, Pool};
+use crate::options::Size;
+use crate::sinks::hbase::attempt::{Failures, Timeouts, no_answer, reply_too_large};
+use crate::sinks::hbase::exception::{self, is_about_the_table, table_is_disabled};
+use crate::sinks::hbase::kerberos::Login;
+use crate::sinks::hbase::settings::{Gateways, Protocol};
+use crate::sinks::hbase::{Client, Counter, Error, Failure, Rows, Settings};
+
+/// Bisecting a request meets fewer internal errors than this before some rows are stored. More are the gateway's fault.
+const MAX_INTERNAL_ERRORS: usize = 16;
+
+pub struct Writer {
+    pool: Pool,
+    protocol: Protocol,
+    max_frame: Option<usize>,
+    timeouts: Timeouts,
+    write_to_wal: bool,
+    /// A write to one of these would hold a thread of the gateway for minutes, so the next one asks first.
+    disabled_tables: Mutex<HashSet<String>>,
+    /// Requests that failed with an internal error since the last one that was stored.
+    internal_errors: AtomicUsize,
+}
+
+/// Why a call got no reply.
+enum Unanswered {
+    /// Another connection may do better.
+    Connection(Error),
+    Final(Error),
+}
+
+impl Writer {
+    pub fn new(gateways: &Gateways, settings: &Settings, write_to_wal: bool) -> Self {
+        let Gateways { protocol, max_frame, .. } = *gateways;
+        let timeouts = Timeouts::new(settings.timeout);
+        let dialect = Dialect { framed: max_frame.is_some(), protocol };
+        let dialer = Dialer { dialect, login: settings.kerberos.as_ref().map(Login::new), timeouts };
+        let pool = Pool::new(&gateways.addresses, dialer);
+        Self {
+            pool,
+            protocol,
+            max_frame,
+            timeouts,
+            write_to_wal,
+            disabled_tables: Mutex::default(),
+            internal_errors: 0.into(),
+        }
+    }
+
+    /// Sends one request. Rows that lack a family go to `failures`; an error concerns the rows left in `part`.
+    async fn put_part(&self, mutations: &Mutations<'_>, part: &mut Part, failures: &mut Failures) -> Result<(), Error> {
+        let mut has_failed_internally = false;
+        while !part.rows.is_empty() {
+            let request = mutations.encode(self.protocol, part);
+            let refusal = match self.send(mutations.table, &request, REPLY, part.rows.len()).await? {
+                Ok(()) => {
+                    self.internal_errors.store(0, Ordering::Relaxed);
+                    break;
+                }
+                Err(refusal) => refusal,
+            };
+            let failed_rows = refusal.failed_rows();
+            let is_internal = refusal == Refusal::Internal;
+            match self.explain(mutations.table, refusal).await {
+                Error::MissingFamilies(families) => {
+                    let (missing, sent) = (families.into_iter().collect(), part.rows.len());
+                    part.rows.retain(|&index| {
+                        let lacked = exception::families_lacked_by(mutations.rows.get(index), &missing);
+                        lacked.is_empty() || {
+                            failures.add([index], Error::MissingFamilies(lacked));
+                            false
+                        }
+                    });
+                    match sent - part.rows.len() {
+                        0 => return Err(Error::Transient("HBase misses a column family that was not sent".into())),
+                        // These rows account for every failure, so the others are stored.
+                        found if Some(found) == failed_rows => break,
+                        _ => {}
+                    }
+                }
+                // A gateway that serves other calls and twice cannot handle this one has trouble with a row.
+                Error::Transient(message) if is_internal => {
+                    self.check_table(mutations.table).await?;
+                    if std::mem::replace(&mut has_failed_internally, true) {
+                        let is_rare = self.internal_errors.fetch_add(1, Ordering::Relaxed) < MAX_INTERNAL_ERRORS;
+                        return Err(if is_rare { Error::Rejected(message) } else { Error::Transient(message) });
+                    }
+                }
+                error => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a request about `table`, and sends it again elsewhere if its connection or gateway fails.
+    async fn send<T>(&self, table: &str, request: &[u8], call: &Call<'_, T>, rows: usize) -> Result<Reply<T>, Error> {
+        if let Some(max_frame) = self.max_frame.filter(|max_frame| request.len() > *max_frame) {
+            let max_frame = Size(max_frame as u64);
+            return Err(Error::Rejected(format!("the row does not fit in a frame of {max_frame} (maxFrameBytes)")));
+        }
+        let mut attempts_left = self.pool.gateway_count();
+        loop {
+            let mut lease = self.pool.lease().await?;
+            let (gateway, was_idle) = (lease.gateway(), lease.was_idle);
+            let unanswered = tokio::select! {
+                result = lease.connection.exchange(request, call) => match result {
+                    Ok(reply) => {
+                        lease.release();
+                        return Ok(reply);
+                    }
+                    Err(error) if error.kind() == ErrorKind::FileTooLarge => Unanswered::Final(reply_too_large(rows)),
+                    Err(error) => {
+                        if was_idle { gateway.close_idle() } else { gateway.fail() }
+                        Unanswered::Connection(self.lost(gateway, &error, request.len()))
+                    }
+                },
+                unanswered = self.watch(gateway, table) => unanswered,
+            };
+            match unanswered {
+                Unanswered::Connection(_) if attempts_left > 0 => attempts_left -= 1,
+                Unanswered::Connection(error) | Unanswered::Final(error) => return Err(error),
+            }
+        }
+    }
+
+    fn lost(&self, gateway: &Gateway, error: &std::io::Error, bytes: usize) -> Error {
+        let mut message = format!("lost the connection to the Thrift gateway {}: {error}", gateway.address);
+        if self.max_frame.is_some() {
+            let size = Size(bytes as u64);
+            message += &format!("; if it does not take frames of {size}, set maxFrameBytes to its limit");
+        }
+        Error::Transient(message)
+    }
+
+    /// The gateway retries for minutes without a word. This ends when there is no point in waiting for it.
+    async fn watch(&self, gateway: &Gateway, table: &str) -> Unanswered {
+        loop {
+            sleep(self.timeouts.stall).await;
+            let probe = async {
+                let mut lease = self.pool.lease_from(gateway).await.ok()?;
+                let reply = lease.connection.call(&|client| client.is_table_enabled(table.into())).await.ok()?;
+                lease.release();
+                Some(self.judge_table(table, reply))
+            };
+            match timeout(self.timeouts.step, probe).await {
+                Ok(Some(Err(error))) if is_about_the_table(&error) => return Unanswered::Final(error),
+                Ok(Some(_)) => {}
+                Ok(None) | Err(_) => {
+                    gateway.fail();
+                    if self.pool.has_rested_gateway() {
+                        let who = format!("the Thrift gateway {}", gateway.address);
+                        return Unanswered::Connection(no_answer(who, self.timeouts.step));
+                    }
+                }
+            }
+        }
+    }
+
+    async fn call<T>(&self, table: &str, call: &Call<'_, T>) -> Result<Reply<T>, Error> {
+        self.send(table, &codec::encode(self.protocol, call), call, 1).await
+    }
+
+    /// A write to a missing table fails without saying so.
+    async fn explain(&self, table: &str, refusal: Refusal) -> Error {
+        match refusal.classify() {
+            Error::Transient(message) => {
+                self.check_table(table).await.err().filter(is_about_the_table).unwrap_or(Error::Transient(message))
+            }
+            error => error,
+        }
+    }
+
+    /// Unlike the table's descriptor, this needs no rights.
+    async fn check_table(&self, table: &str) -> Result<(), Error> {
+        self.judge_table(table, self.call(table, &|client| client.is_table_enabled(table.into())).await?)
+    }
+
+    fn judge_table(&self, table: &str, is_enabled: Reply<bool>) -> Result<(), Error> {
+        self.disabled_tables().remove(table);
+        match is_enabled {
+            Ok(true) => Ok(()),
+            Ok(false) => {
+                self.disabled_tables().insert(table.into());
+                Err(table_is_disabled())
+            }
+            Err(Refusal::Exception(text)) if text.contains("TableNotFoundException") => Err(Error::MissingTable),
+            Err(refusal) => Err(refusal.classify()),
+        }
+    }
+
+    async fn check_if_disabled(&self, table: &str) -> Result<(), Error> {
+        let was_disabled = self.disabled_tables().contains(table);
+        if was_disabled { self.check_table(table).await } else { Ok(()) }
+    }
+
+    fn disabled_tables(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.disabled_tables.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Refusal {
+    fn classify(&self) -> Error {
+        match self {
+            Self::Exception(text) => exception::classify(text),
+            Self::UnknownMethod => thrift2(),
+            Self::Internal => Error::Transient("the Thrift gateway had an internal error; see its log".into()),
+        }
+    }
+
+    /// The N of "Failed N actions".
+    fn failed_rows(&self) -> Option<usize> {
+        let Self::Exception(text) = self else { return None };
+        text.split_once(": Failed ")?.1.split_once(" action")?.0.parse().ok()
+    }
+}
+
+#[async_trait::async_trait]
+impl Client for Writer {
+    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure> {
+        let deadline = Instant::now() + self.timeouts.call;
+        let mutations = Mutations { table, rows: &rows, timestamp, write_to_wal: self.write_to_wal };
+        let mut failures = Failures::default();
+        let mut parts = mutations.split(self.max_frame.unwrap_or(usize::MAX)).into_iter();
+        while let Some(mut part) = parts.next() {
+            let attempt = async {
+                self.check_if_disabled(table).await?;
+                self.put_part(&mutations, &mut part, &mut failures).await
+            };
+            let result = timeout_at(deadline, attempt).await.unwrap_or_else(|_| {
+                // If a firewall has forgotten this connection, it has forgotten the idle ones too.
+                self.pool.close_idle();
+                Err(no_answer("the Thrift gateway", self.timeouts.call))
+            });
+            match result {
+                Ok(()) => {}
+                Err(error @ Error::Rejected(_)) => failures.add(part.rows, error),
+                Err(error) => failures.add(part.rows.into_iter().chain(parts.by_ref().flat_map(|it| it.rows)), error),
+            }
+        }
+        failures.finish()
+    }
+
+    async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
+        let call: &Call<i64> =
+            &|client| client.atomic_increment(table.into(), counter.row.clone(), counter.column(), amount);
+        let attempt = async {
+            self.check_if_disabled(table).await?;
+            match self.call(table, call).await? {
+                Ok(_) => Ok(()),
+                Err(refusal) => Err(self.explain(table, refusal).await),
+            }
+        };
+        self.timeouts.bound(attempt).await
+    }
+
+    async fn reach(&self, table: &str) -> Result<(), Error> {
+        let attempt = async {
+            self.check_if_disabled(table).await?;
+            self.pool.reach().await
+        };
+        self.timeouts.bound(attempt).await
+    }
+
+    async fn check(&self, table: &str, families: &[String]) -> Result<(), Error> {
+        let read = async |family: &str| {
+            let column = format!("{family}:{}", exception::PROBE).into_bytes();
+            let call: &Call<_> =
+                &|client| client.get(table.into(), exception::PROBE.into(), column.clone(), Default::default());
+            self.call(table, call).await?.map(drop).map_err(|refusal| refusal.classify())
+        };
+        let attempt = async {
+            self.check_table(table).await?;
+            let mut reads = Vec::new();
+            for family in families {
+                reads.push(read(family).await);
+            }
+            exception::judge_probes(reads)
+        };
+        self.timeouts.bound(attempt).await
+    }
+}

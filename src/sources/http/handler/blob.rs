@@ -1,0 +1,58 @@
+//! Flume's two blob handlers: the request is one event, and its query parameters are the headers.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Error, Request};
+use crate::event::{Arena, Body, Charset, Event, Headers};
+use crate::options::Size;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Options {
+    /// A longer body is refused with 413. Default: only the source's `maxRequestBytes` applies.
+    max_blob_length: Option<Size>,
+    /// Query parameters without which a request is refused, as a list or separated by commas. Default: none.
+    mandatory_parameters: Vec<String>,
+    /// Whether the request's `Content-Type` becomes a header. Default: true, but false under `BLOBHandler`'s name.
+    content_type_header: Option<bool>,
+}
+
+impl Options {
+    pub(super) fn with_content_type(self, default: bool) -> Self {
+        Self { content_type_header: self.content_type_header.or(Some(default)), ..self }
+    }
+
+    pub(super) fn event<'a>(
+        &self,
+        request: Request<'a>,
+        charset: Charset,
+        arena: &'a Arena,
+    ) -> Result<Event<'a>, Error> {
+        if let Some(limit) = self.max_blob_length.filter(|limit| request.body.len() > limit.bytes()) {
+            return Err(Error::TooLarge(format!("the body is longer than maxBlobLength, {limit}")));
+        }
+        let mut headers = Headers::default();
+        if self.content_type_header == Some(true)
+            && let Some(content_type) = request.content_type
+        {
+            headers.push("Content-Type", content_type);
+        }
+        let mut parameters = Headers::default();
+        for (name, value) in form_urlencoded::parse(request.query.unwrap_or_default().as_bytes()) {
+            if !parameters.contains(&name) {
+                parameters.push(arena.alloc_str(&name), arena.alloc_str(&value));
+            }
+            if parameters.len() > Headers::LIMIT {
+                return Err(Error::TooLarge(format!("the request has more than {} parameters", Headers::LIMIT)));
+            }
+        }
+        let mut mandatory = self.mandatory_parameters.iter().flat_map(|names| names.split(',')).map(str::trim);
+        if let Some(missing) = mandatory.find(|name| !name.is_empty() && !parameters.contains(name)) {
+            let cause = format!("the query parameter {missing:?} is required");
+            return Err(Error::Malformed { cause, position: None, event: None });
+        }
+        parameters.iter().for_each(|(name, value)| headers.set(name, value));
+        Ok(Event { headers, body: Body::new(request.body, charset) })
+    }
+}
