@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use millrace::event::{Event, Identity};
-use millrace::spool::{Entry, LaneRequest, Limits, Reader, Share, Spool, WhenFull, record};
+use millrace::spool::{Entry, ChannelRequest, Limits, Reader, ChannelShare, Spool, WhenFull, record};
 
 libfuzzer_sys::fuzz_target!(|input: (Vec<(u8, u16, Vec<u8>)>, Vec<u8>)| {
     let (edits, noise) = input;
@@ -17,15 +17,15 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<(u8, u16, Vec<u8>)>, Vec<u8>)| {
         let spool =
             Spool::open(Arc::new(disk.clone()), Limits { max_bytes: 4096, when_letters_full: WhenFull::Refuse })
                 .unwrap();
-        let lane = spool.assign(&[LaneRequest { sink: "a", ..LaneRequest::default() }]).unwrap().remove(0);
-        (spool, lane)
+        let channel = spool.assign(&[ChannelRequest { sink: "a", ..ChannelRequest::default() }]).unwrap().remove(0);
+        (spool, channel)
     };
-    let (spool, lane) = open();
+    let (spool, channel) = open();
     let mut good = Vec::new();
     record::encode(&mut good, 1, 0, &Event::new([("k", "v")], "body"), None);
     // Noise with a right checksum reaches the reader of records.
     for (key, payload) in (1..).zip([&good, &noise, &good, &good, &good, &good]) {
-        let share = Share { lane: lane.id, count: 1, ..Share::default() };
+        let share = ChannelShare { channel: channel.id, count: 1, ..ChannelShare::default() };
         spool.append(&[&Entry::new(Identity::default(), Some(key), vec![share], payload.clone())]);
     }
 
@@ -37,8 +37,8 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<(u8, u16, Vec<u8>)>, Vec<u8>)| {
             contents.splice(offset..end, bytes);
         });
     }
-    let (spool, lane) = open();
-    let mut reader = Reader::new(spool, lane.id, lane.done());
-    reader.read(lane.tail(), |_| ControlFlow::Continue(())).unwrap();
-    assert_eq!(reader.position(), lane.tail());
+    let (spool, channel) = open();
+    let mut reader = Reader::new(spool, channel.id, channel.done());
+    reader.read(channel.tail(), |_| ControlFlow::Continue(())).unwrap();
+    assert_eq!(reader.position(), channel.tail());
 });

@@ -15,12 +15,12 @@ use crate::runtime::instance::Instance;
 
 const FIRST_LEASE_BYTES: usize = 256 << 10;
 
-pub(super) type Answer = Result<Response, Failure>;
+pub(super) type Answer = Result<Response, ApiError>;
 
 #[derive(Debug)]
-pub(super) struct Failure(pub StatusCode, pub String);
+pub(super) struct ApiError(pub StatusCode, pub String);
 
-impl Failure {
+impl ApiError {
     pub fn bad_request(cause: impl ToString) -> Self {
         Self(StatusCode::BAD_REQUEST, cause.to_string())
     }
@@ -30,7 +30,7 @@ impl Failure {
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.0, Json(serde_json::json!({"error": self.1}))).into_response()
     }
@@ -38,21 +38,21 @@ impl IntoResponse for Failure {
 
 /// Runs `work` on a thread, within the memory budget. It is run again if it ran short.
 pub(super) async fn budgeted<T: Send + 'static>(
-    mut work: impl FnMut() -> Result<T, Failure> + Send + 'static,
-) -> Result<T, Failure> {
+    mut work: impl FnMut() -> Result<T, ApiError> + Send + 'static,
+) -> Result<T, ApiError> {
     let finished = Need::of(FIRST_LEASE_BYTES).run(pending::<()>(), move || panics::contain(&mut work)).await;
-    finished.and_then(|(result, _)| result).unwrap_or_else(|| Err(Failure::internal("an internal error")))
+    finished.and_then(|(result, _)| result).unwrap_or_else(|| Err(ApiError::internal("an internal error")))
 }
 
 /// Answers with the result of [`budgeted`] work, from a buffer that a slow client can take its time over.
 pub(super) async fn json<T: Serialize>(
     instance: &Instance,
-    mut work: impl FnMut() -> Result<T, Failure> + Send + 'static,
+    mut work: impl FnMut() -> Result<T, ApiError> + Send + 'static,
 ) -> Answer {
     let overflow = instance.overflow.clone();
     let render = move || {
         let mut buffer = overflow.buffer();
-        buffer.write_json_line(&work()?).map(|()| buffer).map_err(Failure::internal)
+        buffer.write_json_line(&work()?).map(|()| buffer).map_err(ApiError::internal)
     };
     let body = Body::from_stream(chunks_of(budgeted(render).await?));
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::answer::Failure;
+use super::answer::ApiError;
 use super::{MAX_REQUEST_BYTES, Shared};
 use crate::options::Address;
 use crate::process::memory::BUFFERS;
@@ -22,9 +22,9 @@ pub(super) async fn admit(State(admin): Shared, request: Request, next: Next) ->
     let announced = request.body().size_hint().upper().map_or(usize::MAX, |bytes| bytes as usize);
     let lease = BUFFERS.try_lease(announced.min(MAX_REQUEST_BYTES).saturating_sub(COVERED_BYTES));
     let mut response = match check(request.headers(), own_host.as_deref(), is_api) {
-        Err(cause) => Failure(StatusCode::FORBIDDEN, cause.into()).into_response(),
+        Err(cause) => ApiError(StatusCode::FORBIDDEN, cause.into()).into_response(),
         Ok(()) if lease.is_none() => {
-            Failure(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are under way".into()).into_response()
+            ApiError(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are under way".into()).into_response()
         }
         Ok(()) if is_api => with_errors_in_json(next.run(request).await).await,
         Ok(()) => next.run(request).await,
@@ -68,5 +68,5 @@ async fn with_errors_in_json(response: Response) -> Response {
     };
     let text = axum::body::to_bytes(response.into_body(), 64 << 10).await.unwrap_or_default();
     let cause = if text.is_empty() { status.to_string() } else { String::from_utf8_lossy(&text).into_owned() };
-    Failure(status, cause).into_response()
+    ApiError(status, cause).into_response()
 }

@@ -71,7 +71,7 @@ impl Ledger {
         let snapshot = instance.snapshot();
         let sources = source_counts(snapshot.sources.iter().map(|source| &source.metrics));
         let sinks = sink_counts(snapshot.sinks.iter().map(|sink| &sink.metrics).chain(&snapshot.former_sinks).cloned());
-        let pending = snapshot.sinks.iter().map(|sink| sink.outlet.lane.pending()).sum();
+        let pending = snapshot.sinks.iter().map(|sink| sink.handle.channel.pending()).sum();
 
         let came = sources.received + instance.carried_over + sinks.queued;
         let left_sources = sources.accepted + sources.filtered + sources.skipped + sources.dead_lettered;

@@ -26,9 +26,9 @@ struct Admin {
     instance: Arc<Instance>,
     taps: Arc<Semaphore>,
     /// One replay or purge runs at a time.
-    sifting: Arc<Semaphore>,
+    letter_changes: Arc<Semaphore>,
     /// And one trial, as it compiles a configuration.
-    trials: Arc<Semaphore>,
+    playground_runs: Arc<Semaphore>,
 }
 
 type Shared = axum::extract::State<Arc<Admin>>;
@@ -36,14 +36,14 @@ type Shared = axum::extract::State<Arc<Admin>>;
 pub fn router(instance: Arc<Instance>) -> Router {
     let admin = Arc::new(Admin {
         taps: Semaphore::new(MAX_TAPS).into(),
-        sifting: Semaphore::new(1).into(),
-        trials: Semaphore::new(1).into(),
+        letter_changes: Semaphore::new(1).into(),
+        playground_runs: Semaphore::new(1).into(),
         instance,
     });
     Router::new()
         .route("/api/status", get(status::get))
         .route("/api/config", get(playground::configuration))
-        .route("/api/playground", post(playground::try_out))
+        .route("/api/playground", post(playground::run))
         .route("/api/tap", get(tap::stream))
         .route("/api/dead-letters", get(letters::page))
         .route("/api/dead-letters/export", get(letters::export))

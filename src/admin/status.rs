@@ -8,7 +8,7 @@ use super::Shared;
 pub use super::ledger::{Ledger, SinkCounts};
 use super::ledger::{sink_counts, source_counts};
 use crate::event::{Stage, now_millis};
-use crate::pipeline::{Ack, Counts, Link, Pipeline, Sink, Source};
+use crate::pipeline::{Ack, Counts, NamedInterceptor, Pipeline, Sink, Source};
 use crate::runtime::delivery::Trouble;
 use crate::runtime::instance::{Phase, RunningSink, RunningSource};
 use crate::telemetry::metrics::InterceptorMetrics;
@@ -128,10 +128,10 @@ pub(super) async fn get(State(admin): Shared) -> Json<Status> {
 }
 
 fn source(pipeline: &Pipeline, source: &Source, RunningSource { metrics, .. }: &RunningSource) -> SourceStatus {
-    let interceptor = |(link, metrics): (&Link, &InterceptorMetrics)| InterceptorStatus {
-        name: link.name.clone(),
-        r#type: link.kind.into(),
-        stage: Stage::Interceptor { source: &source.name, name: &link.name }.to_string(),
+    let interceptor = |(named, metrics): (&NamedInterceptor, &InterceptorMetrics)| InterceptorStatus {
+        name: named.name.clone(),
+        r#type: named.kind.into(),
+        stage: Stage::Interceptor { source: &source.name, name: &named.name }.to_string(),
         passed: metrics.passed.get(),
         dropped: metrics.dropped.get(),
         failed: metrics.failed.get(),
@@ -145,19 +145,19 @@ fn source(pipeline: &Pipeline, source: &Source, RunningSource { metrics, .. }: &
         refused_requests: requests.saturating_sub(metrics.requests(200).get()),
         bytes: metrics.received_bytes.get(),
         events: source_counts([metrics]),
-        interceptors: source.links.iter().zip(&metrics.interceptors).map(interceptor).collect(),
+        interceptors: source.interceptors.iter().zip(&metrics.interceptors).map(interceptor).collect(),
         sinks: pipeline.sinks_of(source.selector.reach()).map(|sink| sink.name.clone()).collect(),
     }
 }
 
-fn sink((sink, RunningSink { outlet, metrics, .. }): (&Sink, &RunningSink)) -> SinkStatus {
+fn sink((sink, RunningSink { handle, metrics, .. }): (&Sink, &RunningSink)) -> SinkStatus {
     SinkStatus {
         name: sink.name.clone(),
         hbase: sink.hbase.to_string(),
         table: sink.table.clone(),
         events: sink_counts([metrics.clone()]),
-        pending: outlet.lane.pending(),
-        oldest_pending_seconds: outlet.oldest_pending().as_secs_f64(),
-        last_trouble: outlet.last_trouble(),
+        pending: handle.channel.pending(),
+        oldest_pending_seconds: handle.oldest_pending().as_secs_f64(),
+        last_trouble: handle.last_trouble(),
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Shared;
-use super::answer::{Answer, Failure, json};
+use super::answer::{Answer, ApiError, json};
 use crate::event::{from_printable, printable};
 use crate::sinks::hbase;
 use crate::sinks::hbase::embedded::{self, StoredCell};
@@ -62,7 +62,7 @@ struct Cell {
 
 pub(super) async fn tables(State(admin): Shared) -> Answer {
     json(&admin.instance.clone(), move || {
-        Ok(json!({"tables": embedded::tables(&admin.instance.data_dir).map_err(Failure::internal)?}))
+        Ok(json!({"tables": embedded::tables(&admin.instance.data_dir).map_err(ApiError::internal)?}))
     })
     .await
 }
@@ -75,9 +75,9 @@ pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(
         let scanned = embedded::scan(&admin.instance.data_dir, &table, &start, |cell| page.add(cell, limit));
         scanned.map(|()| page).map_err(|error| match error {
             hbase::Error::MissingTable => {
-                Failure(StatusCode::NOT_FOUND, format!("the embedded store has no table {table:?}"))
+                ApiError(StatusCode::NOT_FOUND, format!("the embedded store has no table {table:?}"))
             }
-            error => Failure::internal(error),
+            error => ApiError::internal(error),
         })
     })
     .await

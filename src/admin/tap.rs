@@ -14,9 +14,9 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{Interval, MissedTickBehavior};
 
 use super::Shared;
-use super::answer::{Failure, json_lines, push_line};
+use super::answer::{ApiError, json_lines, push_line};
 use crate::event::{Body, Event, OwnedEvent, Stage, now_millis};
-use crate::pipeline::{Fate, Item, Pipeline};
+use crate::pipeline::{EventState, Item, Pipeline};
 use crate::runtime::dead_letters::{contains_text, names_stage};
 use crate::runtime::instance::{Instance, Phase, Tap};
 
@@ -33,7 +33,7 @@ const NOTICE_STOP_WITHIN: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Default, clap::Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Wish {
+pub struct TapQuery {
     /// Show events after this stage: `handler`, or an interceptor's name [default: the last interceptor]
     #[arg(long)]
     pub stage: Option<String>,
@@ -82,7 +82,7 @@ pub struct Sample {
 
 /// The part that requests run.
 struct Sampler {
-    wish: Wish,
+    query: TapQuery,
     contains: Option<Finder<'static>>,
     /// Each is a source, and an interceptor or else the handler.
     stages: ArcSwap<Vec<(String, Option<String>)>>,
@@ -94,7 +94,7 @@ struct Sampler {
 }
 
 /// The part that the connection owns.
-struct Listening {
+struct TapGuard {
     instance: Arc<Instance>,
     sampler: Arc<Sampler>,
     tap: Tap,
@@ -104,23 +104,23 @@ struct Listening {
     _place: OwnedSemaphorePermit,
 }
 
-pub(super) async fn stream(State(admin): Shared, Query(mut wish): Query<Wish>) -> Result<Response, Failure> {
-    for condition in [&mut wish.stage, &mut wish.source, &mut wish.contains, &mut wish.header] {
+pub(super) async fn stream(State(admin): Shared, Query(mut query): Query<TapQuery>) -> Result<Response, ApiError> {
+    for condition in [&mut query.stage, &mut query.source, &mut query.contains, &mut query.header] {
         condition.take_if(|text| text.is_empty());
     }
-    if wish.rate.is_some_and(|rate| !(1..=MAX_RATE).contains(&rate)) {
-        return Err(Failure::bad_request(format!("the rate is between 1 and {MAX_RATE} events a second")));
+    if query.rate.is_some_and(|rate| !(1..=MAX_RATE).contains(&rate)) {
+        return Err(ApiError::bad_request(format!("the rate is between 1 and {MAX_RATE} events a second")));
     }
     let instance = admin.instance.clone();
-    let stages = wish.stages(instance.snapshot().pipeline()).map_err(Failure::bad_request)?;
+    let stages = query.stages(instance.snapshot().pipeline()).map_err(ApiError::bad_request)?;
     let place = admin.taps.clone().try_acquire_owned();
-    let place = place.map_err(|_| Failure(StatusCode::CONFLICT, "too many taps are open; close one".into()))?;
+    let place = place.map_err(|_| ApiError(StatusCode::CONFLICT, "too many taps are open; close one".into()))?;
 
     let (sender, samples) = mpsc::channel(MAX_RATE as usize);
-    let remaining = wish.limit.unwrap_or(u64::MAX);
-    let contains = wish.contains.as_ref().map(|text| Finder::new(text).into_owned());
+    let remaining = query.limit.unwrap_or(u64::MAX);
+    let contains = query.contains.as_ref().map(|text| Finder::new(text).into_owned());
     let (stages, (events, searched, copied)) = (ArcSwap::from_pointee(stages), Default::default());
-    let sampler = Arc::new(Sampler { wish, contains, stages, events, searched, copied, samples: sender });
+    let sampler = Arc::new(Sampler { query, contains, stages, events, searched, copied, samples: sender });
     sampler.refill();
     let offered = sampler.clone();
     let tap: Tap = Arc::new(move |stage, items| offered.offer(stage, items));
@@ -129,24 +129,24 @@ pub(super) async fn stream(State(admin): Shared, Query(mut wish): Query<Wish>) -
     let mut seconds = tokio::time::interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     seconds.reset();
-    let listening = Listening { instance, sampler, tap, samples, seconds, remaining, _place: place };
+    let listening = TapGuard { instance, sampler, tap, samples, seconds, remaining, _place: place };
     let chunks = futures_util::stream::unfold(listening, |mut it| async { Some((Ok(it.next().await?.into()), it)) });
     Ok(json_lines(chunks))
 }
 
-impl Wish {
+impl TapQuery {
     fn stages(&self, pipeline: &Pipeline) -> Result<Vec<(String, Option<String>)>, String> {
         self.source.iter().try_for_each(|name| pipeline.choose_source(Some(name)).map(drop))?;
         let (mut chosen, mut all) = (Vec::new(), Vec::new());
         for source in pipeline.sources.iter().filter(|it| self.source.as_ref().is_none_or(|name| *name == it.name)) {
-            let links = [None].into_iter().chain(source.links.iter().map(|link| Some(&link.name)));
-            let stages = links.map(|link| match link {
-                Some(name) => (link, Stage::Interceptor { source: &source.name, name }.to_string()),
-                None => (link, Stage::Decode { source: &source.name }.to_string()),
+            let interceptors = [None].into_iter().chain(source.interceptors.iter().map(|named| Some(&named.name)));
+            let stages = interceptors.map(|named| match named {
+                Some(name) => (named, Stage::Interceptor { source: &source.name, name }.to_string()),
+                None => (named, Stage::Decode { source: &source.name }.to_string()),
             });
             let stages: Vec<_> = stages.collect();
             let last = stages.iter().rfind(|(_, stage)| self.stage.as_ref().is_none_or(|it| names_stage(it, stage)));
-            chosen.extend(last.map(|(link, _)| (source.name.clone(), link.cloned())));
+            chosen.extend(last.map(|(named, _)| (source.name.clone(), named.cloned())));
             all.extend(stages.into_iter().map(|(_, stage)| stage));
         }
         if chosen.is_empty() {
@@ -157,7 +157,7 @@ impl Wish {
     }
 }
 
-impl Listening {
+impl TapGuard {
     async fn next(&mut self) -> Option<Vec<u8>> {
         self.remaining.checked_sub(1)?;
         let mut line = Vec::new();
@@ -170,7 +170,7 @@ impl Listening {
             }
             () = stopping(&self.instance) => return None,
             _ = self.seconds.tick() => {
-                let stages = self.sampler.wish.stages(self.instance.snapshot().pipeline());
+                let stages = self.sampler.query.stages(self.instance.snapshot().pipeline());
                 self.sampler.stages.store(Arc::new(stages.unwrap_or_default()));
                 self.sampler.refill();
                 // Only a write finds out that the reader has gone.
@@ -187,7 +187,7 @@ async fn stopping(instance: &Instance) {
     }
 }
 
-impl Drop for Listening {
+impl Drop for TapGuard {
     fn drop(&mut self) {
         self.instance.taps.remove(&self.tap);
     }
@@ -195,31 +195,31 @@ impl Drop for Listening {
 
 impl Sampler {
     fn refill(&self) {
-        self.events.store(self.wish.rate.unwrap_or(DEFAULT_RATE).into(), Relaxed);
+        self.events.store(self.query.rate.unwrap_or(DEFAULT_RATE).into(), Relaxed);
         self.searched.store(SEARCHED_BYTES, Relaxed);
         self.copied.store(COPIED_BYTES, Relaxed);
     }
 
     fn offer(&self, stage: Stage<'_>, items: &[Item<'_>]) {
-        let (source, link) = match stage {
+        let (source, named) = match stage {
             Stage::Decode { source } => (source, None),
             Stage::Interceptor { source, name } => (source, Some(name)),
             _ => return,
         };
         let has_allowance = || [&self.events, &self.searched, &self.copied].iter().all(|left| left.load(Relaxed) > 0);
-        if !has_allowance() || !self.stages.load().iter().any(|it| (&it.0[..], it.1.as_deref()) == (source, link)) {
+        if !has_allowance() || !self.stages.load().iter().any(|it| (&it.0[..], it.1.as_deref()) == (source, named)) {
             return;
         }
         let mut searched = 0;
         for item in items.iter().take_while(|_| has_allowance()) {
-            let (outcome, stage, reason) = match item.fate {
-                Fate::Alive => (Outcome::Passed, stage, None),
-                Fate::Dropped => (Outcome::Dropped, stage, None),
-                Fate::Dead(fault) => (Outcome::Failed, fault.stage, Some(fault.reason)),
+            let (outcome, stage, reason) = match item.state {
+                EventState::Alive => (Outcome::Passed, stage, None),
+                EventState::Dropped => (Outcome::Dropped, stage, None),
+                EventState::Dead(failure) => (Outcome::Failed, failure.stage, Some(failure.reason)),
             };
             let size = item.event.size();
             searched += size as i64;
-            if outcome == self.wish.outcome.unwrap_or_default()
+            if outcome == self.query.outcome.unwrap_or_default()
                 && self.wants(&item.event)
                 && self.events.fetch_sub(1, Relaxed) > 0
             {
@@ -238,7 +238,7 @@ impl Sampler {
             Some((name, value)) => event.headers.get(name) == Some(value),
             None => event.headers.contains(wanted),
         };
-        self.wish.header.as_ref().is_none_or(has_header)
+        self.query.header.as_ref().is_none_or(has_header)
             && self.contains.as_ref().is_none_or(|text| contains_text(event, text))
     }
 }

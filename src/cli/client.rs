@@ -38,7 +38,7 @@ pub struct Client {
 
 #[derive(Debug, thiserror::Error)]
 #[error("no instance answers at {0}; start one, or say where its admin port is with --admin")]
-pub struct NobodyThere(Address);
+pub struct NotRunning(Address);
 
 /// An answer of JSON lines.
 pub struct Lines<'a> {
@@ -83,7 +83,7 @@ impl Client {
 
     async fn send(&self, method: Method, target: &str, body: Vec<u8>) -> anyhow::Result<Incoming> {
         let stream = match timeout(CONNECT_TIMEOUT, TcpStream::connect(self.address.to_string())).await {
-            Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => bail!(NobodyThere(self.address.clone())),
+            Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => bail!(NotRunning(self.address.clone())),
             connected => connected.unwrap_or_else(|elapsed| Err(elapsed.into())),
         };
         let stream = stream.with_context(|| format!("cannot connect to {}", self.address))?;

@@ -108,8 +108,8 @@ impl DeadLetters {
                     self.purge(out, &client, filter, *dry_run)?
                 }
                 Action::Replay { dry_run, from_start, filter } => {
-                    let order = json!({"filter": filter, "dryRun": dry_run, "fromStart": from_start});
-                    let report: ReplayReport = client.post("/api/dead-letters/replay", &order)?;
+                    let request = json!({"filter": filter, "dryRun": dry_run, "fromStart": from_start});
+                    let report: ReplayReport = client.post("/api/dead-letters/replay", &request)?;
                     if self.json {
                         json_line(out, &report)?
                     } else {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use serde::Serialize;
 
-use super::client::{AdminAddress, NobodyThere};
+use super::client::{AdminAddress, NotRunning};
 use super::terminal::{count, escape, json_line, with_stdout};
 use crate::admin::status::Status;
 use crate::config::load::{Loaded, Origin, load_from_host};
@@ -46,7 +46,7 @@ pub struct Drain {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Remains {
+struct DrainResult {
     pending: u64,
     dead_letters: u64,
     /// For each sink that cannot write, why.
@@ -55,11 +55,11 @@ struct Remains {
 
 impl Drain {
     pub fn run(self, registry: Registry) -> anyhow::Result<ExitCode> {
-        let remains = match &self.data_dir {
+        let result = match &self.data_dir {
             Some(data_dir) if !is_in_use(data_dir)? => self.deliver(data_dir, self.load(&registry)?, registry)?,
             Some(_) => self.wait().context("an instance is running on the data directory")?,
             None => match self.wait() {
-                Err(error) if error.is::<NobodyThere>() && self.origin.file.is_some() => {
+                Err(error) if error.is::<NotRunning>() && self.origin.file.is_some() => {
                     let loaded = self.load(&registry)?;
                     let data_dir = loaded.pipeline.data_dir();
                     ensure!(!is_in_use(&data_dir)?, "an instance is running on {data_dir:?}, but {error}");
@@ -70,11 +70,11 @@ impl Drain {
         };
         with_stdout(|out| {
             if self.json {
-                json_line(out, &remains)?
+                json_line(out, &result)?
             } else {
-                remains.print(out)?
+                result.print(out)?
             }
-            Ok(if remains.pending == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+            Ok(if result.pending == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
         })
     }
 
@@ -84,7 +84,7 @@ impl Drain {
         Ok(load_from_host(&self.origin, registry)?)
     }
 
-    fn wait(&self) -> anyhow::Result<Remains> {
+    fn wait(&self) -> anyhow::Result<DrainResult> {
         let client = self.admin.client()?;
         let mut has_answered = false;
         self.watch(|| {
@@ -102,48 +102,48 @@ impl Drain {
                 Some(format!("{}: {}", sink.name, trouble.message))
             });
             let (pending, dead_letters) = (status.spool.pending, status.spool.dead_letters);
-            Ok(Remains { pending, dead_letters, troubles: troubles.collect() })
+            Ok(DrainResult { pending, dead_letters, troubles: troubles.collect() })
         })
     }
 
-    fn deliver(&self, data_dir: &Path, loaded: Loaded, registry: Registry) -> anyhow::Result<Remains> {
+    fn deliver(&self, data_dir: &Path, loaded: Loaded, registry: Registry) -> anyhow::Result<DrainResult> {
         let runtime = server::runtime()?;
         let instance =
             runtime.block_on(Instance::open(Instance::lock(data_dir)?, data_dir, loaded, Arc::new(registry)))?;
         let sinks = &instance.snapshot().sinks;
-        sinks.iter().for_each(|sink| sink.outlet.drain());
-        let remains = self.watch(|| {
+        sinks.iter().for_each(|sink| sink.handle.drain());
+        let result = self.watch(|| {
             let troubles = sinks.iter().filter_map(|sink| {
-                let trouble = sink.outlet.last_trouble().filter(|trouble| trouble.is_ongoing)?;
-                Some(format!("{}: {}", sink.outlet.lane.name(), trouble.message))
+                let trouble = sink.handle.last_trouble().filter(|trouble| trouble.is_ongoing)?;
+                Some(format!("{}: {}", sink.handle.channel.name(), trouble.message))
             });
             let (pending, dead_letters) = (instance.spool.pending(), instance.spool.letter_count());
-            Ok(Remains { pending, dead_letters, troubles: troubles.collect() })
+            Ok(DrainResult { pending, dead_letters, troubles: troubles.collect() })
         });
         let closed = runtime.block_on(instance.close());
         // A call to HBase that hangs must not outlast the timeout.
         runtime.shutdown_background();
         closed.context("cannot save the sinks' progress")?;
-        remains
+        result
     }
 
     /// Looks until nothing is pending or the time is up.
-    fn watch(&self, mut look: impl FnMut() -> anyhow::Result<Remains>) -> anyhow::Result<Remains> {
+    fn watch(&self, mut look: impl FnMut() -> anyhow::Result<DrainResult>) -> anyhow::Result<DrainResult> {
         let (started, has_bar, mut most) = (Instant::now(), stderr().is_terminal(), 0);
         loop {
-            let remains = look();
+            let result = look();
             if has_bar {
                 eprint!("{CLEAR_LINE}");
             }
-            let remains = remains?;
-            if remains.pending == 0 || self.timeout.is_some_and(|timeout| started.elapsed() >= timeout.0) {
-                return Ok(remains);
+            let result = result?;
+            if result.pending == 0 || self.timeout.is_some_and(|timeout| started.elapsed() >= timeout.0) {
+                return Ok(result);
             }
-            most = remains.pending.max(most);
+            most = result.pending.max(most);
             if has_bar {
-                let done = "#".repeat(((most - remains.pending) * BAR_WIDTH / most) as usize);
-                let trouble = if remains.troubles.is_empty() { "" } else { ", HBase is not taking writes" };
-                eprint!("[{done:-<0$}] {1} pending{trouble}", BAR_WIDTH as usize, remains.pending);
+                let done = "#".repeat(((most - result.pending) * BAR_WIDTH / most) as usize);
+                let trouble = if result.troubles.is_empty() { "" } else { ", HBase is not taking writes" };
+                eprint!("[{done:-<0$}] {1} pending{trouble}", BAR_WIDTH as usize, result.pending);
             }
             std::thread::sleep(LOOK_EVERY);
         }
@@ -160,7 +160,7 @@ fn is_in_use(data_dir: &Path) -> anyhow::Result<bool> {
     }
 }
 
-impl Remains {
+impl DrainResult {
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
         if self.pending == 0 {
             writeln!(out, "the spool is empty")?;

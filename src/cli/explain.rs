@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 
 use super::terminal::{BAD, BOLD, DIM, GOOD, ODD, escape, json_line, paint, print_problems, with_stdout};
-use crate::config::explain::{Address, Given, Outcome, Step, Story, explain};
+use crate::config::explain::{Address, ExplainInput, Explanation, Outcome, Step, explain};
 use crate::config::load::{Origin, load_untested};
 use crate::event::{Content, Identity, now_millis};
 use crate::options::Size;
@@ -46,13 +46,13 @@ impl Explain {
         let body = self.read_request(source.options.max_request_bytes)?;
         let request = Request { body: &body, content_type: self.content_type.as_deref(), query: self.query.as_deref() };
         let first = Identity::reserve(0, now_millis());
-        let (stories, _) = explain(&loaded.pipeline, source, Given::Request(request), first, usize::MAX)?;
+        let (explanations, _) = explain(&loaded.pipeline, source, ExplainInput::Request(request), first, usize::MAX)?;
         with_stdout(|out| {
-            if stories.is_empty() && !self.json {
+            if explanations.is_empty() && !self.json {
                 writeln!(out, "the request has no events")?;
             }
-            for (number, story) in (1..).zip(&stories) {
-                if self.json { json_line(out, story)? } else { print_story(out, number, story)? }
+            for (number, explanation) in (1..).zip(&explanations) {
+                if self.json { json_line(out, explanation)? } else { print_explanation(out, number, explanation)? }
             }
             Ok(ExitCode::SUCCESS)
         })
@@ -76,12 +76,12 @@ impl Explain {
     }
 }
 
-fn print_story(out: &mut impl Write, number: u64, story: &Story) -> io::Result<()> {
+fn print_explanation(out: &mut impl Write, number: u64, explanation: &Explanation) -> io::Result<()> {
     writeln!(out, "{}{}", if number == 1 { "" } else { "\n" }, paint(BOLD, format!("event {number}")))?;
-    story.steps.iter().try_for_each(|step| print_step(out, step))?;
-    let cells = story.cells.iter().map(|cell| (&cell.address, format!("= {}", cell.value)));
+    explanation.steps.iter().try_for_each(|step| print_step(out, step))?;
+    let cells = explanation.cells.iter().map(|cell| (&cell.address, format!("= {}", cell.value)));
     let mut previous = None;
-    for (address, value) in cells.chain(story.counters.iter().map(|address| (address, "+= 1".into()))) {
+    for (address, value) in cells.chain(explanation.counters.iter().map(|address| (address, "+= 1".into()))) {
         let Address { sink, table, row, column } = address;
         if previous.replace((sink, table, row)) != Some((sink, table, row)) {
             writeln!(out, "  {} {row} {}", paint(BOLD, "row"), paint(DIM, format!("(sink {sink}, table {table})")))?;

@@ -12,7 +12,7 @@ use crate::runtime::instance::Phase;
 
 const WATCH_EVERY: Duration = Duration::from_secs(1);
 /// A single look needs two readings for its rates.
-const GLANCE: Duration = Duration::from_millis(500);
+const RATE_SAMPLE: Duration = Duration::from_millis(500);
 const CLEAR_SCREEN: &str = "\x1B[H\x1B[2J";
 
 /// Show a running instance's ledger, rates, backlog and configuration
@@ -39,7 +39,7 @@ impl ShowStatus {
         let mut status = read()?;
         let mut earlier = None;
         if !self.json {
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(RATE_SAMPLE);
             earlier = Some(std::mem::replace(&mut status, read()?));
         }
         loop {
@@ -131,11 +131,11 @@ fn print_sources(out: &mut impl Write, status: &Status, earlier: &Status, rate: 
         let (before, events) = (earlier.sources.iter().find(|other| other.name == source.name), &source.events);
         let counts = [events.accepted, events.filtered + events.skipped, events.dead_lettered, source.refused_requests];
         rows.push(row(source.name.clone(), rate(events.received, before.map(|it| it.events.received)), &counts));
-        for link in &source.interceptors {
-            let before = before.and_then(|it| it.interceptors.iter().find(|other| other.name == link.name));
+        for named in &source.interceptors {
+            let before = before.and_then(|it| it.interceptors.iter().find(|other| other.name == named.name));
             let rate =
-                rate(link.passed + link.dropped + link.failed, before.map(|it| it.passed + it.dropped + it.failed));
-            rows.push(row(format!("  {}", link.name), rate, &[link.passed, link.dropped, link.failed]));
+                rate(named.passed + named.dropped + named.failed, before.map(|it| it.passed + it.dropped + it.failed));
+            rows.push(row(format!("  {}", named.name), rate, &[named.passed, named.dropped, named.failed]));
         }
     }
     print_table(out, 1, &["SOURCE", "IN/S", "PASSED", "DROPPED", "FAILED", "REFUSED REQUESTS"], &rows)

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use super::client::AdminAddress;
 use super::terminal::{BAD, DIM, ODD, escape, json_text, paint, print_event, time, with_stdout};
-use crate::admin::tap::{Outcome, Sample, Wish};
+use crate::admin::tap::{Outcome, Sample, TapQuery};
 
 /// Show a sample of a running instance's live events
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ use crate::admin::tap::{Outcome, Sample, Wish};
   millrace tap --header app=shop --contains ERROR --json")]
 pub struct Tap {
     #[command(flatten)]
-    wish: Wish,
+    query: TapQuery,
     /// Print a JSON object for each event
     #[arg(long)]
     json: bool,
@@ -25,7 +25,7 @@ pub struct Tap {
 impl Tap {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let client = self.admin.client()?;
-        let mut stream = client.lines("/api/tap", &self.wish)?;
+        let mut stream = client.lines("/api/tap", &self.query)?;
         eprintln!("waiting for events; Ctrl-C stops");
         while let Some(lines) = stream.next()? {
             with_stdout(|out| lines.iter().try_for_each(|line| self.print(out, line)))?;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use super::terminal::{BAD, GOOD, escape, json_line, paint, print_problems, with_stdout};
-use crate::config::explain::{Difference, Verdict, run_tests};
+use crate::config::explain::{Difference, TestResult, run_tests};
 use crate::config::load::{Origin, load_untested};
 use crate::pipeline::interceptor::Registry;
 
@@ -27,25 +27,25 @@ impl Test {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
         print_problems(&loaded.report);
-        let verdicts = run_tests(&loaded.pipeline);
-        ensure!(!verdicts.is_empty(), "{} has no `tests:`", self.origin.name());
-        let failed = verdicts.iter().filter(|verdict| !verdict.passed).count();
+        let test_results = run_tests(&loaded.pipeline);
+        ensure!(!test_results.is_empty(), "{} has no `tests:`", self.origin.name());
+        let failed = test_results.iter().filter(|test_result| !test_result.passed).count();
         with_stdout(|out| {
-            for verdict in &verdicts {
-                if self.json { json_line(out, verdict)? } else { print(out, verdict)? }
+            for test_result in &test_results {
+                if self.json { json_line(out, test_result)? } else { print(out, test_result)? }
             }
             if !self.json {
-                writeln!(out, "{} passed, {failed} failed", verdicts.len() - failed)?;
+                writeln!(out, "{} passed, {failed} failed", test_results.len() - failed)?;
             }
             Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
         })
     }
 }
 
-fn print(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
-    let mark = if verdict.passed { paint(GOOD, "ok    ") } else { paint(BAD, "FAILED") };
-    writeln!(out, "{mark} {}", escape(&verdict.name))?;
-    for Difference { subject, expected, actual } in &verdict.differences {
+fn print(out: &mut impl Write, test_result: &TestResult) -> io::Result<()> {
+    let mark = if test_result.passed { paint(GOOD, "ok    ") } else { paint(BAD, "FAILED") };
+    writeln!(out, "{mark} {}", escape(&test_result.name))?;
+    for Difference { subject, expected, actual } in &test_result.differences {
         let (expected, actual) = (escape(expected), escape(actual));
         writeln!(out, "  {}", escape(subject))?;
         writeln!(out, "    expected {}", paint(GOOD, &expected))?;

@@ -34,7 +34,7 @@ pub struct Validate {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Findings {
+struct Validation {
     is_valid: bool,
     problems: Report,
     sinks: Vec<SinkCheck>,
@@ -69,7 +69,7 @@ impl Validate {
         let is_valid = !problems.has_errors() && sinks.iter().all(|sink| sink.error.is_none());
         with_stdout(|out| {
             if self.json {
-                json_line(out, &Findings { is_valid, problems, sinks })?;
+                json_line(out, &Validation { is_valid, problems, sinks })?;
             } else {
                 print_problems(&problems);
                 sinks.iter().try_for_each(|sink| sink.print(out))?;

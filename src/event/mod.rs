@@ -3,7 +3,7 @@
 
 mod body;
 mod charset;
-mod fault;
+mod failure;
 mod headers;
 mod identity;
 mod owned;
@@ -11,7 +11,7 @@ mod printable;
 
 pub use body::Body;
 pub use charset::{Charset, InvalidText, UnknownCharset};
-pub use fault::{Fault, Stage};
+pub use failure::{Failure, Stage};
 pub use headers::Headers;
 pub use identity::{Identity, host_name, now_millis};
 pub use owned::{Content, OwnedEvent};

@@ -13,24 +13,24 @@ pub(super) fn read<T: DeserializeOwned>(
     path: &Path,
     shared_keys: &[&'static str],
 ) -> (Option<T>, Vec<(Path, String)>) {
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     let mut left_out = Vec::new();
     loop {
-        let attempt = Attempt { left_out: &left_out, key_faults: RefCell::default() };
+        let attempt = Attempt { left_out: &left_out, key_errors: RefCell::default() };
         let value = Value { node, path: path.clone(), shared_keys, attempt: &attempt };
         let result = T::deserialize(value).map_err(|error| error.at(path));
-        faults.extend(attempt.key_faults.into_inner());
+        errors.extend(attempt.key_errors.into_inner());
         let Error { path: faulty, message, missing } = match result {
-            Ok(value) => return (Some(value), faults),
+            Ok(value) => return (Some(value), errors),
             Err(error) => error,
         };
         let faulty = faulty.unwrap_or_default();
         let already_reported = missing.is_some_and(|key| left_out.iter().any(|path| same(path, &faulty.key(key))));
         if !already_reported {
-            faults.push((faulty.clone(), message));
+            errors.push((faulty.clone(), message));
         }
         if faulty == *path || left_out.contains(&faulty) {
-            return (None, faults);
+            return (None, errors);
         }
         left_out.push(faulty);
     }
@@ -43,7 +43,7 @@ fn same(a: &Path, b: &Path) -> bool {
 struct Attempt<'a> {
     left_out: &'a [Path],
     /// Unknown and repeated keys, which need not stop the reading.
-    key_faults: RefCell<Vec<(Path, String)>>,
+    key_errors: RefCell<Vec<(Path, String)>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -107,7 +107,7 @@ impl<'a> Value<'a> {
         for (key, node) in self.entries()? {
             let path = self.path.key(key);
             let is_key = |name: &&str| name.eq_ignore_ascii_case(key);
-            let fault = match fields.iter().copied().find(is_key) {
+            let error = match fields.iter().copied().find(is_key) {
                 Some(field) if found.iter().any(|(other, _)| *other == field) => format!("`{field}` is set twice"),
                 Some(field) => {
                     found.extend(self.child(node, path).filter(|_| *node != Node::Null).map(|value| (field, value)));
@@ -119,7 +119,7 @@ impl<'a> Value<'a> {
                     None => "unknown key; there are no options here".to_owned(),
                 },
             };
-            self.attempt.key_faults.borrow_mut().push((path, fault));
+            self.attempt.key_errors.borrow_mut().push((path, error));
         }
         Ok(found)
     }

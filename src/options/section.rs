@@ -87,8 +87,8 @@ impl<'a> Section<'a> {
     /// Reads typed options. Text converts to numbers and booleans, a single value to a list of one, and keys and
     /// choices match in any letter case. A bad option that has a default is reported and then takes it.
     pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
-        let (value, faults) = deserialize::read(self.node, &self.path, &self.shared_keys);
-        for (path, message) in faults {
+        let (value, errors) = deserialize::read(self.node, &self.path, &self.shared_keys);
+        for (path, message) in errors {
             self.reader.report(Severity::Error, &path, message);
         }
         value

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Link, Pipeline, Source};
-use crate::event::{Arena, Event, Fault, Headers, Stage};
+use super::{NamedInterceptor, Pipeline, Source};
+use crate::event::{Arena, Event, Failure, Headers, Stage};
 use crate::options::{OnUnmapped, Size};
 use crate::pipeline::interceptor::{Context, Stop};
 use crate::process::memory::{Charge, Exhausted};
@@ -28,22 +28,22 @@ pub struct Item<'a> {
     /// Its place in the request.
     pub index: u64,
     pub event: Event<'a>,
-    pub fate: Fate<'a>,
+    pub state: EventState<'a>,
     /// Of a replayed event. Others have theirs from their request.
     pub origin: Option<&'a Origin<'a>>,
 }
 
 impl<'a> Item<'a> {
     pub fn new(index: u64, event: Event<'a>) -> Self {
-        Self { index, event, fate: Fate::Alive, origin: None }
+        Self { index, event, state: EventState::Alive, origin: None }
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fate<'a> {
+pub enum EventState<'a> {
     Alive,
     Dropped,
-    Dead(Fault<'a>),
+    Dead(Failure<'a>),
 }
 
 /// Sees a group of events after the handler and after each interceptor, including those that went no further.
@@ -64,7 +64,7 @@ pub struct Intake {
     pub counts: Counts,
     pub rejected: Vec<Rejection>,
     /// One for each interceptor.
-    pub tallies: Vec<Tally>,
+    pub interceptor_counts: Vec<InterceptorCounts>,
     /// The texts of `rejected`, where they differ from the one before.
     rejection_bytes: usize,
     /// For all of this, and for the group of events at hand.
@@ -93,7 +93,7 @@ pub struct Rejection {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Tally {
+pub struct InterceptorCounts {
     pub passed: u64,
     pub dropped: u64,
     pub failed: u64,
@@ -155,13 +155,13 @@ impl Intake {
         }
     }
 
-    fn add_dead_letter(&mut self, index: u64, event: &Event<'_>, fault: Fault<'_>, origin: Option<Origin<'_>>) {
+    fn add_dead_letter(&mut self, index: u64, event: &Event<'_>, failure: Failure<'_>, origin: Option<Origin<'_>>) {
         let bit = self.letter_bit();
-        record::encode_with_origin(&mut self.records, 1 << bit, index, event, Some(fault), origin);
+        record::encode_with_origin(&mut self.records, 1 << bit, index, event, Some(failure), origin);
         self.per_bit[bit] += 1;
         self.counts.dead_lettered += 1;
-        self.letter_bytes += Letter::room_for(event, fault.reason);
-        self.rejection_bytes += Rejection::push(&mut self.rejected, index, &fault.stage.to_string(), fault.reason);
+        self.letter_bytes += Letter::room_for(event, failure.reason);
+        self.rejection_bytes += Rejection::push(&mut self.rejected, index, &failure.stage.to_string(), failure.reason);
     }
 }
 
@@ -187,14 +187,15 @@ impl Pipeline {
             let stage = Stage::Decode { source: &source.name };
             let (mut items, mut bytes) = (Vec::new(), 0);
             while items.len() < GROUP_EVENTS && bytes < GROUP_BYTES {
-                let Some(Decoded { event, fault }) = events.next(&arena)? else {
+                let Some(Decoded { event, failure }) = events.next(&arena)? else {
                     has_more = false;
                     break;
                 };
                 bytes += event.body.bytes().len() + event.headers.len() * HEADER_BYTES;
-                let fate =
-                    fault.map_or(Fate::Alive, |reason| Fate::Dead(Fault { stage, reason: arena.alloc_str(&reason) }));
-                items.push(Item { fate, ..Item::new(intake.counts.received, event) });
+                let state = failure.map_or(EventState::Alive, |reason| {
+                    EventState::Dead(Failure { stage, reason: arena.alloc_str(&reason) })
+                });
+                items.push(Item { state, ..Item::new(intake.counts.received, event) });
                 intake.counts.received += 1;
             }
             observer(stage, &items);
@@ -218,29 +219,29 @@ impl Source {
         ))
     }
 
-    /// Passes `items` through the interceptors from `first_link` on and through the selector, into `intake`.
+    /// Passes `items` through the interceptors from `first_interceptor` on and through the selector, into `intake`.
     pub fn run_from<'a>(
         &'a self,
-        first_link: usize,
+        first_interceptor: usize,
         items: &mut [Item<'a>],
         context: &Context<'a>,
         intake: &mut Intake,
         observer: Observer<'_>,
     ) -> Result<(), handler::Error> {
-        intake.tallies.resize(self.links.len(), Tally::default());
+        intake.interceptor_counts.resize(self.interceptors.len(), InterceptorCounts::default());
         let mut before = Event { headers: Headers::with_capacity(Headers::USUAL), ..Event::default() };
         let mut started = Instant::now();
-        for (place, link) in self.links.iter().enumerate().skip(first_link) {
-            let stage = Stage::Interceptor { source: &self.name, name: &link.name };
-            for item in items.iter_mut().filter(|item| item.fate == Fate::Alive) {
-                link.pass(item, stage, &mut before, context, &mut intake.tallies[place]);
+        for (place, named) in self.interceptors.iter().enumerate().skip(first_interceptor) {
+            let stage = Stage::Interceptor { source: &self.name, name: &named.name };
+            for item in items.iter_mut().filter(|item| item.state == EventState::Alive) {
+                named.pass(item, stage, &mut before, context, &mut intake.interceptor_counts[place]);
                 intake.charge(context.arena, 0).map_err(|_| self.too_large())?;
             }
             let finished = Instant::now();
-            intake.tallies[place].time += finished - std::mem::replace(&mut started, finished);
+            intake.interceptor_counts[place].time += finished - std::mem::replace(&mut started, finished);
             observer(stage, items);
         }
-        if intake.tallies.iter().map(|tally| tally.time).sum::<Duration>() > TIME_LIMIT {
+        if intake.interceptor_counts.iter().map(|counts| counts.time).sum::<Duration>() > TIME_LIMIT {
             let cause =
                 format!("the interceptors need more than {TIME_LIMIT:?} for the request; send fewer events at a time");
             return Err(handler::Error::TooLarge(cause));
@@ -255,26 +256,28 @@ impl Source {
 
     fn route(&self, item: &Item<'_>, intake: &mut Intake) {
         let origin = item.origin.copied();
-        match item.fate {
-            Fate::Dropped => intake.counts.filtered += 1,
-            Fate::Dead(fault) => intake.add_dead_letter(item.index, &item.event, fault, origin),
-            Fate::Alive => match self.selector.select(&item.event) {
+        match item.state {
+            EventState::Dropped => intake.counts.filtered += 1,
+            EventState::Dead(failure) => intake.add_dead_letter(item.index, &item.event, failure, origin),
+            EventState::Alive => match self.selector.select(&item.event) {
                 routes if routes.all() != 0 => {
                     intake.required |= routes.required;
                     intake.add(routes.all(), item.index, &item.event, origin);
                 }
                 _ if self.selector.on_unmapped == OnUnmapped::Skip => intake.counts.skipped += 1,
                 _ => {
-                    let fault =
-                        Fault { stage: Stage::Selector { source: &self.name }, reason: &self.selector.why_unmapped() };
-                    intake.add_dead_letter(item.index, &item.event, fault, origin);
+                    let failure = Failure {
+                        stage: Stage::Selector { source: &self.name },
+                        reason: &self.selector.why_unmapped(),
+                    };
+                    intake.add_dead_letter(item.index, &item.event, failure, origin);
                 }
             },
         }
     }
 }
 
-impl Link {
+impl NamedInterceptor {
     /// `before` is scratch space for undoing a failed interceptor's changes.
     #[inline]
     fn pass<'a>(
@@ -283,21 +286,21 @@ impl Link {
         stage: Stage<'a>,
         before: &mut Event<'a>,
         context: &Context<'a>,
-        tally: &mut Tally,
+        counts: &mut InterceptorCounts,
     ) {
         before.headers.copy_from(&item.event.headers);
         before.body = item.event.body;
         let result = panics::contain(|| self.interceptor.intercept(&mut item.event, context));
         match result.unwrap_or_else(|| Err(Stop::fail("the interceptor panicked"))) {
-            Ok(()) => tally.passed += 1,
+            Ok(()) => counts.passed += 1,
             Err(Stop::Drop) => {
-                item.fate = Fate::Dropped;
-                tally.dropped += 1;
+                item.state = EventState::Dropped;
+                counts.dropped += 1;
             }
             Err(Stop::Fail(reason)) => {
                 std::mem::swap(&mut item.event, before);
-                item.fate = Fate::Dead(Fault { stage, reason: context.keep(&reason) });
-                tally.failed += 1;
+                item.state = EventState::Dead(Failure { stage, reason: context.keep(&reason) });
+                counts.failed += 1;
             }
         }
     }

@@ -3,9 +3,9 @@
 
 mod intake;
 pub mod interceptor;
-mod lineup;
 pub mod options;
 mod selector;
+mod signatures;
 mod sink;
 mod source;
 mod tables;
@@ -17,12 +17,12 @@ use crate::options::{Address, Document, Environment, Place, Reader, Report, Sect
 use crate::pipeline::interceptor::Registry;
 use crate::spool;
 use crate::spool::record::Route;
-pub use intake::{Counts, Fate, Intake, Item, Observer, Rejection, Tally};
-pub use lineup::{Lineup, Member};
+pub use intake::{Counts, EventState, Intake, InterceptorCounts, Item, Observer, Rejection};
 pub use options::{Ack, Options};
 pub use selector::Selector;
+pub use signatures::{ChainSignatures, InterceptorSignature};
 pub use sink::{Sink, Unwritten};
-pub use source::{Link, Source};
+pub use source::{NamedInterceptor, Source};
 pub use tables::{TableRows, Tables};
 use test_case::TestCase;
 
@@ -39,7 +39,7 @@ pub struct Pipeline {
     pub sources: Vec<Source>,
     pub sinks: Vec<Sink>,
     pub tests: Vec<TestCase>,
-    pub lineup: Lineup,
+    pub signatures: ChainSignatures,
     /// Where `listen` is written, if it is: for each source, then for `metrics` and for `admin`.
     pub listen_places: Vec<Option<Place>>,
 }
@@ -91,12 +91,12 @@ impl Pipeline {
                 section.warn("no selector sends events to this sink");
             }
         }
-        let lineup = Lineup::read(&root.get("sources"), &sources);
+        let signatures = ChainSignatures::read(&root.get("sources"), &sources);
         let listeners = source_sections.into_iter().map(|(_, section)| section);
         let listens = listeners.chain(["metrics", "admin"].map(|key| root.get(key))).map(|it| it.get("listen"));
         let listen_places = listens.map(|listen| (!listen.is_absent()).then(|| listen.place())).collect();
         let sinks = sinks.into_iter().collect::<Option<_>>()?;
-        Some(Self { options, sources, sinks, tests: tests?, lineup, listen_places })
+        Some(Self { options, sources, sinks, tests: tests?, signatures, listen_places })
     }
 
     pub fn source(&self, name: &str) -> Option<&Source> {

@@ -11,14 +11,14 @@ pub struct Source {
     pub name: String,
     pub options: SourceOptions,
     pub handler: Handler,
-    pub links: Vec<Link>,
+    pub interceptors: Vec<NamedInterceptor>,
     pub selector: Selector,
     /// Whether every interceptor [is quick](Interceptor::is_quick).
     pub is_quick: bool,
 }
 
 /// An interceptor in a chain.
-pub struct Link {
+pub struct NamedInterceptor {
     /// As configured, or else the type, with a number after it if that is taken.
     pub name: String,
     pub kind: &'static str,
@@ -41,19 +41,19 @@ impl Source {
         }
 
         let handler = Handler::read(&section.get("handler"));
-        let links = read_links(&section.get("interceptors"), registry);
+        let interceptors = read_interceptors(&section.get("interceptors"), registry);
         let selector = Selector::read(&section.get("selector"), sinks);
-        let (handler, links, selector) = (handler?, links?, selector?);
-        let is_quick = links.iter().all(|link| link.interceptor.is_quick());
-        Some(Self { name: name.to_owned(), options, handler, links, selector, is_quick })
+        let (handler, interceptors, selector) = (handler?, interceptors?, selector?);
+        let is_quick = interceptors.iter().all(|named| named.interceptor.is_quick());
+        Some(Self { name: name.to_owned(), options, handler, interceptors, selector, is_quick })
     }
 }
 
-fn read_links(section: &Section<'_>, registry: &Registry) -> Option<Vec<Link>> {
+fn read_interceptors(section: &Section<'_>, registry: &Registry) -> Option<Vec<NamedInterceptor>> {
     let items = section.items();
     let chosen_names: Vec<Option<String>> = items.iter().map(|item| item.get("name").read().flatten()).collect();
     let mut taken: Vec<String> = chosen_names.iter().flatten().cloned().collect();
-    let mut links = Vec::new();
+    let mut interceptors = Vec::new();
     for (index, (item, chosen)) in items.iter().zip(&chosen_names).enumerate() {
         if let Some(name) = chosen {
             check_name(name, &item.get("name"));
@@ -69,7 +69,7 @@ fn read_links(section: &Section<'_>, registry: &Registry) -> Option<Vec<Link>> {
             .clone()
             .or_else(|| [kind.to_owned()].into_iter().chain(numbered).find(|name| !taken.contains(name)))?;
         taken.push(name.clone());
-        links.push(Link { name, kind, interceptor });
+        interceptors.push(NamedInterceptor { name, kind, interceptor });
     }
-    (links.len() == items.len()).then_some(links)
+    (interceptors.len() == items.len()).then_some(interceptors)
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::append::{Group, Writer};
-use super::frame::{Header, Stretch};
-use super::lane::Lane;
+use super::channel::Channel;
+use super::frame::{EventRange, Header};
 use super::segments::{Segment, ends_of};
 use super::{Entry, Receipt, Refusal, Spool, WhenFull};
 
@@ -14,7 +14,7 @@ impl Spool {
     pub(super) fn admit<'a>(
         &self,
         entry: &'a Entry,
-        lanes: &[Arc<Lane>],
+        channels: &[Arc<Channel>],
         writer: &mut Writer,
         group: &mut Group<'a>,
     ) -> Result<Receipt, Refusal> {
@@ -26,40 +26,41 @@ impl Spool {
                 return Ok(Receipt::Repeated(first));
             }
         }
-        let opening_frame = Header::size(lanes.len()) as u64;
+        let opening_frame = Header::size(channels.len()) as u64;
         let needed = opening_frame + entry.size();
         if needed > limits.max_bytes / 2 {
             return Err(Refusal::TooLarge("half of the spool (spool.maxBytes)".into()));
         }
 
         let used = self.bytes() + group.bytes;
-        let (mut header, mut left_out, mut promised, mut is_alone) = (entry.header.clone(), 0, Vec::new(), true);
-        let lane_of = |id| lanes.iter().find(|lane| lane.id == id && lane.is_open.load(Ordering::Relaxed));
+        let (mut header, mut left_out, mut reserved, mut is_alone) = (entry.header.clone(), 0, Vec::new(), true);
+        let channel_of =
+            |id| channels.iter().find(|channel| channel.id == id && channel.is_open.load(Ordering::Relaxed));
         for share in entry.shares.iter().filter(|share| share.count > 0 && !share.is_optional) {
-            let end = group.tails.get(share.lane) + u64::from(share.count);
-            lane_of(share.lane).ok_or(Refusal::LaneClosed)?.required_until.store(end, Ordering::Relaxed);
+            let end = group.tails.get(share.channel) + u64::from(share.count);
+            channel_of(share.channel).ok_or(Refusal::ChannelClosed)?.required_until.store(end, Ordering::Relaxed);
         }
         for (bit, share) in entry.shares.iter().enumerate() {
-            let mut stretch = Stretch::mark(share.lane, group.tails.get(share.lane));
+            let mut range = EventRange::mark(share.channel, group.tails.get(share.channel));
             if share.count > 0 {
-                let lane = lane_of(share.lane).ok_or(Refusal::LaneClosed)?;
-                let (pending, capacity) = (stretch.first - lane.done(), lane.capacity.load(Ordering::Relaxed));
+                let channel = channel_of(share.channel).ok_or(Refusal::ChannelClosed)?;
+                let (pending, capacity) = (range.first - channel.done(), channel.capacity.load(Ordering::Relaxed));
                 let is_over_capacity = pending + u64::from(share.count) > capacity;
                 is_alone &= pending == 0;
-                if share.is_optional && (is_over_capacity || self.crowds_out_others(lane, lanes, used)) {
+                if share.is_optional && (is_over_capacity || self.crowds_out_others(channel, channels, used)) {
                     left_out |= 1 << bit;
                 } else if u64::from(share.count) > capacity {
-                    return Err(Refusal::TooLarge(format!("the sink {} (capacity)", lane.name())));
+                    return Err(Refusal::TooLarge(format!("the sink {} (capacity)", channel.name())));
                 } else if is_over_capacity {
-                    return Err(Refusal::AtCapacity(lane.name()));
+                    return Err(Refusal::AtCapacity(channel.name()));
                 } else {
-                    stretch.count = share.count;
-                    promised.extend((share.letter_bytes > 0).then_some((stretch.end(), share.letter_bytes)));
+                    range.count = share.count;
+                    reserved.extend((share.letter_bytes > 0).then_some((range.end(), share.letter_bytes)));
                 }
             }
-            header.stretches.push(stretch);
+            header.ranges.push(range);
         }
-        let letter_bytes = promised.iter().map(|(_, bytes)| bytes).sum::<u64>();
+        let letter_bytes = reserved.iter().map(|(_, bytes)| bytes).sum::<u64>();
         if letter_bytes > 0 && limits.when_letters_full == WhenFull::Refuse {
             if letter_bytes > limits.letter_bytes() {
                 return Err(Refusal::TooLarge("the dead letters' half of the spool".into()));
@@ -74,8 +75,8 @@ impl Spool {
             return Err(Refusal::Full);
         }
 
-        self.promised_letter_bytes.fetch_add(letter_bytes, Ordering::Relaxed);
-        group.promised.extend(promised);
+        self.reserved_letter_bytes.fetch_add(letter_bytes, Ordering::Relaxed);
+        group.reserved.extend(reserved);
         group.tails.raise_all(ends_of(&header));
         group.bytes += entry.size();
         group.headroom = group.headroom.max(needed);
@@ -94,22 +95,22 @@ impl Spool {
         limits.segment_bytes().max(largest.flatten().unwrap_or(0)).min(limits.max_bytes / 2)
     }
 
-    /// Whether an optional lane's backlog takes more room than is left. Segments that wait for a required lane in any
+    /// Whether an optional channel's backlog takes more room than is left. Segments that wait for a required channel in any
     /// case are not its doing, unless it is failing and so may hold them for longer.
-    fn crowds_out_others(&self, lane: &Lane, lanes: &[Arc<Lane>], used: u64) -> bool {
+    fn crowds_out_others(&self, channel: &Channel, channels: &[Arc<Channel>], used: u64) -> bool {
         let max_bytes = self.limits().max_bytes;
-        if used <= max_bytes / 2 || lane.pending() == 0 {
+        if used <= max_bytes / 2 || channel.pending() == 0 {
             return false;
         }
-        let is_failing = lane.is_failing.load(Ordering::Relaxed);
+        let is_failing = channel.is_failing.load(Ordering::Relaxed);
         let is_required = |segment: &Segment| {
-            lanes.iter().filter(|other| other.id != lane.id).any(|other| {
+            channels.iter().filter(|other| other.id != channel.id).any(|other| {
                 let start = segment.starts.get(other.id).max(other.done());
                 segment.holds(other.id, start) && start < other.required_until.load(Ordering::Relaxed)
             })
         };
         let segments = self.segments.lock().unwrap();
-        let own = segments.iter().filter(|it| it.holds(lane.id, lane.done()) && (is_failing || !is_required(it)));
+        let own = segments.iter().filter(|it| it.holds(channel.id, channel.done()) && (is_failing || !is_required(it)));
         let backlog = own.map(|segment| segment.bytes).sum::<u64>();
         backlog > max_bytes.saturating_sub(used) && (is_failing || backlog > max_bytes / 4)
     }

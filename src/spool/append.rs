@@ -5,12 +5,12 @@ use std::io;
 use std::sync::atomic::Ordering;
 
 use super::active::{Active, Frame};
+use super::channel::Positions;
 use super::disk::write_durably;
-use super::frame::{Header, Stretch};
+use super::frame::{EventRange, Header};
 use super::keys::Keys;
-use super::lane::Positions;
 use super::segments::{SEGMENTS, Segment};
-use super::{Entry, LETTER_LANE, Receipt, Refusal, Spool};
+use super::{DEAD_LETTER_CHANNEL, Entry, Receipt, Refusal, Spool};
 
 pub(super) struct Writer {
     /// The newest segment, if this run created it.
@@ -18,8 +18,8 @@ pub(super) struct Writer {
     next_segment: u64,
     pub tails: Positions,
     pub keys: Keys,
-    /// Room set aside for dead letters on their way to the store, until their lane passes the position.
-    promised: VecDeque<(u64, u64)>,
+    /// Room set aside for dead letters on their way to the store, until their channel passes the position.
+    reserved: VecDeque<(u64, u64)>,
     buffer: Vec<u8>,
 }
 
@@ -30,13 +30,13 @@ pub(super) struct Group<'a> {
     pub frames: Vec<Frame<'a>>,
     pub bytes: u64,
     pub tails: Positions,
-    pub promised: Vec<(u64, u64)>,
+    pub reserved: Vec<(u64, u64)>,
     pub headroom: u64,
 }
 
 impl Writer {
     pub fn new(next_segment: u64, tails: Positions, keys: Keys) -> Self {
-        Self { active: None, next_segment, tails, keys, promised: VecDeque::new(), buffer: Vec::new() }
+        Self { active: None, next_segment, tails, keys, reserved: VecDeque::new(), buffer: Vec::new() }
     }
 }
 
@@ -44,8 +44,8 @@ impl Spool {
     /// Stores the entries that it can with one fsync, and returns an answer for each.
     pub fn append(&self, entries: &[&Entry]) -> Vec<Result<Receipt, Refusal>> {
         let writer = &mut *self.writer.lock().unwrap();
-        let lanes = self.lanes.load();
-        self.forget_kept_promises(writer);
+        let channels = self.channels.load();
+        self.release_reservations(writer);
 
         let mut group = Group {
             entries: Vec::with_capacity(entries.len()),
@@ -54,7 +54,8 @@ impl Spool {
             headroom: self.headroom(),
             ..Group::default()
         };
-        let mut answers: Vec<_> = entries.iter().map(|entry| self.admit(entry, &lanes, writer, &mut group)).collect();
+        let mut answers: Vec<_> =
+            entries.iter().map(|entry| self.admit(entry, &channels, writer, &mut group)).collect();
         if !group.frames.is_empty()
             && let Err(error) = self.write(writer, &group)
         {
@@ -67,11 +68,11 @@ impl Spool {
             }
         } else {
             writer.tails = group.tails;
-            writer.promised.extend(group.promised);
-            for lane in lanes.iter() {
-                let tail = writer.tails.get(lane.id);
-                if lane.tail.swap(tail, Ordering::AcqRel) < tail {
-                    lane.arrivals.notify_one();
+            writer.reserved.extend(group.reserved);
+            for channel in channels.iter() {
+                let tail = writer.tails.get(channel.id);
+                if channel.tail.swap(tail, Ordering::AcqRel) < tail {
+                    channel.arrivals.notify_one();
                 }
             }
         }
@@ -81,10 +82,11 @@ impl Spool {
         answers
     }
 
-    pub(super) fn forget_kept_promises(&self, writer: &mut Writer) {
-        let is_stored = |(end, _): &mut (u64, u64)| self.lane(LETTER_LANE).is_some_and(|lane| lane.done() >= *end);
-        while writer.promised.pop_front_if(is_stored).is_some() {}
-        self.promised_letter_bytes.store(writer.promised.iter().map(|(_, bytes)| bytes).sum(), Ordering::Relaxed);
+    pub(super) fn release_reservations(&self, writer: &mut Writer) {
+        let is_stored =
+            |(end, _): &mut (u64, u64)| self.channel(DEAD_LETTER_CHANNEL).is_some_and(|channel| channel.done() >= *end);
+        while writer.reserved.pop_front_if(is_stored).is_some() {}
+        self.reserved_letter_bytes.store(writer.reserved.iter().map(|(_, bytes)| bytes).sum(), Ordering::Relaxed);
     }
 
     fn write(&self, writer: &mut Writer, group: &Group<'_>) -> io::Result<()> {
@@ -109,12 +111,12 @@ impl Spool {
     }
 
     fn start_segment(&self, writer: &mut Writer) -> io::Result<()> {
-        let stretches = writer.tails.iter().map(|(lane, tail)| Stretch::mark(lane, tail)).collect();
-        let opening = Header { stretches, ..Header::default() }.frame(&[], 0);
+        let ranges = writer.tails.iter().map(|(channel, tail)| EventRange::mark(channel, tail)).collect();
+        let opening = Header { ranges, ..Header::default() }.frame(&[], 0);
         let (number, bytes) = (writer.next_segment, opening.len() as u64);
         let file = write_durably(&*self.disk, &SEGMENTS.name(number), &opening)?;
         writer.next_segment += 1;
-        self.lay_ballast();
+        self.write_ballast();
         writer.active = Some(Active::new(file, number, bytes));
         self.segment_bytes.fetch_add(bytes, Ordering::Relaxed);
         let (starts, ends) = (writer.tails.clone(), writer.tails.clone());

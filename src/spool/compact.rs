@@ -1,12 +1,12 @@
-//! Frees the room of delivered events in segments that a slower lane still needs for a few of its own.
+//! Frees the room of delivered events in segments that a slower channel still needs for a few of its own.
 
 use std::io;
 use std::sync::atomic::Ordering;
 
 use super::Spool;
+use super::channel::Positions;
 use super::disk::{File, if_found};
-use super::frame::{Header, Stretch};
-use super::lane::Positions;
+use super::frame::{EventRange, Header};
 use super::record::{Packed, Route};
 use super::scan::Scan;
 use super::segments::{SEGMENTS, Segment};
@@ -18,7 +18,7 @@ const WRITE_BUFFER_BYTES: usize = 256 << 10;
 struct Output<'a> {
     file: Option<&'a dyn File>,
     bytes: u64,
-    /// What the lanes have finished with, or what has been copied already.
+    /// What the channels have finished with, or what has been copied already.
     positions: Positions,
 }
 
@@ -32,7 +32,7 @@ impl Spool {
     /// small, so that a long outage leaves few files.
     pub fn compact(&self) -> io::Result<()> {
         let Some((previous, segment)) = self.next_to_compact() else { return Ok(()) };
-        let finished_lanes = self.finished_lanes(&segment);
+        let finished_channels = self.finished_channels(&segment);
         let bytes = self.copy(&[&segment], None)?;
         if bytes <= segment.bytes - segment.bytes / 4 {
             let previous = previous.filter(|previous| previous.bytes + bytes <= self.limits().segment_bytes() / 4);
@@ -41,23 +41,29 @@ impl Spool {
             self.with_room(room, || self.replace(&sources).inspect_err(|_| _ = self.disk.remove(UNFINISHED)))?;
         }
         let mut segments = self.segments.lock().unwrap();
-        segments.iter_mut().filter(|it| it.number == segment.number).for_each(|it| it.finished_lanes = finished_lanes);
+        segments
+            .iter_mut()
+            .filter(|it| it.number == segment.number)
+            .for_each(|it| it.finished_channels = finished_channels);
         Ok(())
     }
 
-    /// The oldest segment that a lane has finished with since it was last looked at, and the one before it.
+    /// The oldest segment that a channel has finished with since it was last looked at, and the one before it.
     fn next_to_compact(&self) -> Option<(Option<Segment>, Segment)> {
         if self.segment_bytes.load(Ordering::Relaxed) < self.free_bytes() / 3 {
             return None;
         }
         let segments = self.segments.lock().unwrap();
-        let index = segments.iter().position(|it| it.is_closed && self.finished_lanes(it) > it.finished_lanes)?;
+        let index = segments.iter().position(|it| it.is_closed && self.finished_channels(it) > it.finished_channels)?;
         Some((index.checked_sub(1).map(|previous| segments[previous].clone()), segments[index].clone()))
     }
 
-    fn finished_lanes(&self, segment: &Segment) -> usize {
-        let lanes = self.lanes.load();
-        lanes.iter().filter(|lane| segment.holds(lane.id, 0) && !segment.holds(lane.id, lane.saved())).count()
+    fn finished_channels(&self, segment: &Segment) -> usize {
+        let channels = self.channels.load();
+        channels
+            .iter()
+            .filter(|channel| segment.holds(channel.id, 0) && !segment.holds(channel.id, channel.saved()))
+            .count()
     }
 
     fn with_room(&self, bytes: u64, work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
@@ -101,7 +107,7 @@ impl Spool {
             let second = segments.remove(second);
             self.segment_bytes.fetch_sub(second.bytes, Ordering::Relaxed);
             segments[first].ends = second.ends;
-            segments[first].finished_lanes = self.finished_lanes(&segments[first]);
+            segments[first].finished_channels = self.finished_channels(&segments[first]);
         }
         Ok(())
     }
@@ -109,9 +115,9 @@ impl Spool {
     /// Returns the size of the copy.
     fn copy(&self, sources: &[&Segment], file: Option<&dyn File>) -> io::Result<u64> {
         let mut output = Output { file, bytes: 0, positions: Positions::default() };
-        output.positions.raise_all(self.lanes.load().iter().map(|lane| (lane.id, lane.saved())));
-        let stretches = sources[0].starts.iter().map(|(lane, start)| Stretch::mark(lane, start)).collect();
-        let opening = Header { stretches, ..Header::default() }.frame(&[], 0);
+        output.positions.raise_all(self.channels.load().iter().map(|channel| (channel.id, channel.saved())));
+        let ranges = sources[0].starts.iter().map(|(channel, start)| EventRange::mark(channel, start)).collect();
+        let opening = Header { ranges, ..Header::default() }.frame(&[], 0);
         output.write_at(&opening, 0)?;
         output.bytes = opening.len() as u64;
         for segment in sources {
@@ -131,18 +137,18 @@ impl Spool {
 impl Output<'_> {
     fn copy_frame(&mut self, scan: &mut Scan) -> io::Result<()> {
         let (mut header, mut needed): (_, Route) = (scan.header.clone(), 0);
-        for (bit, stretch) in header.stretches.iter_mut().enumerate() {
-            if stretch.count > 0 && stretch.end() > self.positions.get(stretch.lane) {
+        for (bit, range) in header.ranges.iter_mut().enumerate() {
+            if range.count > 0 && range.end() > self.positions.get(range.channel) {
                 needed |= Route::checked_shl(1, bit as u32).unwrap_or(0);
             } else {
-                *stretch = Stretch::mark(stretch.lane, stretch.end());
+                *range = EventRange::mark(range.channel, range.end());
             }
         }
         if needed == 0 || !scan.check_payload()? {
             return Ok(());
         }
 
-        let start = self.bytes + Header::size(header.stretches.len()) as u64;
+        let start = self.bytes + Header::size(header.ranges.len()) as u64;
         let (mut hasher, mut kept, mut end, mut offset) = (crc32fast::Hasher::new(), Vec::new(), start, 0);
         loop {
             let records = scan.records_from(offset)?;
@@ -171,7 +177,7 @@ impl Output<'_> {
         end += kept.len() as u64;
         (header.payload_bytes, header.payload_checksum) = ((end - start) as u32, hasher.finalize());
         self.write_at(&header.frame(&[], self.bytes), self.bytes)?;
-        self.positions.raise_all(header.stretches.iter().filter(|it| it.count > 0).map(|it| (it.lane, it.end())));
+        self.positions.raise_all(header.ranges.iter().filter(|it| it.count > 0).map(|it| (it.channel, it.end())));
         self.bytes = end;
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! How far a lane has come, and the batches that it has begun.
+//! How far a channel has come, and the batches that it has begun.
 //!
 //! The file is allocated once and overwritten in place, so a full disk can still be drained. Saves alternate between
 //! its halves, which survives a torn write, and fill their half twice, which survives a damaged byte.
@@ -11,7 +11,7 @@ use super::frame::Header;
 use super::scan::Scan;
 use super::wire::Unpacker;
 
-/// The most batches that a lane may have begun and not finished.
+/// The most batches that a channel may have begun and not finished.
 pub const MAX_PLANS: usize = 1000;
 const COPY_BYTES: u64 = 16 << 10;
 
@@ -20,14 +20,14 @@ const TIMESTAMP_BITS: u32 = 48;
 
 /// A batch: the events from the previous plan's end to this one's, and the range of their cells' timestamps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Plan {
+pub struct BatchPlan {
     pub end: u64,
     /// At most a minute before the last.
     pub first_timestamp: i64,
     pub last_timestamp: i64,
 }
 
-impl Plan {
+impl BatchPlan {
     fn encode(&self) -> [u64; 2] {
         let span = self.last_timestamp.abs_diff(self.first_timestamp);
         [self.end, span << TIMESTAMP_BITS | self.last_timestamp as u64]
@@ -43,10 +43,10 @@ impl Plan {
 pub(super) struct Progress {
     /// Every event before this is finished with.
     pub done: u64,
-    /// How many events the lane had been given. It lets a cut segment's events be counted as lost.
+    /// How many events the channel had been given. It lets a cut segment's events be counted as lost.
     pub tail: u64,
     pub last_timestamp: i64,
-    pub plans: VecDeque<Plan>,
+    pub plans: VecDeque<BatchPlan>,
 }
 
 pub(super) struct Cursor {
@@ -61,14 +61,14 @@ impl Progress {
     }
 
     fn encode(&self) -> Vec<u8> {
-        let plans = self.plans.iter().flat_map(Plan::encode);
+        let plans = self.plans.iter().flat_map(BatchPlan::encode);
         [self.done, self.tail, self.last_timestamp as u64].into_iter().chain(plans).flat_map(u64::to_le_bytes).collect()
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
         let mut input = Unpacker(bytes);
         let (done, tail, last_timestamp) = (input.u64()?, input.u64()?, input.i64()?);
-        let plans = std::iter::from_fn(|| Some(Plan::decode(input.u64()?, input.u64()?))).collect();
+        let plans = std::iter::from_fn(|| Some(BatchPlan::decode(input.u64()?, input.u64()?))).collect();
         Some(Self { done, tail, last_timestamp, plans })
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use super::frame::{Header, LaneId};
+use super::frame::{ChannelId, Header};
 use super::keys::FirstRequest;
 use super::request::{RequestInfo, Summary};
 use crate::event::Identity;
@@ -15,19 +15,19 @@ pub struct Entry {
     pub(super) info: Vec<u8>,
     pub(super) summary: Summary,
     pub(super) records: Vec<u8>,
-    pub(super) shares: Vec<Share>,
+    pub(super) shares: Vec<ChannelShare>,
     /// The room of the dead letters that go when this is stored.
     pub(super) replaced_bytes: u64,
 }
 
-/// The events of an entry that go along one lane. The `n`th share belongs to bit `n` of the records' routes.
+/// The events of an entry that go along one channel. The `n`th share belongs to bit `n` of the records' routes.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Share {
-    pub lane: LaneId,
+pub struct ChannelShare {
+    pub channel: ChannelId,
     pub count: u32,
     /// The room that these events will take as dead letters, if they are such on arrival.
     pub letter_bytes: u64,
-    /// The lane does without these events rather than have the entry refused.
+    /// The channel does without these events rather than have the entry refused.
     pub is_optional: bool,
 }
 
@@ -51,7 +51,7 @@ pub enum Refusal {
     TooLarge(String),
     /// The entry was routed by a configuration that has since been replaced.
     #[error("the sinks have changed")]
-    LaneClosed,
+    ChannelClosed,
     #[error("the spool's disk failed: {0}")]
     Disk(Arc<io::Error>),
 }
@@ -64,7 +64,7 @@ impl From<io::Error> for Refusal {
 
 impl Entry {
     /// `records` are [encoded](super::record::encode). `identity` is that of the request's first event.
-    pub fn new(identity: Identity, key: Option<u128>, shares: Vec<Share>, records: Vec<u8>) -> Self {
+    pub fn new(identity: Identity, key: Option<u128>, shares: Vec<ChannelShare>, records: Vec<u8>) -> Self {
         let header = Header { identity, key: key.unwrap_or(0), ..Header::for_payload(&records) };
         Self { header, info: Vec::new(), summary: Summary::default(), records, shares, replaced_bytes: 0 }
     }
@@ -73,7 +73,7 @@ impl Entry {
         identity: Identity,
         key: Option<u128>,
         info: RequestInfo<'_>,
-        shares: Vec<Share>,
+        shares: Vec<ChannelShare>,
         records: Vec<u8>,
     ) -> Self {
         let (summary, info, mut hasher) = (info.summary, info.encode(), crc32fast::Hasher::new());
@@ -83,7 +83,7 @@ impl Entry {
         Self { header, info, summary, records, shares, replaced_bytes: 0 }
     }
 
-    pub fn shares(&self) -> &[Share] {
+    pub fn shares(&self) -> &[ChannelShare] {
         &self.shares
     }
 

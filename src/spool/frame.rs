@@ -13,15 +13,15 @@ const VERSION: u16 = 2;
 /// newer file from a damaged one.
 pub(super) const PREAMBLE_BYTES: usize = 4 + 4 + 2 + 2;
 const FIXED_BYTES: usize = PREAMBLE_BYTES + 4 + 4 + 24 + 16;
-const STRETCH_BYTES: usize = 16;
+const RANGE_BYTES: usize = 16;
 
 /// Names a sink's way through the spool. It stays when the sink is renamed.
-pub type LaneId = u32;
+pub type ChannelId = u32;
 
-/// A lane numbers its events from 0. These are the ones in a frame.
+/// A channel numbers its events from 0. These are the ones in a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Stretch {
-    pub lane: LaneId,
+pub(super) struct EventRange {
+    pub channel: ChannelId,
     pub first: u64,
     pub count: u32,
 }
@@ -35,13 +35,13 @@ pub(super) struct Header {
     pub identity: Identity,
     /// The request's idempotency key, or 0.
     pub key: u128,
-    pub stretches: SmallVec<[Stretch; 2]>,
+    pub ranges: SmallVec<[EventRange; 2]>,
 }
 
-impl Stretch {
-    /// Says only how far a lane has come.
-    pub fn mark(lane: LaneId, position: u64) -> Self {
-        Self { lane, first: position, count: 0 }
+impl EventRange {
+    /// Says only how far a channel has come.
+    pub fn mark(channel: ChannelId, position: u64) -> Self {
+        Self { channel, first: position, count: 0 }
     }
 
     pub fn end(self) -> u64 {
@@ -54,8 +54,8 @@ impl Header {
         Self { payload_bytes: payload.len() as u32, payload_checksum: crc32fast::hash(payload), ..Self::default() }
     }
 
-    pub const fn size(stretches: usize) -> usize {
-        FIXED_BYTES + stretches * STRETCH_BYTES
+    pub const fn size(ranges: usize) -> usize {
+        FIXED_BYTES + ranges * RANGE_BYTES
     }
 
     /// `offset` is where the frame goes in its file. It seeds the checksum, so that a frame quoted inside an event
@@ -64,16 +64,16 @@ impl Header {
         let start = out.len();
         out.extend(MAGIC);
         out.extend([0; 4]);
-        out.extend((Self::size(self.stretches.len()) as u16).to_le_bytes());
+        out.extend((Self::size(self.ranges.len()) as u16).to_le_bytes());
         out.extend(VERSION.to_le_bytes());
         out.extend(self.payload_bytes.to_le_bytes());
         out.extend(self.payload_checksum.to_le_bytes());
         put_identity(out, self.identity);
         out.extend(self.key.to_le_bytes());
-        for stretch in &self.stretches {
-            out.extend(stretch.lane.to_le_bytes());
-            out.extend(stretch.first.to_le_bytes());
-            out.extend(stretch.count.to_le_bytes());
+        for range in &self.ranges {
+            out.extend(range.channel.to_le_bytes());
+            out.extend(range.first.to_le_bytes());
+            out.extend(range.count.to_le_bytes());
         }
         let checksum = checksum(&out[start + 8..], offset);
         out[start + 4..start + 8].copy_from_slice(&checksum.to_le_bytes());
@@ -81,7 +81,7 @@ impl Header {
 
     /// A whole frame.
     pub fn frame(&self, payload: &[u8], offset: u64) -> Vec<u8> {
-        let mut frame = Vec::with_capacity(Self::size(self.stretches.len()) + payload.len());
+        let mut frame = Vec::with_capacity(Self::size(self.ranges.len()) + payload.len());
         self.encode(&mut frame, offset);
         frame.extend_from_slice(payload);
         frame
@@ -113,9 +113,9 @@ impl Header {
     fn decode_fields(&mut self, mut input: Unpacker<'_>) -> Option<()> {
         (self.payload_bytes, self.payload_checksum) = (input.u32()?, input.u32()?);
         (self.identity, self.key) = (take_identity(&mut input)?, input.u128()?);
-        self.stretches.clear();
+        self.ranges.clear();
         while !input.0.is_empty() {
-            self.stretches.push(Stretch { lane: input.u32()?, first: input.u64()?, count: input.u32()? });
+            self.ranges.push(EventRange { channel: input.u32()?, first: input.u64()?, count: input.u32()? });
         }
         Some(())
     }

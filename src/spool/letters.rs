@@ -1,6 +1,6 @@
 //! The dead letters' store: small files, each appended to and then only rewritten whole.
 //!
-//! A frame of letters also marks how far their lane has come, so storing them and passing their events is one write,
+//! A frame of letters also marks how far their channel has come, so storing them and passing their events is one write,
 //! and a crash cannot repeat a letter. A full file ends in an empty frame with its count, which spares start-up from
 //! reading it.
 
@@ -9,11 +9,11 @@ use std::ops::{ControlFlow, RangeBounds};
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering;
 
+use super::channel::{Channel, Positions};
 use super::disk::{Disk, File, Series, if_found, write_durably};
-use super::frame::{Header, Stretch};
+use super::frame::{EventRange, Header};
 use super::keys::Keys;
-use super::lane::{Lane, Positions};
-use super::letter::{Bundle, Letter};
+use super::letter::{Letter, LetterBatch};
 use super::scan::Scan;
 use super::segments::ends_of;
 use super::{Entry, Refusal, Spool, WhenFull};
@@ -58,14 +58,14 @@ impl Rewrite {
     }
 }
 
-fn frame(bundle: &Bundle, mark: Option<Stretch>, offset: u64) -> Vec<u8> {
-    let mut header = Header { stretches: mark.into_iter().collect(), ..Header::for_payload(&bundle.bytes) };
-    header.identity.number = bundle.count;
-    header.frame(&bundle.bytes, offset)
+fn frame(batch: &LetterBatch, mark: Option<EventRange>, offset: u64) -> Vec<u8> {
+    let mut header = Header { ranges: mark.into_iter().collect(), ..Header::for_payload(&batch.bytes) };
+    header.identity.number = batch.count;
+    header.frame(&batch.bytes, offset)
 }
 
 fn summary(count: u64, offset: u64) -> Vec<u8> {
-    frame(&Bundle { count, ..Bundle::default() }, None, offset)
+    frame(&LetterBatch { count, ..LetterBatch::default() }, None, offset)
 }
 
 impl Letters {
@@ -101,7 +101,7 @@ impl Letters {
         Ok((letters, marks))
     }
 
-    fn append(&mut self, disk: &dyn Disk, bundle: &Bundle, mark: Stretch, file_bytes: u64) -> io::Result<()> {
+    fn append(&mut self, disk: &dyn Disk, batch: &LetterBatch, mark: EventRange, file_bytes: u64) -> io::Result<()> {
         if let (Some(handle), Some(file)) = (&self.active, self.files.last_mut())
             && file.bytes >= file_bytes
         {
@@ -119,13 +119,13 @@ impl Letters {
         let (Some(handle), Some(file)) = (&self.active, self.files.last_mut()) else {
             unreachable!("a file was started")
         };
-        let frame = frame(bundle, Some(mark), file.bytes);
+        let frame = frame(batch, Some(mark), file.bytes);
         if let Err(error) = handle.write_at(&frame, file.bytes).and_then(|()| handle.sync()) {
             _ = handle.truncate(file.bytes);
             return Err(error);
         }
         file.bytes += frame.len() as u64;
-        file.count += bundle.count;
+        file.count += batch.count;
         Ok(())
     }
 
@@ -160,7 +160,7 @@ impl Letters {
 }
 
 /// The letters of one file that a caller has picked, as it decides what becomes of them.
-pub enum Disposal {
+pub enum LetterAction {
     Keep,
     Discard,
     /// They go once this entry is in the spool. It needs a key that no other entry has.
@@ -168,15 +168,15 @@ pub enum Disposal {
 }
 
 impl Spool {
-    /// Stores `bundle`, and with the same write finishes the events of `lane` before `end`. It fails with
+    /// Stores `batch`, and with the same write finishes the events of `channel` before `end`. It fails with
     /// [`io::ErrorKind::QuotaExceeded`] if that would take the spool past its limit.
-    pub fn finish_with_letters(&self, lane: &Lane, end: u64, bundle: &Bundle) -> io::Result<()> {
-        if lane.done() >= end {
-            return self.save(lane);
+    pub fn finish_with_letters(&self, channel: &Channel, end: u64, batch: &LetterBatch) -> io::Result<()> {
+        if channel.done() >= end {
+            return self.save(channel);
         }
         let mut letters = self.lock_letters()?;
         let (disk, limits) = (&*self.disk, self.limits());
-        let needed = (bundle.size() + Header::size(1)) as u64 + SUMMARY_BYTES;
+        let needed = (batch.size() + Header::size(1)) as u64 + SUMMARY_BYTES;
         while limits.when_letters_full == WhenFull::DropOldest
             && (letters.bytes() + needed > limits.letter_bytes() || needed > self.free_bytes())
             && let Some(oldest) = letters.files.first().copied()
@@ -186,14 +186,14 @@ impl Spool {
             self.publish(&letters);
         }
         self.take_room_for_letters(needed)?;
-        if !bundle.rejections.is_empty()
+        if !batch.rejections.is_empty()
             && let Err(error) =
-                self.rejections.lock().unwrap().append(disk, &bundle.rejections, limits.letter_file_bytes())
+                self.rejections.lock().unwrap().append(disk, &batch.rejections, limits.letter_file_bytes())
         {
             // A full disk must not keep a sink from getting past its bad events.
             tracing::warn!(%error, "cannot note rejected events for the answer to a repeated request");
         }
-        let mut append = || letters.append(disk, bundle, Stretch::mark(lane.id, end), limits.letter_file_bytes());
+        let mut append = || letters.append(disk, batch, EventRange::mark(channel.id, end), limits.letter_file_bytes());
         let appended = append().or_else(|_| {
             // Holding the writer keeps requests from taking the room first.
             let mut writer = self.writer.lock().unwrap();
@@ -202,10 +202,10 @@ impl Spool {
         });
         self.publish(&letters);
         appended?;
-        lane.finish_until(end);
-        self.forget_kept_promises(&mut self.writer.lock().unwrap());
+        channel.finish_until(end);
+        self.release_reservations(&mut self.writer.lock().unwrap());
         self.unsaved_mark.store(true, Ordering::Relaxed);
-        self.save(lane)?;
+        self.save(channel)?;
         self.unsaved_mark.store(false, Ordering::Relaxed);
         Ok(())
     }
@@ -249,19 +249,19 @@ impl Spool {
     }
 
     /// Goes through the letters of the files up to `last`, which is [sealed](Self::seal_letters), a file at a time.
-    /// `dispose` gets those that `pick` chose.
-    pub fn sift_letters(
+    /// `decide` gets those that `pick` chose.
+    pub fn update_letters(
         &self,
         last: u64,
         mut pick: impl FnMut(&Letter<'_>) -> bool,
-        mut dispose: impl FnMut(&[Letter<'_>]) -> Disposal,
+        mut decide: impl FnMut(&[Letter<'_>]) -> LetterAction,
     ) -> Result<(), Refusal> {
         for number in self.letter_files(..=last)? {
             let mut letters = self.lock_letters()?;
             let Some(file) = letters.files.iter().copied().find(|file| file.number == number) else { continue };
             // The letters as they are sorted, those that remain once more in their frame, and the others decoded.
             let _copies = Charge::of(2 * file.bytes as usize + file.count as usize * 400).map_err(io::Error::from)?;
-            let (mut picked, mut kept) = (Bundle::default(), Bundle::default());
+            let (mut picked, mut kept) = (LetterBatch::default(), LetterBatch::default());
             _ = self.read_letters(file, &mut |letter| {
                 if pick(&letter) { &mut picked } else { &mut kept }.push(&letter);
                 ControlFlow::Continue(())
@@ -269,12 +269,12 @@ impl Spool {
             if picked.is_empty() && !kept.is_empty() {
                 continue;
             }
-            let result = match dispose(&Letter::all_in(&picked.bytes).collect::<Vec<_>>()) {
-                Disposal::Keep => continue,
+            let result = match decide(&Letter::all_in(&picked.bytes).collect::<Vec<_>>()) {
+                LetterAction::Keep => continue,
                 // This needs no room, so a full disk can be purged.
-                Disposal::Discard if kept.is_empty() => letters.remove(&*self.disk, number).map_err(Refusal::from),
-                Disposal::Discard => self.rewrite(&mut letters, number, &kept, None),
-                Disposal::Replace(entry) => {
+                LetterAction::Discard if kept.is_empty() => letters.remove(&*self.disk, number).map_err(Refusal::from),
+                LetterAction::Discard => self.rewrite(&mut letters, number, &kept, None),
+                LetterAction::Replace(entry) => {
                     let entry = Entry { replaced_bytes: picked.size() as u64, ..entry };
                     self.rewrite(&mut letters, number, &kept, Some(&entry))
                 }
@@ -286,7 +286,13 @@ impl Spool {
         Ok(())
     }
 
-    fn rewrite(&self, letters: &mut Letters, number: u64, kept: &Bundle, entry: Option<&Entry>) -> Result<(), Refusal> {
+    fn rewrite(
+        &self,
+        letters: &mut Letters,
+        number: u64,
+        kept: &LetterBatch,
+        entry: Option<&Entry>,
+    ) -> Result<(), Refusal> {
         let mut contents = frame(kept, None, 0);
         contents.extend(summary(kept.count, contents.len() as u64));
         let file = LetterFile { number, bytes: contents.len() as u64, count: kept.count };
@@ -336,7 +342,7 @@ impl Spool {
         self.letter_count.store(letters.files.iter().map(|file| file.count).sum(), Ordering::Relaxed);
     }
 
-    pub(super) fn lay_ballast(&self) {
+    pub(super) fn write_ballast(&self) {
         let bytes = self.limits().letter_file_bytes();
         if !self.disk.open(BALLAST).and_then(|file| file.size()).is_ok_and(|size| size >= bytes) {
             _ = write_durably(&*self.disk, BALLAST, &vec![0; bytes as usize]);

@@ -1,19 +1,19 @@
 //! The spool: intercepted events on disk, until every sink that they are routed to has finished with them.
 //!
-//! Requests are appended as frames to one series of segments. Each sink reads them along its own [`Lane`], and a
-//! segment is removed when no lane needs it. All calls here block. docs/storage.md describes the files.
+//! Requests are appended as frames to one series of segments. Each sink reads them along its own [`Channel`], and a
+//! segment is removed when no channel needs it. All calls here block. docs/storage.md describes the files.
 
 mod active;
 mod admit;
 mod append;
 mod assign;
+mod channel;
 mod compact;
 mod cursor;
 pub mod disk;
 mod entry;
 mod frame;
 mod keys;
-mod lane;
 mod letter;
 mod letters;
 mod quarantine;
@@ -33,17 +33,17 @@ use arc_swap::ArcSwap;
 use tokio::sync::watch;
 
 use append::Writer;
-pub use assign::{AssignError, LaneRequest};
+pub use assign::{AssignError, ChannelRequest};
+pub use channel::{Channel, DEAD_LETTER_CHANNEL};
+pub use cursor::{BatchPlan, MAX_PLANS};
 use cursor::{Cursor, Progress};
-pub use cursor::{MAX_PLANS, Plan};
 use disk::Disk;
-pub use entry::{Entry, Receipt, Refusal, Share};
-pub use frame::LaneId;
+pub use entry::{ChannelShare, Entry, Receipt, Refusal};
+pub use frame::ChannelId;
 pub use keys::FirstRequest;
 use keys::{KEY_FILES, Keys};
-pub use lane::{LETTER_LANE, Lane};
-pub use letter::{Bundle, Letter};
-pub use letters::Disposal;
+pub use letter::{Letter, LetterBatch};
+pub use letters::LetterAction;
 use letters::Letters;
 use quarantine::Quarantine;
 pub use read::{Reader, Spooled};
@@ -92,16 +92,16 @@ pub struct Spool {
     rejections: Mutex<Rejections>,
     writer: Mutex<Writer>,
     segments: Mutex<Vec<Segment>>,
-    lanes: ArcSwap<Vec<Arc<Lane>>>,
+    channels: ArcSwap<Vec<Arc<Channel>>>,
     limits: ArcSwap<Limits>,
     disk: Arc<dyn Disk>,
     quarantine: Quarantine,
     room: watch::Sender<()>,
-    /// A lane's progress is in the letters' store and not yet in its cursor.
+    /// A channel's progress is in the letters' store and not yet in its cursor.
     unsaved_mark: AtomicBool,
     segment_bytes: AtomicU64,
     letter_bytes: AtomicU64,
-    promised_letter_bytes: AtomicU64,
+    reserved_letter_bytes: AtomicU64,
     letter_count: AtomicU64,
     dropped_letters: AtomicU64,
 }
@@ -119,8 +119,8 @@ impl Spool {
 
         let mut tails = segments.last().map(|newest| newest.ends.clone()).unwrap_or_default();
         tails.raise_all(marks.iter());
-        let mut lanes = Vec::new();
-        for (name, (sink, id)) in names.iter().filter_map(|name| Some((name, lane::parse_cursor_name(name)?))) {
+        let mut channels = Vec::new();
+        for (name, (sink, id)) in names.iter().filter_map(|name| Some((name, channel::parse_cursor_name(name)?))) {
             let (cursor, progress) = Cursor::open(&*disk, name)?;
             let mut progress = progress.unwrap_or_else(|| {
                 quarantine.count_damaged_cursor(name);
@@ -129,9 +129,9 @@ impl Spool {
             progress.finish_until(marks.get(id));
             tails.raise(id, progress.tail);
             progress.tail = tails.get(id);
-            let lane = Lane::new(id, sink, cursor, progress);
-            lane.save()?;
-            lanes.push(Arc::new(lane));
+            let channel = Channel::new(id, sink, cursor, progress);
+            channel.save()?;
+            channels.push(Arc::new(channel));
         }
 
         let last_number = [SEGMENTS, KEY_FILES].into_iter().flat_map(|series| series.numbers(&names)).max();
@@ -141,20 +141,20 @@ impl Spool {
             rejections: Mutex::new(Rejections::new(&names)),
             writer: Mutex::new(Writer::new(last_number.unwrap_or(0) + 1, tails, keys)),
             segments: Mutex::new(segments),
-            lanes: ArcSwap::from_pointee(lanes),
+            channels: ArcSwap::from_pointee(channels),
             limits: ArcSwap::from_pointee(limits),
             disk,
             quarantine,
             room: watch::Sender::new(()),
             unsaved_mark: false.into(),
             letter_bytes: 0.into(),
-            promised_letter_bytes: 0.into(),
+            reserved_letter_bytes: 0.into(),
             letter_count: 0.into(),
             dropped_letters: 0.into(),
         };
         spool.publish(&spool.letters.lock().unwrap());
-        if spool.lane(LETTER_LANE).is_none() {
-            spool.create_lane(&mut spool.writer.lock().unwrap(), "dead-letters", Some(LETTER_LANE))?;
+        if spool.channel(DEAD_LETTER_CHANNEL).is_none() {
+            spool.create_channel(&mut spool.writer.lock().unwrap(), "dead-letters", Some(DEAD_LETTER_CHANNEL))?;
         }
         Ok(Arc::new(spool))
     }
@@ -168,13 +168,13 @@ impl Spool {
         self.room.send_replace(());
     }
 
-    pub fn lane(&self, id: LaneId) -> Option<Arc<Lane>> {
-        self.lanes.load().iter().find(|lane| lane.id == id).cloned()
+    pub fn channel(&self, id: ChannelId) -> Option<Arc<Channel>> {
+        self.channels.load().iter().find(|channel| channel.id == id).cloned()
     }
 
-    /// Events that some lane has yet to finish.
+    /// Events that some channel has yet to finish.
     pub fn pending(&self) -> u64 {
-        self.lanes.load().iter().map(|lane| lane.pending()).sum()
+        self.channels.load().iter().map(|channel| channel.pending()).sum()
     }
 
     /// What counts against [`Limits::max_bytes`].
@@ -194,7 +194,7 @@ impl Spool {
 
     /// The room that dead letters take, with those that are on their way to the store.
     pub fn expected_letter_bytes(&self) -> u64 {
-        self.letter_bytes.load(Ordering::Relaxed) + self.promised_letter_bytes.load(Ordering::Relaxed)
+        self.letter_bytes.load(Ordering::Relaxed) + self.reserved_letter_bytes.load(Ordering::Relaxed)
     }
 
     pub fn letter_count(&self) -> u64 {
@@ -216,27 +216,27 @@ impl Spool {
         self.room.subscribe()
     }
 
-    /// Notes that `lane` has finished its events before `end`. The next [`Spool::save`] makes that durable.
-    pub fn finish(&self, lane: &Lane, end: u64) {
-        lane.finish_until(end);
+    /// Notes that `channel` has finished its events before `end`. The next [`Spool::save`] makes that durable.
+    pub fn finish(&self, channel: &Channel, end: u64) {
+        channel.finish_until(end);
     }
 
-    /// Makes the lane's plans and progress durable, and removes the segments that this frees.
-    pub fn save(&self, lane: &Lane) -> io::Result<()> {
-        lane.save()?;
+    /// Makes the channel's plans and progress durable, and removes the segments that this frees.
+    pub fn save(&self, channel: &Channel) -> io::Result<()> {
+        channel.save()?;
         self.remove_delivered_segments();
         self.room.send_replace(());
         Ok(())
     }
 
     pub fn save_all(&self) -> io::Result<()> {
-        self.lanes.load().iter().try_for_each(|lane| self.save(lane))
+        self.channels.load().iter().try_for_each(|channel| self.save(channel))
     }
 
-    /// A lane with no cursor needs all its events: it may be about to get one.
+    /// A channel with no cursor needs all its events: it may be about to get one.
     fn is_needed(&self, segment: &Segment) -> bool {
-        let lanes = self.lanes.load();
-        segment.holds_any(|id| lanes.iter().find(|lane| lane.id == id).map_or(0, |lane| lane.saved()))
+        let channels = self.channels.load();
+        segment.holds_any(|id| channels.iter().find(|channel| channel.id == id).map_or(0, |channel| channel.saved()))
     }
 
     fn remove_delivered_segments(&self) {
@@ -252,22 +252,22 @@ impl Spool {
         }
     }
 
-    /// The first segment with an event of `lane` at or after `position`.
-    fn segment_holding(&self, lane: LaneId, position: u64) -> Option<read::Extent> {
+    /// The first segment with an event of `channel` at or after `position`.
+    fn segment_holding(&self, channel: ChannelId, position: u64) -> Option<read::Extent> {
         let segments = self.segments.lock().unwrap();
-        let segment = segments.iter().find(|segment| segment.holds(lane, position))?;
+        let segment = segments.iter().find(|segment| segment.holds(channel, position))?;
         Some(read::Extent {
             file: (segment.number, segment.revision),
             bytes: segment.bytes,
-            end: segment.ends.get(lane),
+            end: segment.ends.get(channel),
         })
     }
 
-    fn oldest_position(&self, lane: LaneId) -> Option<u64> {
-        oldest_position(&self.segments.lock().unwrap(), lane)
+    fn oldest_position(&self, channel: ChannelId) -> Option<u64> {
+        oldest_position(&self.segments.lock().unwrap(), channel)
     }
 }
 
-fn oldest_position(segments: &[Segment], lane: LaneId) -> Option<u64> {
-    segments.first().map(|oldest| oldest.starts.get(lane))
+fn oldest_position(segments: &[Segment], channel: ChannelId) -> Option<u64> {
+    segments.first().map(|oldest| oldest.starts.get(channel))
 }

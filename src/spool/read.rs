@@ -1,4 +1,4 @@
-//! Reading one lane's events in order.
+//! Reading one channel's events in order.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Spool;
 use super::disk::if_found;
-use super::frame::LaneId;
+use super::frame::ChannelId;
 use super::record::{Origin, Packed, Record, Route};
 use super::request::RequestInfo;
 use super::scan::Scan;
@@ -14,7 +14,7 @@ use super::segments::SEGMENTS;
 use crate::event::{Identity, host_name};
 
 pub struct Spooled<'a> {
-    /// The event's number in its lane. Numbers that a reader never sees are events lost to damage.
+    /// The event's number in its channel. Numbers that a reader never sees are events lost to damage.
     pub sequence: u64,
     pub origin: Origin<'a>,
     /// The identity of the first event of its request, or of the replay that brought it back.
@@ -26,7 +26,7 @@ pub struct Spooled<'a> {
 
 pub struct Reader {
     spool: Arc<Spool>,
-    lane: LaneId,
+    channel: ChannelId,
     position: u64,
     segment: Option<(SegmentFile, Scan)>,
     frame: Option<Frame>,
@@ -39,7 +39,7 @@ pub struct Reader {
 /// A segment's number and revision.
 type SegmentFile = (u64, u32);
 
-/// How far a segment reaches: in its file, and in a lane.
+/// How far a segment reaches: in its file, and in a channel.
 pub(super) struct Extent {
     pub file: SegmentFile,
     pub bytes: u64,
@@ -61,8 +61,8 @@ impl Spooled<'_> {
 }
 
 impl Reader {
-    pub fn new(spool: Arc<Spool>, lane: LaneId, position: u64) -> Self {
-        Self { spool, lane, position, segment: None, frame: None, host: String::new(), bookmark: None }
+    pub fn new(spool: Arc<Spool>, channel: ChannelId, position: u64) -> Self {
+        Self { spool, channel, position, segment: None, frame: None, host: String::new(), bookmark: None }
     }
 
     /// The number of the next event.
@@ -74,7 +74,7 @@ impl Reader {
         self.position = self.position.max(position);
     }
 
-    /// Shows `visit` the events before `end`, which is at most the lane's tail. An event at which it breaks is the
+    /// Shows `visit` the events before `end`, which is at most the channel's tail. An event at which it breaks is the
     /// first of the next call.
     pub fn read(&mut self, end: u64, visit: impl FnMut(Spooled<'_>) -> ControlFlow<()>) -> io::Result<()> {
         let result = self.read_records(end, visit);
@@ -127,7 +127,7 @@ impl Reader {
             if self.find_frame_in_open_segment()? {
                 return Ok(());
             }
-            let Some(extent) = self.spool.segment_holding(self.lane, self.position) else {
+            let Some(extent) = self.spool.segment_holding(self.channel, self.position) else {
                 self.spool.quarantine.count_missing_events("the newest segment");
                 self.position = end;
                 return Ok(());
@@ -141,7 +141,7 @@ impl Reader {
                     self.segment = None;
                     let scan = if_found(self.spool.disk.open(&name))?.map(Scan::new).transpose()?;
                     // Compaction may have replaced or removed the file just before it was opened.
-                    if !self.spool.segment_holding(self.lane, self.position).is_some_and(is_current) {
+                    if !self.spool.segment_holding(self.channel, self.position).is_some_and(is_current) {
                         continue;
                     }
                     let bookmark = self.bookmark.take().filter(|(closed, _)| *closed == extent.file);
@@ -163,16 +163,16 @@ impl Reader {
     fn find_frame_in_open_segment(&mut self) -> io::Result<bool> {
         let Some(((number, _), scan)) = &mut self.segment else { return Ok(false) };
         while self.frame.is_none() && scan.next_frame()? {
-            let mut stretches = scan.header.stretches.iter().copied().enumerate();
-            if let Some((bit, stretch)) = stretches.find(|(_, stretch)| stretch.lane == self.lane && stretch.count > 0)
-                && stretch.end() > self.position
+            let mut ranges = scan.header.ranges.iter().copied().enumerate();
+            if let Some((bit, range)) = ranges.find(|(_, range)| range.channel == self.channel && range.count > 0)
+                && range.end() > self.position
                 && scan.check_payload()?
             {
                 // Format 1 does not say which machine accepted a request.
                 let info = RequestInfo::at_start_of(scan.records_from(0)?);
                 info.map_or_else(|| host_name(), |info| info.host).clone_into(&mut self.host);
                 let bit = Route::checked_shl(1, bit as u32).unwrap_or(0);
-                self.frame = Some(Frame { bit, offset: 0, sequence: stretch.first, end: stretch.end() });
+                self.frame = Some(Frame { bit, offset: 0, sequence: range.first, end: range.end() });
             }
         }
         if !scan.damage.is_empty() {

@@ -2,9 +2,9 @@
 
 use super::frame::{put_identity, take_identity};
 use super::wire::{Unpacker, put_text, put_varint};
-use crate::event::{Body, Event, Fault, Headers, Identity, Stage};
+use crate::event::{Body, Event, Failure, Headers, Identity, Stage};
 
-/// Bit `n` sends an event along the `n`th lane of its frame.
+/// Bit `n` sends an event along the `n`th channel of its frame.
 pub type Route = u64;
 
 const RAW_BODY: u8 = 1;
@@ -17,7 +17,7 @@ pub struct Record<'a> {
     /// The event's place in its request.
     pub index: u64,
     pub event: Event<'a>,
-    pub fault: Option<Fault<'a>>,
+    pub failure: Option<Failure<'a>>,
     /// Set once the event has left its request's frame: in a dead letter, and when that is replayed.
     pub origin: Option<Origin<'a>>,
 }
@@ -31,8 +31,8 @@ pub struct Origin<'a> {
 }
 
 #[inline]
-pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, fault: Option<Fault<'_>>) {
-    encode_with_origin(out, route, index, event, fault, None);
+pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, failure: Option<Failure<'_>>) {
+    encode_with_origin(out, route, index, event, failure, None);
 }
 
 pub fn encode_with_origin(
@@ -40,10 +40,10 @@ pub fn encode_with_origin(
     route: Route,
     index: u64,
     event: &Event<'_>,
-    fault: Option<Fault<'_>>,
+    failure: Option<Failure<'_>>,
     origin: Option<Origin<'_>>,
 ) {
-    let (stage, fault_texts) = fault.map_or((0, None), |Fault { stage, reason }| match stage {
+    let (stage, failure_texts) = failure.map_or((0, None), |Failure { stage, reason }| match stage {
         Stage::Decode { source } => (1, Some([source, "", reason])),
         Stage::Interceptor { source, name } => (2, Some([source, name, reason])),
         Stage::Selector { source } => (3, Some([source, "", reason])),
@@ -55,7 +55,7 @@ pub fn encode_with_origin(
         Body::Bytes(bytes, charset) => (RAW_BODY, charset.name(), bytes),
     };
     let texts =
-        Texts { fault: fault_texts.as_ref().map_or(&[], |texts| texts), body: body_text, headers: &event.headers };
+        Texts { failure: failure_texts.as_ref().map_or(&[], |texts| texts), body: body_text, headers: &event.headers };
     let mut text_length = 0;
     texts.each(|text| text_length += text.len());
 
@@ -79,7 +79,7 @@ pub fn encode_with_origin(
 
 /// A record's texts, in order.
 struct Texts<'a> {
-    fault: &'a [&'a str],
+    failure: &'a [&'a str],
     body: &'a str,
     headers: &'a Headers<'a>,
 }
@@ -88,7 +88,7 @@ impl Texts<'_> {
     /// Plain loops, because chained iterators here took a twentieth of all the time spent on an event.
     #[inline]
     fn each(&self, mut visit: impl FnMut(&str)) {
-        self.fault.iter().for_each(|text| visit(text));
+        self.failure.iter().for_each(|text| visit(text));
         visit(self.body);
         for (name, value) in self.headers.iter() {
             visit(name);
@@ -130,7 +130,7 @@ impl<'a> Packed<'a> {
             Some(text)
         };
 
-        let fault = match flags >> STAGE_SHIFT & STAGE_MASK {
+        let failure = match flags >> STAGE_SHIFT & STAGE_MASK {
             0 => None,
             stage => {
                 let (owner, name, reason) = (next_text()?, next_text()?, next_text()?);
@@ -142,7 +142,7 @@ impl<'a> Packed<'a> {
                     5 => Stage::HBase { sink: owner },
                     _ => return None,
                 };
-                Some(Fault { stage, reason })
+                Some(Failure { stage, reason })
             }
         };
         let body_text = next_text()?;
@@ -152,7 +152,7 @@ impl<'a> Packed<'a> {
         }
         let body =
             if flags & RAW_BODY == 0 { Body::Text(body_text) } else { Body::Bytes(input.0, body_text.parse().ok()?) };
-        Some(Record { index, event: Event { headers, body }, fault, origin })
+        Some(Record { index, event: Event { headers, body }, failure, origin })
     }
 }
 

@@ -10,7 +10,7 @@ use super::frame::Header;
 use super::keys::FirstRequest;
 use super::scan::Scan;
 use super::wire::{Unpacker, put_text, put_varint};
-use crate::event::Fault;
+use crate::event::Failure;
 
 const REJECTION_FILES: Series = Series("rejections");
 const MAX_FILES: usize = 4;
@@ -22,12 +22,12 @@ pub(super) struct Rejections {
     active: Option<(Box<dyn File>, u64)>,
 }
 
-pub(super) fn encode(out: &mut Vec<u8>, key: u128, accepted_at: i64, index: u64, fault: Fault<'_>) {
+pub(super) fn encode(out: &mut Vec<u8>, key: u128, accepted_at: i64, index: u64, failure: Failure<'_>) {
     out.extend(key.to_le_bytes());
     out.extend(accepted_at.to_le_bytes());
     put_varint(out, index);
-    put_text(out, &fault.stage.to_string());
-    put_text(out, fault.reason);
+    put_text(out, &failure.stage.to_string());
+    put_text(out, failure.reason);
 }
 
 impl Rejections {

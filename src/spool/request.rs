@@ -1,4 +1,4 @@
-//! What a frame says about its request as a whole. It is the frame's first record, and goes along no lane.
+//! What a frame says about its request as a whole. It is the frame's first record, and goes along no channel.
 
 use super::record::Packed;
 use super::wire::{Unpacker, put_text, put_varint};

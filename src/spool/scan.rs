@@ -25,7 +25,7 @@ pub(super) struct Scan {
     filled: usize,
     /// For a buffer that is larger than usual.
     charge: Charge,
-    /// Stretches of the file that were passed over. The caller takes them from here.
+    /// Ranges of the file that were passed over. The caller takes them from here.
     pub damage: Vec<Range<u64>>,
 }
 
@@ -91,7 +91,7 @@ impl Scan {
 
     /// Where the frame last found begins.
     pub fn frame_offset(&self) -> u64 {
-        self.payload.start - Header::size(self.header.stretches.len()) as u64
+        self.payload.start - Header::size(self.header.ranges.len()) as u64
     }
 
     /// The whole payload of the frame last found.

@@ -2,25 +2,25 @@
 
 use std::io;
 
+use super::channel::Positions;
 use super::disk::{Disk, Series};
-use super::frame::{Header, LaneId};
+use super::frame::{ChannelId, Header};
 use super::keys::{FirstRequest, Keys};
-use super::lane::Positions;
 use super::quarantine::Quarantine;
 use super::request::RequestInfo;
 use super::scan::Scan;
 
 pub(super) const SEGMENTS: Series = Series("events");
 
-/// A segment opens with an empty frame that marks every lane's position, so start-up reads only that of all but the
+/// A segment opens with an empty frame that marks every channel's position, so start-up reads only that of all but the
 /// newest.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Segment {
     pub number: u64,
     /// Goes up when compaction replaces the file.
     pub revision: u32,
-    /// How many lanes had finished with it when compaction last looked.
-    pub finished_lanes: usize,
+    /// How many channels had finished with it when compaction last looked.
+    pub finished_channels: usize,
     /// How much of the file is durable.
     pub bytes: u64,
     pub starts: Positions,
@@ -30,14 +30,14 @@ pub(super) struct Segment {
 }
 
 impl Segment {
-    /// Whether it holds an event at or after the position that `position_of` gives for that event's lane.
-    pub fn holds_any(&self, position_of: impl Fn(LaneId) -> u64) -> bool {
-        self.ends.iter().any(|(lane, _)| self.holds(lane, position_of(lane)))
+    /// Whether it holds an event at or after the position that `position_of` gives for that event's channel.
+    pub fn holds_any(&self, position_of: impl Fn(ChannelId) -> u64) -> bool {
+        self.ends.iter().any(|(channel, _)| self.holds(channel, position_of(channel)))
     }
 
-    /// Whether it holds an event of `lane` at or after `position`.
-    pub fn holds(&self, lane: LaneId, position: u64) -> bool {
-        self.ends.get(lane) > self.starts.get(lane).max(position)
+    /// Whether it holds an event of `channel` at or after `position`.
+    pub fn holds(&self, channel: ChannelId, position: u64) -> bool {
+        self.ends.get(channel) > self.starts.get(channel).max(position)
     }
 }
 
@@ -101,6 +101,6 @@ fn read_through(scan: &mut Scan, number: u64, position: &mut Positions, keys: &m
     Ok(whole_until)
 }
 
-pub(super) fn ends_of(header: &Header) -> impl Iterator<Item = (LaneId, u64)> {
-    header.stretches.iter().map(|stretch| (stretch.lane, stretch.end()))
+pub(super) fn ends_of(header: &Header) -> impl Iterator<Item = (ChannelId, u64)> {
+    header.ranges.iter().map(|range| (range.channel, range.end()))
 }

@@ -275,8 +275,8 @@ fn retain_stages<B: MetricVecBuilder>(metric: &MetricVec<B>, pipeline: &Pipeline
         let labels: HashMap<_, _> = series.get_label().iter().map(|label| (label.name(), label.value())).collect();
         let is = |label, name: &str| labels.get(label).is_none_or(|value| *value == name);
         let mut sources = pipeline.sources.iter().filter(|source| is("source", &source.name));
-        let has_link = |source: &Source| source.links.iter().any(|link| is("interceptor", &link.name));
-        let has_source = sources.any(|source| !labels.contains_key("interceptor") || has_link(source));
+        let has_interceptor = |source: &Source| source.interceptors.iter().any(|named| is("interceptor", &named.name));
+        let has_source = sources.any(|source| !labels.contains_key("interceptor") || has_interceptor(source));
         if !has_source || !pipeline.sinks.iter().any(|sink| is("sink", &sink.name)) {
             _ = metric.remove(&labels);
         }

@@ -77,7 +77,7 @@ impl Span {
     }
 
     /// Notes a failed attempt.
-    pub fn note_retry(&mut self, cause: &str) {
+    pub fn record_retry(&mut self, cause: &str) {
         self.0.iter_mut().for_each(|span| span.add_event("retry", vec![KeyValue::new("cause", cause.to_owned())]));
     }
 }

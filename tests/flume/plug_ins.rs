@@ -38,7 +38,7 @@ fn key_with(name: &'static str, options: &[&str]) -> String {
     let loaded = load_from_host(&Origin { file: Some(server.path("flume.conf")), ..Origin::default() }, &registry);
     let (pipeline, arena) = (loaded.unwrap().pipeline, Arena::new());
     let mut event = Event::new([], "body");
-    pipeline.sources[0].links[0].interceptor.intercept(&mut event, &Context { arena: &arena, now: 0 }).unwrap();
+    pipeline.sources[0].interceptors[0].interceptor.intercept(&mut event, &Context { arena: &arena, now: 0 }).unwrap();
     event.headers.get("key").unwrap().to_owned()
 }
 

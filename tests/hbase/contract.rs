@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use millrace::sinks::hbase::{Counter, Error, Failure, Rows};
+use millrace::sinks::hbase::{Counter, Error, FailedRows, Rows};
 
 use crate::cluster::{Cluster, state};
 use crate::writing::*;
@@ -98,7 +98,7 @@ async fn a_missing_table_is_told_apart(cluster: &Cluster, way: &str) {
     assert_eq!(settled(async || client.reach(&table).await).await, Ok(()));
     let neighbours = [format!("{table}x"), table[..table.len() - 1].into(), "A".into(), format!("nowhere:{table}")];
     let assert_missing = async |table: &str| {
-        let expected = Failure { rows: vec![0, 1], error: Error::MissingTable };
+        let expected = FailedRows { rows: vec![0, 1], error: Error::MissingTable };
         assert_eq!(put(&*client, table, &rows(&["a", "b"]), 1).await, [expected], "{table}");
         assert_eq!(settled(async || client.check(table, &[]).await).await, Err(Error::MissingTable));
     };
@@ -117,7 +117,7 @@ async fn a_missing_family_fails_only_its_rows(cluster: &Cluster, way: &str) {
     let (table, client) = (cluster.create("families", "f m"), client(way));
     let odd = "f does not exist in region é";
     let mixed = rows_of([("a", "f", "1"), ("b", "new", "2"), ("n", odd, "3"), ("o", "f", "4"), ("p", "new", "5")]);
-    let lacking = |rows: &[usize], family: &str| Failure {
+    let lacking = |rows: &[usize], family: &str| FailedRows {
         rows: rows.into(),
         error: Error::MissingFamilies(vec![family.into()]),
     };
@@ -143,7 +143,7 @@ async fn an_oversize_cell_is_rejected_without_being_quoted(cluster: &Cluster, wa
     // The gateway lets the first pass, and the region server refuses it.
     for bytes in [(10 << 20) + 1, 11 << 20] {
         let failures = put(&*client, &table, &of_size(bytes), 1).await;
-        let [Failure { error: Error::Rejected(message), .. }] = &failures[..] else { panic!("{failures:?}") };
+        let [FailedRows { error: Error::Rejected(message), .. }] = &failures[..] else { panic!("{failures:?}") };
         assert!(message.contains("maxCellBytes") && !message.contains("secret"), "{message}");
     }
     store(&*client, &table, &of_size(10 << 20), 1).await;
@@ -197,7 +197,7 @@ async fn a_disabled_table_is_named_and_then_written_again(cluster: &Cluster, way
     for _ in 0..2 {
         assert_eq!(
             client.put(&table, writes[1].0.clone(), 2).await,
-            [Failure { rows: vec![0, 1], error: disabled.clone() }]
+            [FailedRows { rows: vec![0, 1], error: disabled.clone() }]
         );
     }
     assert_eq!(client.reach(&table).await, Err(disabled.clone()));

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use millrace::sinks::hbase::{Error, Failure};
+use millrace::sinks::hbase::{Error, FailedRows};
 
 use crate::cluster::{Cluster, free_port, variable};
 use crate::proxy::{Proxy, Replies};
@@ -47,7 +47,7 @@ async fn only_a_row_that_fits_no_frame_is_rejected() {
     let batch =
         rows_of([("a", 1), ("b", largest + 1), ("c", largest), ("d", 1)].map(|(key, n)| (key, "f", "x".repeat(n))));
     let failures = put(&*client(&way), &table, &batch, 1).await;
-    let [Failure { rows, error: Error::Rejected(message) }] = &failures[..] else { panic!("{failures:?}") };
+    let [FailedRows { rows, error: Error::Rejected(message) }] = &failures[..] else { panic!("{failures:?}") };
     assert_eq!(rows, &[1]);
     assert_says(message, "maxFrameBytes");
     assert_eq!(cluster.count(&table), (3, 3));

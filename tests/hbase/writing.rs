@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use millrace::event::printable;
 use millrace::options::{Document, Host, Reader};
-use millrace::sinks::hbase::{Client, Connector, Error, Failure, Rows, Settings};
+use millrace::sinks::hbase::{Client, Connector, Error, FailedRows, Rows, Settings};
 
 use crate::cluster::{Version, state};
 
@@ -65,18 +65,18 @@ pub fn sorted(mut versions: Vec<Version>) -> Vec<Version> {
 }
 
 /// Resends what fails for the time being, as the batcher does, and returns the other failures.
-pub async fn put(client: &dyn Client, table: &str, rows: &Arc<Rows>, timestamp: i64) -> Vec<Failure> {
+pub async fn put(client: &dyn Client, table: &str, rows: &Arc<Rows>, timestamp: i64) -> Vec<FailedRows> {
     let (deadline, mut lasting) = (Instant::now() + PATIENCE, Vec::new());
     let mut pending: Vec<usize> = (0..rows.len()).collect();
     loop {
         let sent = std::mem::take(&mut pending);
-        for Failure { rows, error } in client.put(table, Arc::new(rows.select(sent.clone())), timestamp).await {
+        for FailedRows { rows, error } in client.put(table, Arc::new(rows.select(sent.clone())), timestamp).await {
             let rows = rows.into_iter().map(|index| sent[index]);
             if let Error::Transient(message) = error {
                 assert!(Instant::now() < deadline, "{message}");
                 pending.extend(rows);
             } else {
-                lasting.push(Failure { rows: rows.collect(), error });
+                lasting.push(FailedRows { rows: rows.collect(), error });
             }
         }
         if pending.is_empty() {
@@ -105,7 +105,7 @@ pub async fn settled(mut call: impl AsyncFnMut() -> Result<(), Error>) -> Result
 /// What a client with these settings tells the operator to change.
 pub async fn advice(entries: &str, table: &str) -> String {
     match &put(&*client(entries), table, &rows(&["a"]), 1).await[..] {
-        [Failure { error: Error::Configuration(message), .. }] => message.clone(),
+        [FailedRows { error: Error::Configuration(message), .. }] => message.clone(),
         other => panic!("{entries}: {other:?}"),
     }
 }
@@ -117,7 +117,7 @@ pub fn assert_says(message: &str, part: &str) {
 
 /// The rows that failed, all of them for the time being.
 #[track_caller]
-pub fn transient_rows(failures: Vec<Failure>) -> Vec<usize> {
+pub fn transient_rows(failures: Vec<FailedRows>) -> Vec<usize> {
     assert!(failures.iter().all(|failure| matches!(failure.error, Error::Transient(_))), "{failures:?}");
     let mut rows: Vec<_> = failures.into_iter().flat_map(|failure| failure.rows).collect();
     rows.sort_unstable();

@@ -3,8 +3,8 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use crate::raw::{connect, post, send, status};
 use crate::ingest::gzip;
+use crate::raw::{connect, post, send, status};
 use crate::support::{Server, eventually, get};
 use crate::{EMBEDDED, config, events};
 

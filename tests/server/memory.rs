@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use millrace::event::{Event, Identity};
 use millrace::spool::disk::Directory;
-use millrace::spool::{Entry, LaneRequest, Limits, Share, Spool, WhenFull, record};
+use millrace::spool::{ChannelRequest, ChannelShare, Entry, Limits, Spool, WhenFull, record};
 
-use crate::raw::{at_once, connect, post, send, status};
 use crate::ingest::gzip;
+use crate::raw::{at_once, connect, post, send, status};
 use crate::support::{CONFIG, Server, eventually, get};
 use crate::{EMBEDDED, KEYED, away, config, events};
 
@@ -168,10 +168,15 @@ fn a_backlog_of_twenty_times_the_memory_budget_waits_and_drains_in_flat_memory()
     let disk = Directory::lock(&server.path("millrace-data/spool")).unwrap();
     let spool =
         Spool::open(Arc::new(disk), Limits { max_bytes: 1 << 30, when_letters_full: WhenFull::Refuse }).unwrap();
-    let lane = spool.assign(&[LaneRequest { sink: "events", ..LaneRequest::default() }]).unwrap()[0].id;
+    let channel = spool.assign(&[ChannelRequest { sink: "events", ..ChannelRequest::default() }]).unwrap()[0].id;
     let (mut records, body) = (Vec::new(), "x".repeat(1 << 16));
     (0..16).for_each(|index| record::encode(&mut records, 1, index, &Event::new([], &body[..]), None));
-    let mebibyte = Entry::new(Identity::default(), None, vec![Share { lane, count: 16, ..Share::default() }], records);
+    let mebibyte = Entry::new(
+        Identity::default(),
+        None,
+        vec![ChannelShare { channel, count: 16, ..ChannelShare::default() }],
+        records,
+    );
     (0..BUDGET_MIB * 5).for_each(|_| assert!(spool.append(&[&mebibyte; 4]).iter().all(Result::is_ok)));
     drop(spool);
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use millrace::spool::disk::Disk;
-use millrace::spool::{Plan, Spool};
+use millrace::spool::{BatchPlan, Spool};
 
 use crate::simulated::SimulatedDisk;
 use crate::{entry, limits, open, pending_bodies};
@@ -18,9 +18,9 @@ fn bodies(range: std::ops::Range<usize>) -> Vec<String> {
 /// Three segments, with requests of two events each, after a clean stop.
 fn stopped_spool() -> SimulatedDisk {
     let disk = SimulatedDisk::default();
-    let (spool, lane) = open(&disk, MAX_BYTES + 2048);
+    let (spool, channel) = open(&disk, MAX_BYTES + 2048);
     for pair in bodies(0..EVENTS).chunks(2) {
-        spool.append(&[&entry(&lane, None, pair)]).remove(0).unwrap();
+        spool.append(&[&entry(&channel, None, pair)]).remove(0).unwrap();
     }
     spool.save_all().unwrap();
     assert_eq!(disk.names(".events").len(), 3);
@@ -29,10 +29,10 @@ fn stopped_spool() -> SimulatedDisk {
 
 /// Returns how many events are lost.
 fn recover(disk: &SimulatedDisk, what: &str) -> usize {
-    let (spool, lane) = open(disk, MAX_BYTES);
-    spool.append(&[&entry(&lane, None, &bodies(EVENTS..EVENTS + 1))]).remove(0).unwrap();
-    let found = pending_bodies(&spool, &lane);
-    assert_eq!(lane.pending(), EVENTS as u64 + 1, "{what}: lost events keep their numbers, and so are counted");
+    let (spool, channel) = open(disk, MAX_BYTES);
+    spool.append(&[&entry(&channel, None, &bodies(EVENTS..EVENTS + 1))]).remove(0).unwrap();
+    let found = pending_bodies(&spool, &channel);
+    assert_eq!(channel.pending(), EVENTS as u64 + 1, "{what}: lost events keep their numbers, and so are counted");
     let in_order: Vec<_> = bodies(0..EVENTS + 1).into_iter().filter(|body| found.contains(body)).collect();
     assert_eq!(found, in_order, "{what}");
     assert_eq!(found.last(), bodies(0..EVENTS + 1).last(), "{what}");
@@ -86,17 +86,17 @@ fn a_missing_segment_costs_only_its_events_and_an_extra_empty_one_nothing() {
 #[test]
 fn a_flipped_byte_in_a_cursor_costs_nothing() {
     let original = stopped_spool();
-    let (spool, lane) = open(&original, MAX_BYTES);
-    spool.finish(&lane, 3);
-    let plan = Plan { end: 7, first_timestamp: 1234, last_timestamp: 2000 };
-    lane.begin(plan);
-    spool.save(&lane).unwrap();
+    let (spool, channel) = open(&original, MAX_BYTES);
+    spool.finish(&channel, 3);
+    let plan = BatchPlan { end: 7, first_timestamp: 1234, last_timestamp: 2000 };
+    channel.begin(plan);
+    spool.save(&channel).unwrap();
     let name = original.names(".cursor").into_iter().find(|name| name.starts_with("events")).unwrap();
     for offset in (0..4).flat_map(|copy| (0..110).map(move |offset| copy * (16 << 10) + offset)) {
         let disk = original.copy();
         disk.edit(&name, |bytes| bytes[offset] ^= 0x10);
-        let (_, lane) = open(&disk, MAX_BYTES);
-        assert_eq!((lane.done(), lane.plans()), (3, vec![plan]), "at {offset}");
+        let (_, channel) = open(&disk, MAX_BYTES);
+        assert_eq!((channel.done(), channel.plans()), (3, vec![plan]), "at {offset}");
     }
 }
 
@@ -107,8 +107,8 @@ fn a_destroyed_or_deleted_cursor_loses_no_event() {
         for name in disk.names(".cursor") {
             if is_deleted { disk.remove(&name).unwrap() } else { disk.edit(&name, |bytes| *bytes = b"rubbish".into()) }
         }
-        let (spool, lane) = open(&disk, MAX_BYTES);
-        assert_eq!(pending_bodies(&spool, &lane), bodies(0..EVENTS));
+        let (spool, channel) = open(&disk, MAX_BYTES);
+        assert_eq!(pending_bodies(&spool, &channel), bodies(0..EVENTS));
         assert!(spool.damage_count() > 0);
     }
 }

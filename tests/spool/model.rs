@@ -7,9 +7,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use millrace::event::{Event, Fault, Identity, Stage};
+use millrace::event::{Event, Failure, Identity, Stage};
 use millrace::spool::record::Origin;
-use millrace::spool::{Bundle, Disposal, Entry, Lane, Letter, Plan, Reader, Refusal, Share, Spool, record};
+use millrace::spool::{
+    BatchPlan, Channel, ChannelShare, Entry, Letter, LetterAction, LetterBatch, Reader, Refusal, Spool, record,
+};
 
 use crate::simulated::SimulatedDisk;
 use crate::{body_of, limits, sinks};
@@ -19,7 +21,7 @@ const MAX_BYTES: u64 = 4096;
 /// A crash in a replay or a compaction can leave two copies of a file's worth.
 const CRASH_LEFTOVERS: u64 = 512;
 const STEPS: usize = 40;
-const FAULT: Fault<'_> = Fault { stage: Stage::HBase { sink: "a" }, reason: "bad" };
+const FAILURE: Failure<'_> = Failure { stage: Stage::HBase { sink: "a" }, reason: "bad" };
 
 #[derive(Clone)]
 struct Request {
@@ -42,9 +44,9 @@ struct Process {
 }
 
 struct Sink {
-    lane: Arc<Lane>,
+    channel: Arc<Channel>,
     /// Sent to HBase and not yet retired.
-    flights: VecDeque<Plan>,
+    flights: VecDeque<BatchPlan>,
 }
 
 pub struct World {
@@ -56,7 +58,7 @@ pub struct World {
     requests: Vec<(Request, Told)>,
     /// By sink and body: the row and timestamp of each version.
     hbase: BTreeMap<(usize, String), BTreeSet<(u64, i64)>>,
-    /// By sink: the timestamp that each of its events was written with, in the order of the lane.
+    /// By sink: the timestamp that each of its events was written with, in the order of the channel.
     timestamps: [BTreeMap<u64, i64>; 2],
     next_number: u64,
 }
@@ -106,8 +108,11 @@ impl World {
 
     fn start(&self) -> io::Result<Process> {
         let spool = Spool::open(Arc::new(self.disk.clone()), limits(MAX_BYTES))?;
-        let lanes = spool.assign(&sinks(&["a", "b"])).map_err(io::Error::other)?;
-        Ok(Process { spool, sinks: lanes.into_iter().map(|lane| Sink { lane, flights: VecDeque::new() }).collect() })
+        let channels = spool.assign(&sinks(&["a", "b"])).map_err(io::Error::other)?;
+        Ok(Process {
+            spool,
+            sinks: channels.into_iter().map(|channel| Sink { channel, flights: VecDeque::new() }).collect(),
+        })
     }
 
     fn step(&mut self, process: &mut Process) -> io::Result<()> {
@@ -121,7 +126,7 @@ impl World {
             5 => self.send(process, self.unanswered()),
             6..10 => self.send_batch(process, sink)?,
             10..14 => retire(process, sink)?,
-            14 => process.spool.save(&process.sinks[sink].lane)?,
+            14 => process.spool.save(&process.sinks[sink].channel)?,
             15 => self.replay(process)?,
             _ => process.spool.compact()?,
         }
@@ -172,23 +177,23 @@ impl World {
     }
 
     fn send_batch(&mut self, process: &mut Process, sink: usize) -> io::Result<()> {
-        let Sink { lane, flights } = &mut process.sinks[sink];
-        let start = flights.back().map_or(lane.done(), |plan| plan.end);
-        if start >= lane.tail() {
+        let Sink { channel, flights } = &mut process.sinks[sink];
+        let start = flights.back().map_or(channel.done(), |plan| plan.end);
+        if start >= channel.tail() {
             return Ok(());
         }
-        let planned = lane.plans().into_iter().find(|plan| plan.end > start);
-        let end = planned.map_or_else(|| lane.tail().min(start + self.random.u64(1..6)), |plan| plan.end);
-        let events = read(&process.spool, lane, start, end)?;
+        let planned = channel.plans().into_iter().find(|plan| plan.end > start);
+        let end = planned.map_or_else(|| channel.tail().min(start + self.random.u64(1..6)), |plan| plan.end);
+        let events = read(&process.spool, channel, start, end)?;
         let plan = planned.unwrap_or_else(|| {
-            let first_timestamp = lane.next_timestamp();
+            let first_timestamp = channel.next_timestamp();
             let last_timestamp =
                 events.iter().map(|(_, identity, _)| identity.accepted_at).fold(first_timestamp, i64::max);
-            let plan = Plan { end, first_timestamp, last_timestamp };
-            lane.begin(plan);
+            let plan = BatchPlan { end, first_timestamp, last_timestamp };
+            channel.begin(plan);
             plan
         });
-        process.spool.save(lane)?;
+        process.spool.save(channel)?;
         for (sequence, identity, body) in events.into_iter().filter(|(.., body)| !body.ends_with('!')) {
             self.hbase.entry((sink, body)).or_default().insert((identity.number, plan.last_timestamp));
             self.timestamps[sink].insert(sequence, plan.last_timestamp);
@@ -200,15 +205,15 @@ impl World {
     /// A replayed event has `?` for its `!`, and is then written.
     fn replay(&mut self, process: &Process) -> io::Result<()> {
         let parity = self.random.u64(..2);
-        let result = process.spool.sift_letters(
+        let result = process.spool.update_letters(
             process.spool.seal_letters()?,
             |letter| letter.origin.identity.number % 2 == parity,
             |letters| {
-                let route = |letter: &Letter<'_>| if letter.lane == process.sinks[0].lane.id { 1 } else { 2 };
+                let route = |letter: &Letter<'_>| if letter.channel == process.sinks[0].channel.id { 1 } else { 2 };
                 let events: Vec<_> =
                     letters.iter().map(|letter| (route(letter), body_of(&letter.event).replace('!', "?"))).collect();
                 let identity = self.identity(events.len() + 1);
-                Disposal::Replace(process.entry(&Request {
+                LetterAction::Replace(process.entry(&Request {
                     identity,
                     key: Some(u128::MAX - u128::from(identity.number)),
                     events,
@@ -224,14 +229,14 @@ impl World {
         process.spool.set_limits(limits(1 << 20));
         self.send(&process, self.unanswered());
         for sink in 0..2 {
-            while process.sinks[sink].lane.pending() > 0 {
+            while process.sinks[sink].channel.pending() > 0 {
                 self.send_batch(&mut process, sink)?;
                 retire(&mut process, sink)?;
             }
         }
         let mut letters = Vec::new();
         process.spool.visit_letters(.., |letter| {
-            letters.push((usize::from(letter.lane != process.sinks[0].lane.id), body_of(&letter.event)));
+            letters.push((usize::from(letter.channel != process.sinks[0].channel.id), body_of(&letter.event)));
             ControlFlow::Continue(())
         })?;
         if process.spool.letter_count() != letters.len() as u64 {
@@ -273,18 +278,18 @@ impl Process {
             record::encode(&mut payload, *route, index as u64, &Event::new([], &body[..]), None);
         }
         let count = |bit: usize| request.events.iter().filter(|(route, _)| route & 1 << bit != 0).count() as u32;
-        let shares = self.sinks.iter().enumerate().map(|(bit, sink)| Share {
-            lane: sink.lane.id,
+        let shares = self.sinks.iter().enumerate().map(|(bit, sink)| ChannelShare {
+            channel: sink.channel.id,
             count: count(bit),
-            ..Share::default()
+            ..ChannelShare::default()
         });
         Entry::new(request.identity, request.key, shares.collect(), payload)
     }
 }
 
-fn read(spool: &Arc<Spool>, lane: &Lane, start: u64, end: u64) -> io::Result<Vec<(u64, Identity, String)>> {
+fn read(spool: &Arc<Spool>, channel: &Channel, start: u64, end: u64) -> io::Result<Vec<(u64, Identity, String)>> {
     let mut events = Vec::new();
-    Reader::new(spool.clone(), lane.id, start).read(end, |spooled| {
+    Reader::new(spool.clone(), channel.id, start).read(end, |spooled| {
         events.push((spooled.sequence, spooled.origin.identity, body_of(&spooled.record.event)));
         ControlFlow::Continue(())
     })?;
@@ -292,19 +297,19 @@ fn read(spool: &Arc<Spool>, lane: &Lane, start: u64, end: u64) -> io::Result<Vec
 }
 
 fn retire(process: &mut Process, sink: usize) -> io::Result<()> {
-    let Sink { lane, flights } = &mut process.sinks[sink];
+    let Sink { channel, flights } = &mut process.sinks[sink];
     let Some(plan) = flights.front().copied() else { return Ok(()) };
-    let mut bundle = Bundle::default();
+    let mut batch = LetterBatch::default();
     for (_, identity, body) in
-        read(&process.spool, lane, lane.done(), plan.end)?.iter().filter(|(.., body)| body.ends_with('!'))
+        read(&process.spool, channel, channel.done(), plan.end)?.iter().filter(|(.., body)| body.ends_with('!'))
     {
         let (origin, event) = (Origin { identity: *identity, host: "" }, Event::new([], &body[..]));
-        bundle.push(&Letter { origin, processed_at: 0, lane: lane.id, fault: FAULT, event });
+        batch.push(&Letter { origin, processed_at: 0, channel: channel.id, failure: FAILURE, event });
     }
-    if bundle.is_empty() {
-        process.spool.finish(lane, plan.end);
+    if batch.is_empty() {
+        process.spool.finish(channel, plan.end);
     } else {
-        process.spool.finish_with_letters(lane, plan.end, &bundle)?;
+        process.spool.finish_with_letters(channel, plan.end, &batch)?;
     }
     flights.pop_front();
     Ok(())

@@ -1,4 +1,4 @@
-use millrace::event::{Body, Charset, Event, Fault, Identity, Stage};
+use millrace::event::{Body, Charset, Event, Failure, Identity, Stage};
 use millrace::spool::record::{self, Origin, Record};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -22,12 +22,12 @@ proptest! {
         let event = Event::new(headers.iter().map(|(name, value)| (&name[..], &value[..])), Body::new(&bytes, charset));
         let (source, sink) = (&text[..], &text[..]);
         let stages = [Stage::Decode { source }, Stage::Interceptor { source, name: "n" }, Stage::Selector { source }, Stage::Serializer { sink }, Stage::HBase { sink }];
-        let fault = stages.get(stage).map(|&stage| Fault { stage, reason: "why" });
+        let failure = stages.get(stage).map(|&stage| Failure { stage, reason: "why" });
         let origin = identity.map(|(run, number, accepted_at)| Origin { identity: Identity { run, number, accepted_at }, host: &text });
         let mut encoded = Vec::new();
-        (0..2).for_each(|_| record::encode_with_origin(&mut encoded, route, index, &event, fault, origin));
+        (0..2).for_each(|_| record::encode_with_origin(&mut encoded, route, index, &event, failure, origin));
         let read: Vec<_> = record::records(&encoded).collect();
-        prop_assert_eq!(read, vec![(route, Record { index, event, fault, origin }); 2]);
+        prop_assert_eq!(read, vec![(route, Record { index, event, failure, origin }); 2]);
     }
 
     #[test]

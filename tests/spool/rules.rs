@@ -4,9 +4,10 @@ use std::io::ErrorKind;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use millrace::event::{Event, Fault, Identity, Stage};
+use millrace::event::{Event, Failure, Identity, Stage};
 use millrace::spool::{
-    Bundle, Entry, Lane, LaneRequest, Letter, Limits, Reader, Receipt, Refusal, Share, Spool, Spooled, WhenFull, record,
+    Channel, ChannelRequest, ChannelShare, Entry, Letter, LetterBatch, Limits, Reader, Receipt, Refusal, Spool,
+    Spooled, WhenFull, record,
 };
 
 use crate::simulated::SimulatedDisk;
@@ -18,45 +19,46 @@ fn append(spool: &Spool, entry: Entry) -> Result<Receipt, Refusal> {
     spool.append(&[&entry]).remove(0)
 }
 
-fn finish_all(spool: &Spool, lane: &Lane) {
-    spool.finish(lane, lane.tail());
-    spool.save(lane).unwrap();
+fn finish_all(spool: &Spool, channel: &Channel) {
+    spool.finish(channel, channel.tail());
+    spool.save(channel).unwrap();
 }
 
-fn one_event(identity: Identity, key: Option<u128>, shares: Vec<Share>) -> Entry {
+fn one_event(identity: Identity, key: Option<u128>, shares: Vec<ChannelShare>) -> Entry {
     let mut payload = Vec::new();
     record::encode(&mut payload, u64::MAX, 0, &Event::new([], &"x".repeat(300)[..]), None);
     Entry::new(identity, key, shares, payload)
 }
 
-fn share(lane: &Lane, is_optional: bool) -> Share {
-    Share { lane: lane.id, count: 1, letter_bytes: 0, is_optional }
+fn share(channel: &Channel, is_optional: bool) -> ChannelShare {
+    ChannelShare { channel: channel.id, count: 1, letter_bytes: 0, is_optional }
 }
 
-fn letter(lane: &Lane, body: &str) -> Bundle {
-    let (mut bundle, fault) = (Bundle::default(), Fault { stage: Stage::HBase { sink: "events" }, reason: "bad" });
-    bundle.push(&Letter {
+fn letter(channel: &Channel, body: &str) -> LetterBatch {
+    let (mut batch, failure) =
+        (LetterBatch::default(), Failure { stage: Stage::HBase { sink: "events" }, reason: "bad" });
+    batch.push(&Letter {
         origin: Default::default(),
         processed_at: 0,
-        lane: lane.id,
-        fault,
+        channel: channel.id,
+        failure,
         event: Event::new([], body),
     });
-    bundle
+    batch
 }
 
 #[test]
 fn a_full_spool_stays_within_its_limit_evicts_nothing_and_takes_more_once_drained() {
     let disk = SimulatedDisk::default();
-    let (spool, lane) = open(&disk, MAX_BYTES);
+    let (spool, channel) = open(&disk, MAX_BYTES);
     let body = ["x".repeat(200)];
-    let taken = (0..).take_while(|_| append(&spool, entry(&lane, None, &body)).is_ok()).count();
+    let taken = (0..).take_while(|_| append(&spool, entry(&channel, None, &body)).is_ok()).count();
     let on_disk: usize = disk.names(".events").iter().map(|name| disk.edit(name, |bytes| bytes.len())).sum();
     assert!([MAX_BYTES * 7 / 8, spool.bytes(), on_disk as u64, MAX_BYTES].is_sorted(), "{on_disk}");
-    assert_eq!(pending_bodies(&spool, &lane).len(), taken);
+    assert_eq!(pending_bodies(&spool, &channel).len(), taken);
 
-    finish_all(&spool, &lane);
-    let half_less = |bytes| entry(&lane, None, &["x".repeat(MAX_BYTES as usize / 2 - bytes)]);
+    finish_all(&spool, &channel);
+    let half_less = |bytes| entry(&channel, None, &["x".repeat(MAX_BYTES as usize / 2 - bytes)]);
     assert!(append(&spool, half_less(300)).or_else(|_| append(&spool, half_less(300))).is_ok());
     assert!(matches!(append(&spool, half_less(0)), Err(Refusal::TooLarge(_))));
 }
@@ -102,13 +104,13 @@ fn compaction_leaves_a_stalled_sink_its_events_in_a_few_small_files_even_while_i
 
 #[test]
 fn a_full_spool_has_room_for_a_letter_of_any_of_its_events_and_no_more_than_its_limit() {
-    let (spool, lane) = open(&SimulatedDisk::default(), MAX_BYTES);
+    let (spool, channel) = open(&SimulatedDisk::default(), MAX_BYTES);
     let large = "x".repeat(MAX_BYTES as usize / 4);
-    append(&spool, entry(&lane, None, std::slice::from_ref(&large))).unwrap();
-    while append(&spool, entry(&lane, None, &["x".repeat(200)])).is_ok() {}
-    spool.finish_with_letters(&lane, 1, &letter(&lane, &large)).unwrap();
-    let refused = spool.finish_with_letters(&lane, 2, &letter(&lane, &large.repeat(2))).unwrap_err();
-    assert_eq!((refused.kind(), lane.done(), spool.letter_count()), (ErrorKind::QuotaExceeded, 1, 1));
+    append(&spool, entry(&channel, None, std::slice::from_ref(&large))).unwrap();
+    while append(&spool, entry(&channel, None, &["x".repeat(200)])).is_ok() {}
+    spool.finish_with_letters(&channel, 1, &letter(&channel, &large)).unwrap();
+    let refused = spool.finish_with_letters(&channel, 2, &letter(&channel, &large.repeat(2))).unwrap_err();
+    assert_eq!((refused.kind(), channel.done(), spool.letter_count()), (ErrorKind::QuotaExceeded, 1, 1));
 }
 
 #[test]
@@ -128,9 +130,9 @@ fn a_stalled_optional_sink_never_causes_a_refusal() {
 
 #[test]
 fn a_capacity_bounds_the_pending_events() {
-    let (spool, lane) = open(&SimulatedDisk::default(), MAX_BYTES);
-    spool.assign(&[LaneRequest { sink: "events", renamed_from: None, capacity: Some(3) }]).unwrap();
-    let events = |count| entry(&lane, None, &vec![String::new(); count]);
+    let (spool, channel) = open(&SimulatedDisk::default(), MAX_BYTES);
+    spool.assign(&[ChannelRequest { sink: "events", renamed_from: None, capacity: Some(3) }]).unwrap();
+    let events = |count| entry(&channel, None, &vec![String::new(); count]);
     append(&spool, events(2)).unwrap();
     assert!(matches!(append(&spool, events(2)), Err(Refusal::AtCapacity(_))));
     assert!(matches!(append(&spool, events(4)), Err(Refusal::TooLarge(_))));
@@ -140,32 +142,33 @@ fn a_capacity_bounds_the_pending_events() {
 #[test]
 fn a_sink_with_a_backlog_can_be_renamed_and_not_removed() {
     let disk = SimulatedDisk::default();
-    let (spool, lane) = open(&disk, MAX_BYTES);
-    append(&spool, entry(&lane, None, &["waiting".into()])).unwrap();
+    let (spool, channel) = open(&disk, MAX_BYTES);
+    append(&spool, entry(&channel, None, &["waiting".into()])).unwrap();
     assert!(spool.assign(&sinks(&["other"])).err().unwrap().to_string().contains("renamedFrom: events"));
 
-    let lanes = spool.assign(&[LaneRequest { sink: "other", renamed_from: Some("events"), capacity: None }]).unwrap();
-    assert_eq!(pending_bodies(&spool, &lanes[0]), ["waiting"]);
-    finish_all(&spool, &lanes[0]);
+    let channels =
+        spool.assign(&[ChannelRequest { sink: "other", renamed_from: Some("events"), capacity: None }]).unwrap();
+    assert_eq!(pending_bodies(&spool, &channels[0]), ["waiting"]);
+    finish_all(&spool, &channels[0]);
     let (spool, reborn) = open(&disk, MAX_BYTES);
     assert_eq!(reborn.pending(), 0);
-    assert!(matches!(append(&spool, entry(&lanes[0], None, &["late".into()])), Err(Refusal::LaneClosed)));
+    assert!(matches!(append(&spool, entry(&channels[0], None, &["late".into()])), Err(Refusal::ChannelClosed)));
 }
 
 #[test]
 fn a_key_outlives_its_segment_and_a_restart_but_not_the_hour() {
     let disk = SimulatedDisk::default();
-    let (spool, lane) = open(&disk, MAX_BYTES);
+    let (spool, channel) = open(&disk, MAX_BYTES);
     let keyed = |key, minute: i64| {
         one_event(
             Identity { accepted_at: minute * 60_000, ..Identity::default() },
             Some(key),
-            vec![share(&lane, false)],
+            vec![share(&channel, false)],
         )
     };
     for key in 1..50 {
         append(&spool, keyed(key, 0)).unwrap();
-        finish_all(&spool, &lane);
+        finish_all(&spool, &channel);
     }
     assert!(!disk.names(".events").contains(&"000000000001.events".into()));
     let (spool, _) = open(&disk, MAX_BYTES);
@@ -176,12 +179,12 @@ fn a_key_outlives_its_segment_and_a_restart_but_not_the_hour() {
 
 #[test]
 fn drop_oldest_keeps_the_newest_letters_within_their_half_and_counts_the_rest() {
-    let (spool, lane) = open(&SimulatedDisk::default(), MAX_BYTES);
+    let (spool, channel) = open(&SimulatedDisk::default(), MAX_BYTES);
     spool.set_limits(Limits { max_bytes: MAX_BYTES, when_letters_full: WhenFull::DropOldest });
     for number in 0..200 {
         let body = [number.to_string()];
-        append(&spool, entry(&lane, None, &body)).unwrap();
-        spool.finish_with_letters(&lane, lane.tail(), &letter(&lane, &body[0])).unwrap();
+        append(&spool, entry(&channel, None, &body)).unwrap();
+        spool.finish_with_letters(&channel, channel.tail(), &letter(&channel, &body[0])).unwrap();
     }
     let mut kept = Vec::new();
     let visited = spool.visit_letters(.., |letter| {
@@ -197,8 +200,8 @@ fn drop_oldest_keeps_the_newest_letters_within_their_half_and_counts_the_rest() 
 fn start_up_reads_no_more_of_a_backlog_than_its_newest_segment() {
     const MAX_BYTES: u64 = 16 << 20;
     let disk = SimulatedDisk::default();
-    let (spool, lane) = open(&disk, MAX_BYTES);
-    let taken = (0..).take_while(|_| append(&spool, entry(&lane, None, &["x".repeat(50_000)])).is_ok()).count();
+    let (spool, channel) = open(&disk, MAX_BYTES);
+    let taken = (0..).take_while(|_| append(&spool, entry(&channel, None, &["x".repeat(50_000)])).is_ok()).count();
     disk.state().bytes_read = 0;
     assert_eq!(open(&disk, MAX_BYTES).1.pending(), taken as u64);
     assert!(disk.state().bytes_read as u64 <= MAX_BYTES / 8);

@@ -1,8 +1,8 @@
 //! Follows events through a pipeline by the server's own calls, and stores nothing. `explain`, the configuration's
 //! tests and the playground are built on it.
 
-mod story;
-mod verdict;
+mod explanation;
+mod test_result;
 
 use std::collections::HashSet;
 
@@ -12,19 +12,19 @@ use tracing_subscriber::layer::SubscriberExt;
 use crate::event::printable;
 use crate::event::{Arena, Event, Identity, OwnedEvent, Stage, host_name};
 use crate::pipeline::interceptor::Context;
-use crate::pipeline::{Fate, Intake, Item, Pipeline, Sink, Source, Tables, Unwritten};
+use crate::pipeline::{EventState, Intake, Item, Pipeline, Sink, Source, Tables, Unwritten};
 use crate::sinks::hbase::serializer::Input;
 use crate::sources::http::handler::{self, Request};
 use crate::spool::record;
-pub use story::{Address, Cell, Outcome, Step, Story};
-pub use verdict::{Difference, Verdict, run_tests};
+pub use explanation::{Address, Cell, Explanation, Outcome, Step};
+pub use test_result::{Difference, TestResult, run_tests};
 
-pub enum Given<'a> {
+pub enum ExplainInput<'a> {
     Request(Request<'a>),
-    /// Events that are past the handler, and past the interceptors before `first_link`.
+    /// Events that are past the handler, and past the interceptors before `first_interceptor`.
     Events {
         events: Vec<Event<'a>>,
-        first_link: usize,
+        first_interceptor: usize,
     },
 }
 
@@ -50,47 +50,47 @@ impl std::fmt::Display for Unreadable {
 pub fn explain(
     pipeline: &Pipeline,
     source: &Source,
-    given: Given<'_>,
+    given: ExplainInput<'_>,
     first: Identity,
     limit: usize,
-) -> Result<(Vec<Story>, u64), Unreadable> {
-    let mut stories = Vec::new();
+) -> Result<(Vec<Explanation>, u64), Unreadable> {
+    let mut explanations = Vec::new();
     let observer = &mut |stage: Stage<'_>, items: &[Item<'_>]| {
-        items.iter().filter(|item| item.index < limit as u64).for_each(|item| observe(&mut stories, stage, item));
+        items.iter().filter(|item| item.index < limit as u64).for_each(|item| observe(&mut explanations, stage, item));
     };
     let intake = match given {
-        Given::Request(request) => pipeline.take_in(source, request, first.accepted_at, observer),
-        Given::Events { events, first_link } => {
+        ExplainInput::Request(request) => pipeline.take_in(source, request, first.accepted_at, observer),
+        ExplainInput::Events { events, first_interceptor } => {
             let (arena, mut intake) = (Arena::new(), Intake::new(pipeline));
             let mut items: Vec<_> = (0..).zip(events).map(|(index, event)| Item::new(index, event)).collect();
             intake.counts.received = items.len() as u64;
             observer(Stage::Decode { source: &source.name }, &items);
             let context = Context { arena: &arena, now: first.accepted_at };
-            source.run_from(first_link, &mut items, &context, &mut intake, observer).map(|()| intake)
+            source.run_from(first_interceptor, &mut items, &context, &mut intake, observer).map(|()| intake)
         }
     };
     let intake = intake.map_err(Unreadable)?;
 
     let selector = Stage::Selector { source: &source.name };
     let mut records = record::records(&intake.records).peekable();
-    for (index, story) in (0..).zip(&mut stories) {
+    for (index, explanation) in (0..).zip(&mut explanations) {
         let record = records.next_if(|(_, record)| record.index == index);
         match record {
-            _ if story.event.is_none() => {}
-            None => story.steps.push(Step::new(selector, Outcome::Skipped)),
-            Some((_, record::Record { fault: Some(fault), .. })) => {
-                story.fail(Step::new(selector, Outcome::Failed), fault.reason);
+            _ if explanation.event.is_none() => {}
+            None => explanation.steps.push(Step::new(selector, Outcome::Skipped)),
+            Some((_, record::Record { failure: Some(failure), .. })) => {
+                explanation.fail(Step::new(selector, Outcome::Failed), failure.reason);
             }
             Some((route, record)) => {
                 let sinks = pipeline.sinks_of(route).map(|sink| sink.name.clone()).collect();
-                story.steps.push(Step { sinks, ..Step::new(selector, Outcome::Passed) });
+                explanation.steps.push(Step { sinks, ..Step::new(selector, Outcome::Passed) });
                 let (identity, host) = (first.plus(index), host_name());
                 let input = Input { event: &record.event, identity, host, arena: &Arena::new() };
-                pipeline.sinks_of(route).for_each(|sink| serialize(story, sink, &input));
+                pipeline.sinks_of(route).for_each(|sink| serialize(explanation, sink, &input));
             }
         }
     }
-    Ok((stories, intake.counts.received))
+    Ok((explanations, intake.counts.received))
 }
 
 /// Runs `work` with this thread's log turned off: events that are only tried must leave no trace.
@@ -98,24 +98,24 @@ pub fn unlogged<T>(work: impl FnOnce() -> T) -> T {
     tracing::subscriber::with_default(tracing_subscriber::registry().with(LevelFilter::OFF), work)
 }
 
-fn observe(stories: &mut Vec<Story>, stage: Stage<'_>, item: &Item<'_>) {
+fn observe(explanations: &mut Vec<Explanation>, stage: Stage<'_>, item: &Item<'_>) {
     if matches!(stage, Stage::Decode { .. }) {
-        stories.push(Story { event: Some(OwnedEvent::default()), ..Story::default() });
+        explanations.push(Explanation { event: Some(OwnedEvent::default()), ..Explanation::default() });
     }
-    let story = &mut stories[item.index as usize];
-    let Some(before) = story.event.take() else { return };
+    let explanation = &mut explanations[item.index as usize];
+    let Some(before) = explanation.event.take() else { return };
     let after = OwnedEvent::from(&item.event);
-    match item.fate {
-        Fate::Alive => {
-            story.steps.push(Step::between(stage, &before, &after));
-            story.event = Some(after);
+    match item.state {
+        EventState::Alive => {
+            explanation.steps.push(Step::between(stage, &before, &after));
+            explanation.event = Some(after);
         }
-        Fate::Dropped => story.steps.push(Step::new(stage, Outcome::Dropped)),
-        Fate::Dead(fault) => story.fail(Step::between(stage, &before, &after), fault.reason),
+        EventState::Dropped => explanation.steps.push(Step::new(stage, Outcome::Dropped)),
+        EventState::Dead(failure) => explanation.fail(Step::between(stage, &before, &after), failure.reason),
     }
 }
 
-fn serialize(story: &mut Story, sink: &Sink, input: &Input<'_>) {
+fn serialize(explanation: &mut Explanation, sink: &Sink, input: &Input<'_>) {
     let step = |outcome| Step::new(Stage::Serializer { sink: &sink.name }, outcome);
     let address = |table: &str, row: &[u8], column: &[u8]| Address {
         sink: sink.name.clone(),
@@ -124,20 +124,20 @@ fn serialize(story: &mut Story, sink: &Sink, input: &Input<'_>) {
         column: printable(column),
     };
     match sink.add_row(input, 0, &mut Tables::default()) {
-        Err(Unwritten::Skipped) => story.steps.push(step(Outcome::Skipped)),
-        Err(Unwritten::DeadLetter(reason)) => story.fail(step(Outcome::Failed), &reason),
+        Err(Unwritten::Skipped) => explanation.steps.push(step(Outcome::Skipped)),
+        Err(Unwritten::DeadLetter(reason)) => explanation.fail(step(Outcome::Failed), &reason),
         Ok(added) => {
-            story.steps.push(step(Outcome::Passed));
+            explanation.steps.push(step(Outcome::Passed));
             for row in added.rows.iter() {
                 // Of two cells in one column, the later counts.
                 let mut seen = HashSet::new();
                 let cells: Vec<_> = row.cells().rev().filter(|cell| seen.insert(cell.column)).collect();
-                story.cells.extend(cells.iter().rev().map(|cell| Cell {
+                explanation.cells.extend(cells.iter().rev().map(|cell| Cell {
                     address: address(&added.table, row.key, cell.column),
                     value: printable(cell.value),
                 }));
             }
-            story
+            explanation
                 .counters
                 .extend(sink.serializer.counter().map(|counter| address(&sink.table, &counter.row, &counter.column())));
         }

@@ -160,10 +160,10 @@ fn read_agent(agent: &Key<'_>, name: &str, file: &Path, registry: &Registry) -> 
     let filters = agent.get("configfilters");
     if filters.value().is_some() {
         filters.error("configuration filters are not supported; put each value in a variable, and write ${env:NAME}");
-        filters.pass_over();
+        filters.mark_used();
     }
     for kind in LISTS.into_iter().chain(["sinkgroups"]) {
-        pass_over_unlisted(&agent.get(kind));
+        ignore_unlisted(&agent.get(kind));
     }
 
     let mut tree = Tree::map([("sources", sources), ("sinks", sinks)]).at(agent.place());
@@ -175,7 +175,7 @@ fn read_agent(agent: &Key<'_>, name: &str, file: &Path, registry: &Registry) -> 
 }
 
 /// One notice for each component that has options and is not in the list.
-fn pass_over_unlisted(list: &Key<'_>) {
+fn ignore_unlisted(list: &Key<'_>) {
     let mut seen: BTreeSet<&str> = list.list().into_iter().collect();
     for (rest, key) in list.below() {
         let name = rest.split('.').next().unwrap_or(rest);
@@ -184,7 +184,7 @@ fn pass_over_unlisted(list: &Key<'_>) {
                 format!("ignored, as in Flume, with all of {name:?}: `{}` does not list it", list.place().key);
             key.notice(message);
             list.get(name).value();
-            list.get(name).pass_over();
+            list.get(name).mark_used();
         }
     }
 }

@@ -60,12 +60,12 @@ fn read<'a>(name: &'a str, key: Key<'a>) -> Channel<'a> {
     let is_file = is_one_of(kind, &FILE);
     if !is_file && !is_one_of(kind, &MEMORY) {
         key.get("type").error(format!("the channel {kind:?} is not supported; use `file`, which becomes the spool"));
-        key.pass_over();
+        key.mark_used();
         return Channel { name, key, capacity: None, keep_alive: None, data_dirs: Vec::new() };
     }
     if let Some((_, setting)) = key.get("encryption").below().next() {
         setting.error("the spool is not encrypted; put it on an encrypted volume, and remove the `encryption` keys");
-        key.get("encryption").pass_over();
+        key.get("encryption").mark_used();
     }
     key.ignore(&TUNING, "the spool needs no tuning, and is bounded by `capacity` and `millrace.spool.maxBytes`");
 

@@ -128,7 +128,7 @@ impl<'a> Key<'a> {
     }
 
     /// Spares the keys below this one their notices, where one problem covers them all.
-    pub fn pass_over(&self) {
+    pub fn mark_used(&self) {
         self.below().for_each(|(_, key)| _ = key.value());
     }
 

@@ -34,7 +34,7 @@ pub fn read(source: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree) -> Option<
             tree.set("onUnmapped", key.get("onUnmapped").tree());
         }
         None => {
-            key.pass_over();
+            key.mark_used();
             key.get("type").error(if is_one_of(kind, &BALANCING) {
                 "balancing between channels is not supported; keep one channel, whose sink writes in parallel".into()
             } else {

@@ -66,17 +66,17 @@ pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>]) -> Tree {
     }
     let mut entries: Vec<(&str, Tree)> = Vec::new();
     for (channel, sink) in channels.iter().filter_map(|channel| Some((channel, first_of.get(channel.name)?))) {
-        let mut tree = sink.tree.clone().unwrap_or_else(stand_in).at(sink.key.place());
+        let mut tree = sink.tree.clone().unwrap_or_else(placeholder).at(sink.key.place());
         tree.set("capacity", channel.capacity.clone());
         entries.push((channel.name, tree));
     }
     if list.required().is_none() || (entries.is_empty() && !sinks.is_empty()) {
-        entries.push(("none", stand_in()));
+        entries.push(("none", placeholder()));
     }
     Tree::map(entries).at(list.place())
 }
 
-fn stand_in() -> Tree {
+fn placeholder() -> Tree {
     let embedded = Tree::map([("embedded", Tree::text(true))]);
     Tree::map([("hbase", embedded), ("table", Tree::text("none")), ("columnFamily", Tree::text("none"))])
 }
@@ -96,7 +96,7 @@ fn read<'a>(name: &'a str, key: Key<'a>, channels: &[Channel<'_>]) -> Sink<'a> {
         ))
     });
     if tree.is_none() {
-        key.pass_over();
+        key.mark_used();
     }
     Sink { name, key, channel, tree }
 }
@@ -118,7 +118,7 @@ fn read_hbase(key: &Key<'_>) -> Tree {
 fn read_serializer(key: &Key<'_>) -> Option<Tree> {
     let (name, catalog) = (key.value().unwrap_or("simple"), serializer::catalog());
     let Some(mut tree) = options::component(key, name, &catalog, &[]) else {
-        key.pass_over();
+        key.mark_used();
         let choices = options::choices(&catalog);
         return key.fail(format!("the serializer {name:?} is not built in, and Java cannot run; use one of {choices}"));
     };
@@ -143,7 +143,7 @@ fn check_group(group: &Key<'_>, sinks: &[Sink<'_>]) {
     if let Some(kind) = processor.get("type").value().filter(|kind| !is_one_of(kind, &PROCESSORS)) {
         processor.get("type").error(format!("the processor {kind:?} is not supported; remove the group"));
     }
-    processor.pass_over();
+    processor.mark_used();
     match members.windows(2).find(|pair| pair[0].differs_from(pair[1]) || pair[0].channel != pair[1].channel) {
         Some(pair) => list.error(format!(
             "{:?} and {:?} differ, and neither failover nor balancing between destinations is supported; \

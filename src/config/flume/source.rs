@@ -48,7 +48,7 @@ pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree, registr
 fn read_http(key: &Key<'_>) -> Option<Tree> {
     let kind = key.get("type").required()?;
     if !is_one_of(kind, &TYPES) {
-        key.pass_over();
+        key.mark_used();
         return key.get("type").fail(format!(
             "the source {kind:?} is not supported, only http; have the senders POST their events, \
              or leave it to a Flume agent"
@@ -91,7 +91,7 @@ fn read_address(source: &Key<'_>) -> Option<Tree> {
 fn read_handler(key: &Key<'_>) -> Option<Tree> {
     let name = key.value()?;
     options::component(key, name, &Handler::catalog(), &[]).or_else(|| {
-        key.pass_over();
+        key.mark_used();
         key.fail(format!("the handler {name:?} is not built in, and Java cannot run; use json, lines or blob"))
     })
 }

@@ -54,7 +54,7 @@ fn unknown_file() -> io::Error {
 
 impl Loaded {
     /// The same configuration, with interceptors that share no counters with this one's.
-    pub fn twin(&self, registry: &Registry) -> Result<Self, Refused> {
+    pub fn recompiled(&self, registry: &Registry) -> Result<Self, Refused> {
         let host = self.origin.host();
         load_untested(&self.origin, &Remembered { files: &self.files, variable: &|name| host.variable(name) }, registry)
     }
@@ -80,17 +80,17 @@ impl Loaded {
         let contents = texts.into_iter().map(|(path, text)| (path, Some(text.into_bytes()))).collect();
         let files = Files { contents, listings: self.files.listings.clone() };
 
-        let mut stand_ins = BTreeSet::<String>::new();
+        let mut placeholders = BTreeSet::<String>::new();
         for _ in 0..MAX_ROUNDS {
             let unset = RefCell::new(BTreeSet::new());
             let variable = |name: &str| {
-                let value = draft.variables.get(name).or(stand_ins.get(name)).cloned();
+                let value = draft.variables.get(name).or(placeholders.get(name)).cloned();
                 unset.borrow_mut().extend(value.is_none().then(|| name.to_owned()));
                 value
             };
             let remembered = Remembered { files: &files, variable: &variable };
             let result = build(&origin, &remembered, registry, |document, environment| {
-                compile_around(document, &stand_ins, environment, registry)
+                compile_around(document, &placeholders, environment, registry)
             });
             // A variable with a fallback causes no error, and so keeps that.
             let Err(Refused { report, .. }) = &result else { return result };
@@ -99,7 +99,7 @@ impl Loaded {
             if needed.is_empty() {
                 return result;
             }
-            stand_ins.extend(needed);
+            placeholders.extend(needed);
         }
         let problem = Problem::error(Default::default(), "too many variables are unset; give them values");
         Err(Refused { report: problem.into(), files: Files::default() })
@@ -115,14 +115,14 @@ fn has_word(text: &str, word: &str) -> bool {
 /// An option that cannot take a variable's name for its value takes its default instead.
 fn compile_around(
     document: &mut Document,
-    stand_ins: &BTreeSet<String>,
+    placeholders: &BTreeSet<String>,
     environment: &dyn Environment,
     registry: &Registry,
 ) -> (Option<Pipeline>, Report) {
     let (mut pipeline, mut report) = Pipeline::compile(document, environment, registry);
-    if pipeline.is_none() && !stand_ins.is_empty() {
+    if pipeline.is_none() && !placeholders.is_empty() {
         let is_unfit = |path: &Path, text: &str| {
-            stand_ins.iter().any(|name| text.contains(name)) && {
+            placeholders.iter().any(|name| text.contains(name)) && {
                 let place = (document.locate)(path);
                 report.0.iter().any(|problem| problem.place == place)
             }
@@ -130,8 +130,8 @@ fn compile_around(
         clear_unfit(&mut document.root, &Path::default(), &is_unfit);
         (pipeline, report) = Pipeline::compile(document, environment, registry);
     }
-    if !stand_ins.is_empty() {
-        let names = stand_ins.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+    if !placeholders.is_empty() {
+        let names = placeholders.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
         let message =
             format!("variables are not read here, so these give their names or the option's default: {names}");
         let problem = Problem::error((document.locate)(&Path::default()), message);

@@ -41,9 +41,11 @@ pub fn load(origin: &Origin, environment: &dyn Environment, registry: &Registry)
         let Some(tested) = pipeline.as_ref().filter(|pipeline| !pipeline.tests.is_empty()) else {
             return (pipeline, report);
         };
-        for (index, verdict) in run_tests(tested).iter().enumerate() {
+        for (index, test_result) in run_tests(tested).iter().enumerate() {
             let place = || (document.locate)(&Path::default().key("tests").index(index));
-            report.merge(Report(verdict.complaint().map(|text| Problem::error(place(), text)).into_iter().collect()));
+            report.merge(Report(
+                test_result.failure_message().map(|text| Problem::error(place(), text)).into_iter().collect(),
+            ));
         }
         if report.has_errors() {
             return (None, report);

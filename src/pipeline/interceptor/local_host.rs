@@ -5,7 +5,7 @@ use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
 /// A resolver whose name server is away takes half a minute to give up, which would hold up the start.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 static ADDRESS: LazyLock<Option<IpAddr>> =
     LazyLock::new(|| look_up(|| dns_lookup::lookup_host(&host_name()).ok()?.min_by_key(IpAddr::is_ipv6)));
@@ -31,5 +31,5 @@ fn host_name() -> String {
 fn look_up<T: Send + 'static>(query: impl FnOnce() -> Option<T> + Send + 'static) -> Option<T> {
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().name("host-lookup".into()).spawn(move || sender.send(query())).ok()?;
-    receiver.recv_timeout(PATIENCE).ok()?
+    receiver.recv_timeout(TIMEOUT).ok()?
 }

@@ -31,8 +31,8 @@ use crate::process::memory::{BUFFERS, Share};
 /// close of ours.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 /// For a head to be finished once it has begun, and for a client to take some of its answer.
-const PATIENCE: Duration = Duration::from_secs(10);
-const REST_AFTER: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(10);
+const IDLE_AFTER: Duration = Duration::from_secs(1);
 /// hyper's first buffers, and the state of a small request.
 pub(super) const ACTIVE_BYTES: usize = 24 << 10;
 /// This much of an unfinished head needs no lease.
@@ -69,7 +69,7 @@ pub(super) struct Connection<H> {
 /// Why hyper stopped serving.
 enum Pause<S> {
     /// With what has come of the next request's head, and whether any request was served.
-    Resting(S, Vec<u8>, bool),
+    Idle(S, Vec<u8>, bool),
     Refused(S, StatusCode, String),
     Closed,
 }
@@ -82,7 +82,7 @@ impl<H: Handler> Connection<H> {
             match self.stop.run_until_cancelled(timeout_at(deadline, stream.read(&mut first))).await {
                 Some(Ok(Ok(count @ 1..))) => {
                     if head.is_empty() {
-                        deadline = Instant::now() + PATIENCE;
+                        deadline = Instant::now() + TIMEOUT;
                     }
                     head.extend_from_slice(&first[..count]);
                 }
@@ -95,13 +95,13 @@ impl<H: Handler> Connection<H> {
             drop(head_lease.take());
             let has_served;
             (stream, head, has_served) = match Box::pin(self.serve_requests(stream, head)).await {
-                Pause::Resting(stream, head, has_served) => (stream, head, has_served),
+                Pause::Idle(stream, head, has_served) => (stream, head, has_served),
                 Pause::Refused(stream, status, cause) => break (stream, status, cause),
                 Pause::Closed => return,
             };
             drop(lease);
             if has_served || head.is_empty() {
-                deadline = Instant::now() + if head.is_empty() { IDLE_TIMEOUT } else { PATIENCE };
+                deadline = Instant::now() + if head.is_empty() { IDLE_TIMEOUT } else { TIMEOUT };
             }
             head_lease = BUFFERS.try_spare_lease(head.len());
             if head_lease.is_none() && head.len() > COVERED_HEAD_BYTES {
@@ -129,7 +129,7 @@ impl<H: Handler> Connection<H> {
         let metered = Metered::new(stream, head.into(), activity.clone());
         let mut hyper = http.serve_connection(TokioIo::new(metered), service);
 
-        let (mut stopped, mut tick) = (pin!(self.stop.cancelled().fuse()), pin!(sleep(REST_AFTER)));
+        let (mut stopped, mut tick) = (pin!(self.stop.cancelled().fuse()), pin!(sleep(IDLE_AFTER)));
         let (mut requests_at_tick, mut stalled_ticks) = (0, 0);
         let ending = poll_fn(|context| {
             loop {
@@ -146,11 +146,11 @@ impl<H: Handler> Connection<H> {
                     continue;
                 }
                 ready!(tick.as_mut().poll(context));
-                tick.as_mut().reset(Instant::now() + REST_AFTER);
+                tick.as_mut().reset(Instant::now() + IDLE_AFTER);
                 let count = requests.load(Ordering::Relaxed);
                 let is_quiet = std::mem::replace(&mut requests_at_tick, count) == count;
                 stalled_ticks = if is_writing && is_quiet && self.memory.is_some() { stalled_ticks + 1 } else { 0 };
-                if is_between_requests && is_quiet || REST_AFTER * stalled_ticks > PATIENCE {
+                if is_between_requests && is_quiet || IDLE_AFTER * stalled_ticks > TIMEOUT {
                     return Poll::Ready(None);
                 }
             }
@@ -163,7 +163,7 @@ impl<H: Handler> Connection<H> {
             None if activity.is_writing.load(Ordering::Relaxed) => Pause::Closed,
             None => {
                 let head = [&read_buf[..], metered.unread()].concat();
-                Pause::Resting(metered.stream, head, requests.load(Ordering::Relaxed) > 0)
+                Pause::Idle(metered.stream, head, requests.load(Ordering::Relaxed) > 0)
             }
             Some(Err(error)) if error.is_parse_too_large() => {
                 let cause =

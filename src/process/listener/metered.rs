@@ -50,7 +50,7 @@ impl<S> Metered<S> {
     }
 
     /// For when nothing else will do.
-    fn insist_on_large_buffers(&mut self) -> io::Result<()> {
+    fn require_large_buffers(&mut self) -> io::Result<()> {
         self.large_buffers = self.large_buffers.take().or_else(|| BUFFERS.try_lease(LARGE_BUFFERS_BYTES));
         self.large_buffers.as_ref().map(drop).ok_or_else(|| io::ErrorKind::OutOfMemory.into())
     }
@@ -82,7 +82,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Metered<S> {
             this.head_bytes = earlier + count;
             // The bytes of this read may well be the body's.
             if earlier > SMALL_BUFFER_BYTES {
-                this.insist_on_large_buffers().inspect_err(|_| this.lacks_memory = true)?;
+                this.require_large_buffers().inspect_err(|_| this.lacks_memory = true)?;
             }
         }
         Poll::Ready(Ok(()))
@@ -99,7 +99,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Metered<S> {
         if written.is_pending() {
             self.activity.is_writing.store(true, Ordering::Relaxed);
             if bytes.len() > SMALL_BUFFER_BYTES {
-                self.insist_on_large_buffers()?;
+                self.require_large_buffers()?;
             }
         }
         written

@@ -25,7 +25,7 @@ use connection::{ACTIVE_BYTES, Connection, refuse};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// While others wait for a connection's memory, a client that has stalled keeps it for no longer than this.
-pub const PATIENCE_WHEN_BUSY: Duration = Duration::from_secs(1);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 /// Also bounds what a connection buffers.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 256;
@@ -99,7 +99,7 @@ impl Listener {
                 match tls {
                     None => serve_or_refuse(connection, stream, is_taken).await,
                     Some(tls) => {
-                        if let Some(stream) = Box::pin(shake_hands(stream, tls)).await {
+                        if let Some(stream) = Box::pin(handshake(stream, tls)).await {
                             serve_or_refuse(connection, Box::new(stream), is_taken).await;
                         }
                     }
@@ -139,10 +139,10 @@ async fn serve_or_refuse(connection: Connection<impl Handler>, mut stream: impl 
     }
 }
 
-async fn shake_hands(stream: TcpStream, tls: Arc<ServerConfig>) -> Option<tokio_rustls::server::TlsStream<TcpStream>> {
+async fn handshake(stream: TcpStream, tls: Arc<ServerConfig>) -> Option<tokio_rustls::server::TlsStream<TcpStream>> {
     timeout(HANDSHAKE_TIMEOUT, stream.readable()).await.ok()?.ok()?;
     let _lease = CONNECTIONS.lease(2 * ACTIVE_BYTES).await;
-    let in_the_way = async { (sleep(PATIENCE_WHEN_BUSY).await, CONNECTIONS.wanted().await) };
+    let in_the_way = async { (sleep(BUSY_TIMEOUT).await, CONNECTIONS.wanted().await) };
     tokio::select! {
         biased;
         stream = TlsAcceptor::from(tls).accept(stream) => {

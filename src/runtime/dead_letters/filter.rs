@@ -95,17 +95,17 @@ fn parse_time(text: &str, now: i64) -> Result<i64, String> {
 
 impl Matcher {
     pub fn matches(&mut self, letter: &Letter<'_>) -> bool {
-        let (fault, accepted_at) = (letter.fault, letter.origin.identity.accepted_at);
+        let (failure, accepted_at) = (letter.failure, letter.origin.identity.accepted_at);
         if self.stage.is_some() || self.group.is_some() {
             self.spelled.clear();
-            _ = write!(self.spelled, "{}", fault.stage);
+            _ = write!(self.spelled, "{}", failure.stage);
         }
         self.ids.as_ref().is_none_or(|ids| ids.contains(&letter.id()))
             && self.since.is_none_or(|since| accepted_at >= since)
             && self.until.is_none_or(|until| accepted_at < until)
             && self.stage.as_ref().is_none_or(|stage| names_stage(stage, &self.spelled))
-            && self.group.is_none_or(|group| group == u64::from(group_id(&self.spelled, fault.reason)))
-            && self.reason.as_ref().is_none_or(|reason| reason.find(fault.reason.as_bytes()).is_some())
+            && self.group.is_none_or(|group| group == u64::from(group_id(&self.spelled, failure.reason)))
+            && self.reason.as_ref().is_none_or(|reason| reason.find(failure.reason.as_bytes()).is_some())
             && self.contains.as_ref().is_none_or(|text| contains_text(&letter.event, text))
     }
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::id_of;
-use crate::event::Fault;
+use crate::event::Failure;
 use crate::spool::Letter;
 
 /// A plug-in's reasons may quote events, and so all differ.
@@ -35,7 +35,7 @@ pub struct Group {
 }
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct GroupCounter {
     total: u64,
     groups: HashMap<u32, Group>,
     /// Scratch space for a letter's stage.
@@ -48,16 +48,16 @@ pub(super) fn group_id(stage: &str, reason: &str) -> u32 {
     hasher.finalize()
 }
 
-impl Tally {
-    pub fn add(&mut self, letter: &Letter<'_>, fault: Fault<'_>) {
+impl GroupCounter {
+    pub fn add(&mut self, letter: &Letter<'_>, failure: Failure<'_>) {
         self.total += 1;
         self.spelled.clear();
-        _ = write!(self.spelled, "{}", fault.stage);
-        let (id, at) = (group_id(&self.spelled, fault.reason), letter.origin.identity.accepted_at);
+        _ = write!(self.spelled, "{}", failure.stage);
+        let (id, at) = (group_id(&self.spelled, failure.reason), letter.origin.identity.accepted_at);
         if let Some(group) = self.groups.get_mut(&id) {
             group.absorb(1, at, at);
         } else if self.groups.len() < MAX_GROUPS {
-            let (stage, reason, example) = (self.spelled.clone(), fault.reason.to_owned(), id_of(letter));
+            let (stage, reason, example) = (self.spelled.clone(), failure.reason.to_owned(), id_of(letter));
             let group = Group { id: format!("{id:08x}"), stage, reason, count: 1, first_at: at, last_at: at, example };
             self.groups.insert(id, group);
         }

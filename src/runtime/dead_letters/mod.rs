@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use serde::{Deserialize, Serialize};
 
 use crate::event::OwnedEvent;
-use crate::spool::{Disposal, Letter, Refusal, Spool};
+use crate::spool::{Letter, LetterAction, Refusal, Spool};
 pub use cutoff::Cutoff;
 pub use filter::{Filter, Matcher, contains_text, names_stage};
 pub use groups::{Group, Groups};
@@ -34,8 +34,8 @@ impl From<&Letter<'_>> for ShownLetter {
         Self {
             id: id_of(letter),
             accepted_at: letter.origin.identity.accepted_at,
-            stage: letter.fault.stage.to_string(),
-            reason: letter.fault.reason.to_owned(),
+            stage: letter.failure.stage.to_string(),
+            reason: letter.failure.reason.to_owned(),
             event: (&letter.event).into(),
         }
     }
@@ -62,9 +62,9 @@ pub fn visit(
 }
 
 pub fn groups(spool: &Spool, matcher: &mut Matcher) -> io::Result<Groups> {
-    let mut tally = groups::Tally::default();
+    let mut tally = groups::GroupCounter::default();
     visit(spool, matcher, 0, |letter| {
-        tally.add(letter, letter.fault);
+        tally.add(letter, letter.failure);
         ControlFlow::Continue(())
     })?;
     Ok(tally.finish())
@@ -74,7 +74,7 @@ pub fn groups(spool: &Spool, matcher: &mut Matcher) -> io::Result<Groups> {
 pub fn purge(spool: &Spool, matcher: &mut Matcher, count: &mut u64) -> Result<(), Refusal> {
     let discard = |letters: &[Letter<'_>]| {
         *count += letters.len() as u64;
-        Disposal::Discard
+        LetterAction::Discard
     };
-    spool.sift_letters(matcher.last_file, |letter| matcher.matches(letter), discard)
+    spool.update_letters(matcher.last_file, |letter| matcher.matches(letter), discard)
 }

@@ -7,21 +7,21 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use super::groups::{Groups, Tally};
+use super::groups::{GroupCounter, Groups};
 use super::{Matcher, visit};
 use crate::config::explain::unlogged;
-use crate::event::{Arena, Fault, Identity, Stage, now_millis};
+use crate::event::{Arena, Failure, Identity, Stage, now_millis};
 use crate::pipeline::interceptor::Context;
 use crate::pipeline::{Intake, Item, Pipeline, Tables, Unwritten};
 use crate::process::memory::{self, Charge};
-use crate::runtime::instance::{Doubt, History, Instance, Phase, Snapshot};
+use crate::runtime::instance::{History, Instance, Phase, ResumeError, Snapshot};
 use crate::sinks::hbase::serializer::Input;
 use crate::sources::http::handler;
 use crate::spool::record::{self, Origin};
-use crate::spool::{Disposal, Entry, Letter, Refusal, Share};
+use crate::spool::{ChannelShare, Entry, Letter, LetterAction, Refusal};
 
 /// A replay gives up when the spool has had no room for this long.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 const FIRST_LEASE_BYTES: usize = 256 << 10;
 const PAUSE: Duration = Duration::from_millis(20);
 
@@ -53,7 +53,7 @@ pub struct ReplayReport {
 
 #[derive(Clone, Copy)]
 enum Destination {
-    Chain { source: usize, first_link: usize },
+    Chain { source: usize, first_interceptor: usize },
     Sink(usize),
 }
 
@@ -61,7 +61,7 @@ enum Destination {
 struct Results {
     queued: u64,
     dropped: u64,
-    failed_again: Tally,
+    failed_again: GroupCounter,
 }
 
 /// Letters that have been through the pipeline, and are not yet stored.
@@ -86,18 +86,18 @@ enum Pass {
 
 impl Replay<'_> {
     /// Changes nothing, not even the counters of the interceptors.
-    pub fn rehearse(mut self) -> anyhow::Result<ReplayReport> {
+    pub fn dry_run(mut self) -> anyhow::Result<ReplayReport> {
         let (instance, snapshot) = (self.instance, self.instance.snapshot());
-        let twin = snapshot.loaded.twin(&instance.registry)?;
-        let (mut batch, mut kept) = (Batch::new(&twin.pipeline), Tally::default());
+        let recompiled = snapshot.loaded.recompiled(&instance.registry)?;
+        let (mut batch, mut kept) = (Batch::new(&recompiled.pipeline), GroupCounter::default());
         let (history, from_start) = (self.history, self.from_start);
         unlogged(|| {
             visit(&instance.spool, &mut self.matcher, 0, |letter| {
                 let added = destination(&snapshot, history, from_start, letter).map_err(str::to_owned);
                 if let Err(reason) = added.and_then(|to| batch.add(letter, to).map_err(|error| error.to_string())) {
-                    kept.add(letter, Fault { reason: &reason, ..letter.fault });
+                    kept.add(letter, Failure { reason: &reason, ..letter.failure });
                 }
-                batch.intake = Intake::new(&twin.pipeline);
+                batch.intake = Intake::new(&recompiled.pipeline);
                 ControlFlow::Continue(())
             })
         })?;
@@ -112,7 +112,7 @@ impl Replay<'_> {
             let snapshot = self.instance.snapshot();
             let capacities = snapshot.pipeline().sinks.iter().filter_map(|sink| sink.capacity);
             batch_limit = capacities.fold(batch_limit, u64::min);
-            let (mut kept, mut sizes) = (Tally::default(), Sizes { limit: batch_limit, last: 0, stored: 0 });
+            let (mut kept, mut sizes) = (GroupCounter::default(), Sizes { limit: batch_limit, last: 0, stored: 0 });
             let lease = Handle::current().block_on(memory::work(memory_bytes).lease(memory_bytes));
             let pass = || self.pass(&snapshot, &mut sizes, &mut results, &mut kept);
             let pass = memory::attempt(lease, usize::MAX, pass).map(|(pass, _)| pass).unwrap_or_else(|shortage| {
@@ -129,7 +129,7 @@ impl Replay<'_> {
                     batch_limit = sizes.last / 2;
                     continue;
                 }
-                Pass::NoRoom(_) if last_progress.elapsed() < PATIENCE => {
+                Pass::NoRoom(_) if last_progress.elapsed() < TIMEOUT => {
                     std::thread::sleep(PAUSE);
                     continue;
                 }
@@ -140,17 +140,17 @@ impl Replay<'_> {
         }
     }
 
-    fn pass(&mut self, snapshot: &Snapshot, sizes: &mut Sizes, results: &mut Results, kept: &mut Tally) -> Pass {
+    fn pass(&mut self, snapshot: &Snapshot, sizes: &mut Sizes, results: &mut Results, kept: &mut GroupCounter) -> Pass {
         let (instance, history, from_start, limit) = (self.instance, self.history, self.from_start, sizes.limit);
         let find = |letter: &Letter<'_>| destination(snapshot, history, from_start, letter);
-        let (picked, mut is_partial, mut fault) = (Cell::new(0), false, None);
+        let (picked, mut is_partial, mut failure) = (Cell::new(0), false, None);
         let last_file = self.matcher.last_file;
         let pick = |letter: &Letter<'_>| {
             if !self.matcher.matches(letter) {
                 return false;
             }
             if let Err(reason) = find(letter) {
-                kept.add(letter, Fault { reason, ..letter.fault });
+                kept.add(letter, Failure { reason, ..letter.failure });
                 return false;
             }
             is_partial |= picked.get() >= limit;
@@ -158,22 +158,22 @@ impl Replay<'_> {
         };
 
         // A batch is known to be stored only when the sifting goes on after it.
-        let mut offered: Option<(Results, Vec<Share>)> = None;
-        let mut settle = |offered: &mut Option<(Results, Vec<Share>)>| {
+        let mut offered: Option<(Results, Vec<ChannelShare>)> = None;
+        let mut settle = |offered: &mut Option<(Results, Vec<ChannelShare>)>| {
             if let Some((stored, shares)) = offered.take() {
                 snapshot.count_queued(&shares, 0);
                 results.merge(stored);
                 sizes.stored += 1;
             }
         };
-        let dispose = |letters: &[Letter<'_>]| {
+        let decide = |letters: &[Letter<'_>]| {
             picked.set(0);
             settle(&mut offered);
             if instance.phase() == Phase::Stopping {
-                fault = Some(Pass::Failed("the instance is stopping".into()));
+                failure = Some(Pass::Failed("the instance is stopping".into()));
             }
-            if fault.is_some() {
-                return Disposal::Keep;
+            if failure.is_some() {
+                return LetterAction::Keep;
             }
             sizes.last = letters.len() as u64;
             let mut batch = Batch::new(snapshot.pipeline());
@@ -181,29 +181,29 @@ impl Replay<'_> {
             // A sink's batch ends where the time goes back.
             bound.sort_by_key(|(letter, _)| letter.origin.identity.accepted_at);
             if let Err(error) = bound.into_iter().try_for_each(|(letter, destination)| batch.add(letter, destination)) {
-                fault = Some(Pass::TooLarge(error.to_string()));
+                failure = Some(Pass::TooLarge(error.to_string()));
             }
-            if fault.is_some() || memory::is_short() {
-                return Disposal::Keep;
+            if failure.is_some() || memory::is_short() {
+                return LetterAction::Keep;
             }
             // No sink may do without a letter, and those that fail again take the room that they leave.
-            let firm = |share| Share { is_optional: false, letter_bytes: 0, ..share };
-            let shares: Vec<Share> = snapshot.shares(&batch.intake).into_iter().map(firm).collect();
+            let firm = |share| ChannelShare { is_optional: false, letter_bytes: 0, ..share };
+            let shares: Vec<ChannelShare> = snapshot.shares(&batch.intake).into_iter().map(firm).collect();
             offered = Some((batch.results, shares.clone()));
             if shares.is_empty() {
-                return Disposal::Discard;
+                return LetterAction::Discard;
             }
-            Disposal::Replace(Entry::new(
+            LetterAction::Replace(Entry::new(
                 Identity::reserve(sizes.last, now_millis()),
                 Some(uuid::Uuid::new_v4().as_u128()),
                 shares,
                 batch.intake.records,
             ))
         };
-        match instance.spool.sift_letters(last_file, pick, dispose) {
+        match instance.spool.update_letters(last_file, pick, decide) {
             Ok(()) => {
                 settle(&mut offered);
-                fault.unwrap_or(if is_partial { Pass::Partial } else { Pass::Complete })
+                failure.unwrap_or(if is_partial { Pass::Partial } else { Pass::Complete })
             }
             Err(refusal @ Refusal::TooLarge(_)) => Pass::TooLarge(refusal.to_string()),
             Err(refusal @ Refusal::Disk(_)) => Pass::Failed(refusal.to_string()),
@@ -227,9 +227,9 @@ fn destination(
     letter: &Letter<'_>,
 ) -> Result<Destination, &'static str> {
     let pipeline = snapshot.pipeline();
-    let (name, failed) = match letter.fault.stage {
+    let (name, failed) = match letter.failure.stage {
         Stage::Serializer { .. } | Stage::HBase { .. } => {
-            let sink = snapshot.sinks.iter().position(|sink| sink.outlet.lane.id == letter.lane);
+            let sink = snapshot.sinks.iter().position(|sink| sink.handle.channel.id == letter.channel);
             return sink.map(Destination::Sink).ok_or("its sink is gone; restore it, or name it in `renamedFrom`");
         }
         Stage::Interceptor { source, name } => (source, Some(name)),
@@ -237,13 +237,15 @@ fn destination(
     };
     let source = snapshot.source_index(name).or((from_start && pipeline.sources.len() == 1).then_some(0));
     let source = source.ok_or("its source is gone; restore it, or if there is only one, use --from-start")?;
-    if from_start || matches!(letter.fault.stage, Stage::Decode { .. }) {
-        return Ok(Destination::Chain { source, first_link: 0 });
+    if from_start || matches!(letter.failure.stage, Stage::Decode { .. }) {
+        return Ok(Destination::Chain { source, first_interceptor: 0 });
     }
-    match history.resume(&pipeline.lineup.0[name], name, failed, letter.processed_at) {
-        Ok(first_link) => Ok(Destination::Chain { source, first_link }),
-        Err(Doubt::Unrecorded) => Err("which interceptors it has passed is not known; --from-start runs them all"),
-        Err(Doubt::Rearranged) => {
+    match history.resume(&pipeline.signatures.0[name], name, failed, letter.processed_at) {
+        Ok(first_interceptor) => Ok(Destination::Chain { source, first_interceptor }),
+        Err(ResumeError::Unrecorded) => {
+            Err("which interceptors it has passed is not known; --from-start runs them all")
+        }
+        Err(ResumeError::Rearranged) => {
             Err("an interceptor that it has not passed now comes before one that it has; --from-start runs them all")
         }
     }
@@ -264,11 +266,11 @@ impl<'p> Batch<'p> {
                 self.intake.charge(&self.arena, letter.event.size())?;
                 self.intake.add(1 << bit, index, &letter.event, Some(letter.origin));
             }
-            Destination::Chain { source, first_link } => {
+            Destination::Chain { source, first_interceptor } => {
                 let items = &mut [Item { origin: Some(&letter.origin), ..Item::new(index, letter.event.clone()) }];
                 let context = Context { arena: &self.arena, now: letter.origin.identity.accepted_at };
                 self.pipeline.sources[source].run_from(
-                    first_link,
+                    first_interceptor,
                     items,
                     &context,
                     &mut self.intake,
@@ -277,18 +279,18 @@ impl<'p> Batch<'p> {
             }
         }
         let _row = Charge::of(self.intake.records.len() - start)?;
-        self.foresee(letter, start);
+        self.predict_outcome(letter, start);
         Ok(())
     }
 
     /// Counts what will become of the record at `start`, as far as can be known without HBase.
-    fn foresee(&mut self, letter: &Letter<'_>, start: usize) {
+    fn predict_outcome(&mut self, letter: &Letter<'_>, start: usize) {
         let Some((route, record)) = record::records(&self.intake.records[start..]).next() else {
             self.results.dropped += 1;
             return;
         };
-        if let Some(fault) = record.fault {
-            return self.results.failed_again.add(letter, fault);
+        if let Some(failure) = record.failure {
+            return self.results.failed_again.add(letter, failure);
         }
         let Origin { identity, host } = letter.origin;
         let input = Input { event: &record.event, identity, host, arena: &self.arena };
@@ -299,8 +301,8 @@ impl<'p> Batch<'p> {
                 Ok(_) => has_row = true,
                 Err(Unwritten::Skipped) => {}
                 Err(Unwritten::DeadLetter(reason)) => {
-                    let fault = Fault { stage: Stage::Serializer { sink: &sink.name }, reason: &reason };
-                    return self.results.failed_again.add(letter, fault);
+                    let failure = Failure { stage: Stage::Serializer { sink: &sink.name }, reason: &reason };
+                    return self.results.failed_again.add(letter, failure);
                 }
             }
         }
@@ -315,7 +317,7 @@ impl Results {
         self.failed_again.merge(other.failed_again);
     }
 
-    fn report(self, kept: Tally, interruption: Option<String>) -> ReplayReport {
+    fn report(self, kept: GroupCounter, interruption: Option<String>) -> ReplayReport {
         let Self { queued, dropped, failed_again } = self;
         ReplayReport {
             queued,

@@ -1,4 +1,4 @@
-//! Turning a stretch of a lane into rows.
+//! Turning a range of a channel into rows.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -8,7 +8,7 @@ use crate::event::{Arena, Identity};
 use crate::pipeline::{Sink, TableRows, Tables, Unwritten};
 use crate::process::memory::{self, BATCHES, Charge, Exhausted, Need};
 use crate::sinks::hbase::serializer::Input;
-use crate::spool::{Plan, Reader, Spooled};
+use crate::spool::{BatchPlan, Reader, Spooled};
 use crate::telemetry::traces;
 
 /// Where a batch's cells share a timestamp, a longer span would let an old backlog overwrite what another instance has
@@ -25,12 +25,12 @@ pub(super) const NEED: Need = Need { share: Some(&BATCHES), bytes: 256 << 10, li
 
 #[derive(Default)]
 pub(super) struct Batch {
-    /// Rows are tagged with their event's number in the lane.
+    /// Rows are tagged with their event's number in the channel.
     pub tables: Vec<TableRows>,
     /// The memory that writing it takes.
     pub bytes: usize,
     pub first_accepted_at: Option<i64>,
-    /// Where in the lane it ends.
+    /// Where in the channel it ends.
     pub end: u64,
     /// Of its first and last rows.
     pub timestamps: [i64; 2],
@@ -48,18 +48,18 @@ pub(super) struct Outcome {
     pub written: u64,
     pub skipped: u64,
     pub lost: u64,
-    pub dead: Vec<Dead>,
+    pub dead: Vec<DeadEvent>,
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Dead {
+pub(super) struct DeadEvent {
     pub sequence: u64,
     /// Else by the serializer.
     pub by_hbase: bool,
     pub reason: Arc<str>,
 }
 
-impl Dead {
+impl DeadEvent {
     /// Adds one to `list`. A flood of bad events mostly has one reason, which they then share.
     pub fn push(list: &mut Vec<Self>, sequence: u64, by_hbase: bool, reason: &str) {
         let same = list.last().map(|last| &last.reason).filter(|last| ***last == *reason);
@@ -80,7 +80,7 @@ impl Outcome {
 impl Batch {
     /// Reads on from the reader's position as far as the sink's limits allow, within `bounds`. After an error the reader
     /// is in the middle of the batch.
-    pub fn read(reader: &mut Reader, sink: &Sink, bounds: Plan) -> io::Result<Self> {
+    pub fn read(reader: &mut Reader, sink: &Sink, bounds: BatchPlan) -> io::Result<Self> {
         let mut batch = Self { timestamps: [bounds.first_timestamp; 2], ..Self::default() };
         let (start, max_bytes) = (reader.position(), sink.batch_bytes.min(MAX_BYTES));
         let (mut tables, mut arena, mut charge) = (Tables::default(), Arena::new(), Charge::default());
@@ -93,7 +93,7 @@ impl Batch {
                 return ControlFlow::Break(());
             }
             // The rows and their copy on the wire. The event may be copied once more on its way into its row.
-            charged = charge.raise_to(2 * (table_bytes + size) + batch.outcome.dead.len() * size_of::<Dead>());
+            charged = charge.raise_to(2 * (table_bytes + size) + batch.outcome.dead.len() * size_of::<DeadEvent>());
             if charged.is_err() {
                 return ControlFlow::Break(());
             }
@@ -129,7 +129,9 @@ impl Batch {
                     }
                 }
                 Err(Unwritten::Skipped) => batch.outcome.skipped += 1,
-                Err(Unwritten::DeadLetter(why)) => Dead::push(&mut batch.outcome.dead, spooled.sequence, false, &why),
+                Err(Unwritten::DeadLetter(why)) => {
+                    DeadEvent::push(&mut batch.outcome.dead, spooled.sequence, false, &why)
+                }
             }
             events += 1;
             if is_traced && batch.requests.last() != Some(&spooled.request) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::retry::note_disk_failure;
+use super::retry::record_disk_failure;
 use crate::process::memory::Need;
 use crate::spool::Spool;
 
@@ -23,7 +23,7 @@ pub async fn compact_spool(spool: Arc<Spool>, stop: CancellationToken) {
         let spool = spool.clone();
         match Need::of(NEED_BYTES).run(stop.cancelled(), move || spool.compact()).await.map(|(result, _)| result) {
             Some(Ok(())) => failures = 0,
-            Some(Err(error)) => _ = stop.run_until_cancelled(note_disk_failure(&error, &mut failures)).await,
+            Some(Err(error)) => _ = stop.run_until_cancelled(record_disk_failure(&error, &mut failures)).await,
             None => return,
         }
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::event::now_millis;
 
 /// Retries hide a shorter fault from clients.
-const BRIEF_FAULT: Duration = Duration::from_secs(1);
+const BRIEF_ERROR: Duration = Duration::from_secs(1);
 const REPEAT_IN_LOG_AFTER: Duration = Duration::from_secs(60);
 const PAUSE_IN_LOG: Duration = Duration::from_secs(5);
 
@@ -23,12 +23,12 @@ pub struct Trouble {
 pub(super) struct Health {
     pub last_trouble: Option<Trouble>,
     /// When the oldest unfinished batch was first sent.
-    pub oldest_flight: Option<Instant>,
+    pub oldest_sent_at: Option<Instant>,
     logged: Option<(String, Instant)>,
 }
 
 impl Health {
-    pub fn note_fault(&mut self, sink: &str, message: String, needs_operator: bool) {
+    pub fn record_error(&mut self, sink: &str, message: String, needs_operator: bool) {
         let is_news = self.logged.as_ref().is_none_or(|(logged, at)| {
             at.elapsed() > if *logged == message { REPEAT_IN_LOG_AFTER } else { PAUSE_IN_LOG }
         });
@@ -43,7 +43,7 @@ impl Health {
         self.last_trouble = Some(Trouble { message, at: now_millis(), is_ongoing: true });
     }
 
-    pub fn note_success(&mut self, sink: &str) {
+    pub fn record_success(&mut self, sink: &str) {
         self.last_trouble.iter_mut().for_each(|trouble| trouble.is_ongoing = false);
         if self.logged.take().is_some() {
             tracing::info!(sink, "HBase is taking writes again");
@@ -52,9 +52,9 @@ impl Health {
 
     /// Why a write that began now would probably not be confirmed within `timeout`.
     pub fn why_away(&self, timeout: Duration) -> Option<String> {
-        let waited = self.oldest_flight.map(|sent| sent.elapsed());
+        let waited = self.oldest_sent_at.map(|sent| sent.elapsed());
         match self.last_trouble.as_ref().filter(|trouble| trouble.is_ongoing) {
-            Some(trouble) if waited.is_none_or(|waited| waited > BRIEF_FAULT) => Some(trouble.message.clone()),
+            Some(trouble) if waited.is_none_or(|waited| waited > BRIEF_ERROR) => Some(trouble.message.clone()),
             _ => waited.filter(|waited| *waited > timeout).map(|_| "an earlier write is still unanswered".into()),
         }
     }

@@ -1,21 +1,21 @@
 //! Moves events from the spool to HBase, or to the dead letters.
 //!
-//! Each sink has a [`Worker`]. It cuts its lane into batches, makes each one's range and timestamp durable, and keeps
-//! several in flight. Batches end in any order and are retired in order, so the lane's progress is a single number.
+//! Each sink has a [`Worker`]. It cuts its channel into batches, makes each one's range and timestamp durable, and keeps
+//! several in flight. Batches end in any order and are retired in order, so the channel's progress is a single number.
 
 mod batch;
 mod compaction;
-mod flight;
+mod handle;
 mod health;
 mod last_write;
 mod letters;
-mod outlet;
 mod retry;
+mod task;
 mod worker;
 mod write;
 
 pub use compaction::compact_spool;
+pub use handle::{SinkHandle, Waiter};
 pub use health::Trouble;
 pub use letters::move_dead_letters;
-pub use outlet::{Outlet, Waiter};
 pub use worker::Worker;

@@ -12,12 +12,12 @@ const RETRYING_AT_ONCE: usize = 4;
 
 /// Paces a sink's retries as a whole: an outage is probed by a few batches at a time however many wait, and the
 /// first success speeds up them all.
-pub(super) struct Pace {
+pub(super) struct RetryLimiter {
     turns: Semaphore,
     failures: AtomicU32,
 }
 
-impl Pace {
+impl RetryLimiter {
     pub fn new() -> Self {
         Self { turns: Semaphore::new(RETRYING_AT_ONCE), failures: AtomicU32::new(0) }
     }
@@ -34,13 +34,13 @@ impl Pace {
         turn
     }
 
-    pub fn note_recovery(&self) {
+    pub fn record_recovery(&self) {
         self.failures.store(0, Ordering::Relaxed);
     }
 }
 
 /// Logs and pauses before a step on the spool is repeated.
-pub(super) async fn note_disk_failure(error: &std::io::Error, failures: &mut u32) {
+pub(super) async fn record_disk_failure(error: &std::io::Error, failures: &mut u32) {
     *failures += 1;
     if failures.is_power_of_two() {
         tracing::error!(%error, "delivery cannot use the spool, and keeps trying");

@@ -12,13 +12,13 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{self, Batch, Outcome};
-use super::flight::{Flight, Progress};
+use super::handle::SinkHandle;
 use super::letters::{self, store_for_sink};
-use super::outlet::Outlet;
-use super::retry::{BACKOFF, Pace, note_disk_failure};
-use super::write::Crew;
+use super::retry::{BACKOFF, RetryLimiter, record_disk_failure};
+use super::task::{BatchTask, Progress};
+use super::write::WorkerContext;
 use crate::process::memory::{BATCHES, Need};
-use crate::spool::{MAX_PLANS, Plan, Reader, Spool};
+use crate::spool::{BatchPlan, MAX_PLANS, Reader, Spool};
 
 /// Batches in flight, not counting those that have stalled.
 const ACTIVE_BATCHES: usize = 4;
@@ -41,12 +41,12 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(spool: Arc<Spool>, outlet: Arc<Outlet>) -> Self {
+    pub fn start(spool: Arc<Spool>, handle: Arc<SinkHandle>) -> Self {
         let stop = CancellationToken::new();
-        Self { task: tokio::spawn(State::new(spool, outlet, stop.clone()).run()), stop }
+        Self { task: tokio::spawn(State::new(spool, handle, stop.clone()).run()), stop }
     }
 
-    /// Abandons the batches in flight. Their plans stay, and the lane's next worker sends them again.
+    /// Abandons the batches in flight. Their plans stay, and the channel's next worker sends them again.
     pub async fn stop(self) {
         self.stop.cancel();
         self.task.await.expect("a sink's worker does not panic");
@@ -54,7 +54,7 @@ impl Worker {
 }
 
 struct Started {
-    plan: Plan,
+    plan: BatchPlan,
     started: Instant,
     first_accepted_at: Option<i64>,
     progress: Arc<Progress>,
@@ -63,15 +63,15 @@ struct Started {
 
 struct State {
     stop: CancellationToken,
-    crew: Arc<Crew>,
+    context: Arc<WorkerContext>,
     /// Where the next batch begins.
     position: u64,
     /// Absent at first and after a failed read.
     reader: Option<Reader>,
     letter_reader: Option<Reader>,
     /// Planned earlier and not yet in flight.
-    plans: VecDeque<Plan>,
-    flights: VecDeque<Started>,
+    plans: VecDeque<BatchPlan>,
+    in_flight: VecDeque<Started>,
     writes: JoinSet<(u64, Outcome)>,
     /// Closes when the newest batch of replayed events has ended.
     last_replay: Option<oneshot::Receiver<()>>,
@@ -83,51 +83,51 @@ struct State {
     /// The last batch ended at a limit, so the next need not wait to fill.
     is_behind: bool,
     /// When to save progress and close files, if nothing happens first.
-    rest_at: Option<Instant>,
+    idle_at: Option<Instant>,
 }
 
 impl State {
-    fn new(spool: Arc<Spool>, outlet: Arc<Outlet>, stop: CancellationToken) -> Self {
-        let target = outlet.target.load_full();
+    fn new(spool: Arc<Spool>, handle: Arc<SinkHandle>, stop: CancellationToken) -> Self {
+        let target = handle.target.load_full();
         let families = target.sink().serializer.families();
         Self {
             stop,
-            position: outlet.lane.done(),
+            position: handle.channel.done(),
             reader: None,
             letter_reader: None,
-            plans: outlet.lane.plans().into(),
-            flights: VecDeque::new(),
+            plans: handle.channel.plans().into(),
+            in_flight: VecDeque::new(),
             writes: JoinSet::new(),
             last_replay: None,
             retry_letters_at: None,
             last_start: Instant::now(),
             filling_since: None,
             is_behind: true,
-            rest_at: None,
-            crew: Arc::new(Crew { spool, families, outlet, target, pace: Pace::new() }),
+            idle_at: None,
+            context: Arc::new(WorkerContext { spool, families, handle, target, retries: RetryLimiter::new() }),
         }
     }
 
     async fn run(mut self) {
-        let (outlet, stop) = (self.crew.outlet.clone(), self.stop.clone());
+        let (handle, stop) = (self.context.handle.clone(), self.stop.clone());
         let mut probe = JoinSet::new();
-        probe.spawn(probe_until_ready(self.crew.clone()));
+        probe.spawn(probe_until_ready(self.context.clone()));
         let mut disk_failures = 0;
         while !stop.is_cancelled() {
-            // Steps are never cancelled halfway: the next worker must find the lane as this one left it.
+            // Steps are never cancelled halfway: the next worker must find the channel as this one left it.
             let wake_at = match self.step().await {
                 Ok(wake_at) => wake_at,
                 Err(error) => {
-                    stop.run_until_cancelled(note_disk_failure(&error, &mut disk_failures)).await;
+                    stop.run_until_cancelled(record_disk_failure(&error, &mut disk_failures)).await;
                     continue;
                 }
             };
             disk_failures = 0;
             // While a batch fills, waking for every arrival would cost more than the batch.
             tokio::select! {
-                Some(ended) = self.writes.join_next() => self.note_end(ended.expect("a write does not panic")),
-                () = outlet.lane.arrivals.notified(), if self.filling_since.is_none() => {}
-                () = outlet.nudge.notified() => {}
+                Some(ended) = self.writes.join_next() => self.record_end(ended.expect("a write does not panic")),
+                () = handle.channel.arrivals.notified(), if self.filling_since.is_none() => {}
+                () = handle.wake.notified() => {}
                 () = tokio::time::sleep_until(wake_at.unwrap_or_else(Instant::now)), if wake_at.is_some() => {}
                 () = stop.cancelled() => {}
             }
@@ -139,47 +139,47 @@ impl State {
     /// Does what is due, and says when more will be.
     async fn step(&mut self) -> io::Result<Option<Instant>> {
         while let Some(ended) = self.writes.try_join_next() {
-            self.note_end(ended.expect("a write does not panic"));
+            self.record_end(ended.expect("a write does not panic"));
         }
         self.retire().await?;
         let now = Instant::now();
         if self.next_start(now).is_some_and(|start| start <= now) {
             self.start_batch().await?;
-        } else if self.rest_at.is_some_and(|rest_at| rest_at <= now) {
+        } else if self.idle_at.is_some_and(|idle_at| idle_at <= now) {
             self.reader.iter_mut().for_each(Reader::close);
-            let (spool, lane) = (self.crew.spool.clone(), self.crew.outlet.lane.clone());
-            blocking(move || spool.save(&lane)).await?;
-            self.rest_at = None;
+            let (spool, channel) = (self.context.spool.clone(), self.context.handle.channel.clone());
+            blocking(move || spool.save(&channel)).await?;
+            self.idle_at = None;
         }
         self.publish();
-        Ok(self.next_start(Instant::now()).into_iter().chain(self.rest_at).chain(self.retry_letters_at).min())
+        Ok(self.next_start(Instant::now()).into_iter().chain(self.idle_at).chain(self.retry_letters_at).min())
     }
 
     /// `None` if there is nothing to send, or if only the end of a batch can make room.
     fn next_start(&mut self, now: Instant) -> Option<Instant> {
-        let (outlet, sink) = (&self.crew.outlet, self.crew.target.sink());
-        if outlet.lane.tail() == self.position {
+        let (handle, sink) = (&self.context.handle, self.context.target.sink());
+        if handle.channel.tail() == self.position {
             return None;
         }
         let filling_since = *self.filling_since.get_or_insert(now);
-        let unfinished = || self.flights.iter().filter(|flight| flight.outcome.is_none());
-        let held: usize = unfinished().map(|flight| flight.progress.bytes_held.load(Ordering::Relaxed)).sum();
-        let leased: usize = unfinished().map(|flight| flight.progress.bytes_leased.load(Ordering::Relaxed)).sum();
-        let dead: usize = self.flights.iter().filter_map(|flight| Some(flight.outcome.as_ref()?.dead.len())).sum();
-        if self.flights.len() >= MAX_PLANS
+        let unfinished = || self.in_flight.iter().filter(|task| task.outcome.is_none());
+        let held: usize = unfinished().map(|task| task.progress.bytes_held.load(Ordering::Relaxed)).sum();
+        let leased: usize = unfinished().map(|task| task.progress.bytes_leased.load(Ordering::Relaxed)).sum();
+        let dead: usize = self.in_flight.iter().filter_map(|task| Some(task.outcome.as_ref()?.dead.len())).sum();
+        if self.in_flight.len() >= MAX_PLANS
             || held >= HELD_BYTES.max(ACTIVE_BATCHES * sink.batch_bytes)
             // A call that hangs cannot give its memory back, so each sink keeps to its part.
-            || leased >= BATCHES.size / self.crew.target.sink_count()
+            || leased >= BATCHES.size / self.context.target.sink_count()
             || dead >= HELD_DEAD_EVENTS
         {
             return None;
         }
-        let active = unfinished().rev().filter(|flight| !flight.progress.is_partly_stored.load(Ordering::Relaxed));
-        let has_room_at = active.map(|flight| flight.started + STALLED_AFTER).nth(ACTIVE_BATCHES - 1);
-        let delay = match self.flights.len() {
+        let active = unfinished().rev().filter(|task| !task.progress.is_partly_stored.load(Ordering::Relaxed));
+        let has_room_at = active.map(|task| task.started + STALLED_AFTER).nth(ACTIVE_BATCHES - 1);
+        let delay = match self.in_flight.len() {
             _ if self.is_behind || !self.plans.is_empty() => Duration::ZERO,
             MANY_BATCHES.. => STALLED_AFTER,
-            _ if outlet.is_hurried() => Duration::ZERO,
+            _ if handle.wants_flush() => Duration::ZERO,
             _ => sink.batch_delay,
         };
         [filling_since + delay, self.last_start + START_INTERVAL].into_iter().chain(has_room_at).max()
@@ -187,21 +187,22 @@ impl State {
 
     async fn start_batch(&mut self) -> io::Result<()> {
         self.last_start = Instant::now();
-        let (crew, planned, position) = (self.crew.clone(), self.plans.front().copied(), self.position);
-        let (tail, mut reader) = (crew.outlet.lane.tail(), self.reader.take());
+        let (context, planned, position) = (self.context.clone(), self.plans.front().copied(), self.position);
+        let (tail, mut reader) = (context.handle.channel.tail(), self.reader.take());
         let read_and_plan = move || -> io::Result<_> {
-            let (spool, lane) = (&crew.spool, &crew.outlet.lane);
-            let mut reader = reader.take().unwrap_or_else(|| Reader::new(spool.clone(), lane.id, position));
+            let (spool, channel) = (&context.spool, &context.handle.channel);
+            let mut reader = reader.take().unwrap_or_else(|| Reader::new(spool.clone(), channel.id, position));
             reader.skip_to(position);
-            let unplanned = || Plan { end: tail, first_timestamp: lane.next_timestamp(), last_timestamp: i64::MAX };
-            let batch = Batch::read(&mut reader, crew.target.sink(), planned.unwrap_or_else(unplanned))?;
+            let unplanned =
+                || BatchPlan { end: tail, first_timestamp: channel.next_timestamp(), last_timestamp: i64::MAX };
+            let batch = Batch::read(&mut reader, context.target.sink(), planned.unwrap_or_else(unplanned))?;
             let plan = planned.unwrap_or_else(|| {
                 let [first_timestamp, last_timestamp] = batch.timestamps;
-                let plan = Plan { end: batch.end, first_timestamp, last_timestamp };
-                lane.begin(plan);
+                let plan = BatchPlan { end: batch.end, first_timestamp, last_timestamp };
+                channel.begin(plan);
                 plan
             });
-            Ok((reader, batch, plan, spool.save(lane)))
+            Ok((reader, batch, plan, spool.save(channel)))
         };
         let Some((read, lease)) = batch::NEED.run(self.stop.cancelled(), read_and_plan).await else { return Ok(()) };
         let (reader, batch, plan, saved) = read?;
@@ -214,32 +215,37 @@ impl State {
         self.plans.pop_front();
         (self.reader, self.position) = (Some(reader), plan.end);
         (self.is_behind, self.filling_since) = (plan.end < tail, None);
-        self.rest_at = Some(self.last_start + IDLE_AFTER);
+        self.idle_at = Some(self.last_start + IDLE_AFTER);
         let (bytes_held, bytes_leased) = ((batch.bytes / 2).into(), batch.bytes.into());
         let progress = Arc::new(Progress { bytes_held, bytes_leased, ..Progress::default() });
         let (started, first_accepted_at) = (Instant::now(), batch.first_accepted_at);
-        self.flights.push_back(Started { plan, started, first_accepted_at, progress: progress.clone(), outcome: None });
+        self.in_flight.push_back(Started {
+            plan,
+            started,
+            first_accepted_at,
+            progress: progress.clone(),
+            outcome: None,
+        });
         let (running, ended) = batch.is_replay.then(oneshot::channel).unzip();
         let earlier_replay = ended.and_then(|ended| self.last_replay.replace(ended));
-        let flight = Flight { crew: self.crew.clone(), progress, plan, position, earlier_replay };
+        let task = BatchTask { context: self.context.clone(), progress, plan, position, earlier_replay };
         self.writes.spawn(async move {
             let _running = running;
-            (plan.end, flight.run(batch, lease).await)
+            (plan.end, task.run(batch, lease).await)
         });
         Ok(())
     }
 
-    fn note_end(&mut self, (end, outcome): (u64, Outcome)) {
+    fn record_end(&mut self, (end, outcome): (u64, Outcome)) {
         let has_written = outcome.written > 0;
-        let index = self.flights.partition_point(|flight| flight.plan.end < end);
-        self.flights[index].outcome = Some(outcome);
-        let is_failing =
-            |flight: &Started| flight.outcome.is_none() && flight.progress.has_failed.load(Ordering::Relaxed);
-        if (has_written || self.flights[index].progress.has_failed.load(Ordering::Relaxed))
-            && !self.flights.iter().any(is_failing)
+        let index = self.in_flight.partition_point(|task| task.plan.end < end);
+        self.in_flight[index].outcome = Some(outcome);
+        let is_failing = |task: &Started| task.outcome.is_none() && task.progress.has_failed.load(Ordering::Relaxed);
+        if (has_written || self.in_flight[index].progress.has_failed.load(Ordering::Relaxed))
+            && !self.in_flight.iter().any(is_failing)
             && self.retry_letters_at.is_none()
         {
-            self.crew.outlet.note_success();
+            self.context.handle.record_success();
         }
     }
 
@@ -247,62 +253,61 @@ impl State {
         if self.retry_letters_at.is_some_and(|at| at > Instant::now()) {
             return Ok(());
         }
-        let (crew, lane) = (self.crew.clone(), &self.crew.outlet.lane.clone());
-        while let Some(Started { plan: Plan { end, .. }, outcome: Some(outcome), .. }) = self.flights.front_mut() {
-            let (end, start) = (*end, lane.done());
+        let (context, channel) = (self.context.clone(), &self.context.handle.channel.clone());
+        while let Some(Started { plan: BatchPlan { end, .. }, outcome: Some(outcome), .. }) = self.in_flight.front_mut()
+        {
+            let (end, start) = (*end, channel.done());
             let mut stored = Ok(());
             if outcome.dead.is_empty() {
-                crew.spool.finish(lane, end);
+                context.spool.finish(channel, end);
             } else {
-                let (crew, dead, mut reader) = (crew.clone(), outcome.dead.clone(), self.letter_reader.take());
+                let (context, dead, mut reader) = (context.clone(), outcome.dead.clone(), self.letter_reader.take());
                 let store = move || {
-                    let (spool, outlet) = (&crew.spool, &crew.outlet);
-                    let mut reader = reader.take().unwrap_or_else(|| Reader::new(spool.clone(), outlet.lane.id, 0));
-                    store_for_sink(spool, outlet, &mut reader, &dead, end).map(|()| reader)
+                    let (spool, handle) = (&context.spool, &context.handle);
+                    let mut reader = reader.take().unwrap_or_else(|| Reader::new(spool.clone(), handle.channel.id, 0));
+                    store_for_sink(spool, handle, &mut reader, &dead, end).map(|()| reader)
                 };
                 let Some((result, _)) = Need::of(letters::NEED_BYTES).run(self.stop.cancelled(), store).await else {
-                    count_finished(&self.crew, outcome, start);
+                    count_finished(&self.context, outcome, start);
                     return Ok(());
                 };
                 stored = result.map(|reader| self.letter_reader = Some(reader));
             }
-            count_finished(&crew, outcome, start);
+            count_finished(&context, outcome, start);
             match &stored {
                 // Later batches go on meanwhile.
                 Err(error) if error.kind() == io::ErrorKind::QuotaExceeded => {
-                    crew.outlet.note_fault(error.to_string(), true);
+                    context.handle.record_error(error.to_string(), true);
                     self.retry_letters_at = Some(Instant::now() + RETRY_LETTERS_AFTER);
                     return Ok(());
                 }
-                _ if self.retry_letters_at.take().is_some() => crew.outlet.note_success(),
+                _ if self.retry_letters_at.take().is_some() => context.handle.record_success(),
                 _ => {}
             }
             stored?;
-            self.flights.pop_front();
+            self.in_flight.pop_front();
             // Room comes free only with a save, and requests may be waiting for it.
-            let is_tight = crew.spool.bytes() > crew.spool.limits().max_bytes / 2 && self.flights.is_empty();
-            self.rest_at = Some(Instant::now() + if is_tight { Duration::ZERO } else { IDLE_AFTER });
+            let is_tight = context.spool.bytes() > context.spool.limits().max_bytes / 2 && self.in_flight.is_empty();
+            self.idle_at = Some(Instant::now() + if is_tight { Duration::ZERO } else { IDLE_AFTER });
         }
         Ok(())
     }
 
     fn publish(&self) {
-        let (outlet, oldest) = (&self.crew.outlet, self.flights.front());
-        outlet
-            .oldest_accepted_at
-            .store(oldest.and_then(|flight| flight.first_accepted_at).unwrap_or(0), Ordering::Relaxed);
-        outlet.health.lock().unwrap().oldest_flight = oldest.map(|flight| flight.started.into_std());
+        let (handle, oldest) = (&self.context.handle, self.in_flight.front());
+        handle.oldest_accepted_at.store(oldest.and_then(|task| task.first_accepted_at).unwrap_or(0), Ordering::Relaxed);
+        handle.health.lock().unwrap().oldest_sent_at = oldest.map(|task| task.started.into_std());
     }
 }
 
-/// Takes the events that the lane has passed since `start` out of `outcome`, and counts them.
-fn count_finished(crew: &Crew, outcome: &mut Outcome, start: u64) {
-    let (outlet, metrics, done) = (&crew.outlet, &crew.target.metrics, crew.outlet.lane.done());
+/// Takes the events that the channel has passed since `start` out of `outcome`, and counts them.
+fn count_finished(context: &WorkerContext, outcome: &mut Outcome, start: u64) {
+    let (handle, metrics, done) = (&context.handle, &context.target.metrics, context.handle.channel.done());
     let dead = outcome.dead.drain(..outcome.dead.partition_point(|dead| dead.sequence < done)).len() as u64;
     metrics.dead_lettered.inc_by(dead);
     if outcome.lost > 0 {
-        tracing::error!(sink = outlet.lane.name(), events = outcome.lost, "events were lost to a damaged disk");
-        outlet.note_loss();
+        tracing::error!(sink = handle.channel.name(), events = outcome.lost, "events were lost to a damaged disk");
+        handle.record_loss();
     }
     // Only the dead have a known place in their batch.
     let mut others = done - start - dead;
@@ -312,7 +317,7 @@ fn count_finished(crew: &Crew, outcome: &mut Outcome, start: u64) {
         counter.inc_by(count);
         (*left, others) = (*left - count, others - count);
     }
-    outlet.done.send_replace(done);
+    handle.done.send_replace(done);
 }
 
 async fn blocking<T: Send + 'static>(step: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
@@ -320,16 +325,16 @@ async fn blocking<T: Send + 'static>(step: impl FnOnce() -> io::Result<T> + Send
 }
 
 /// Finds a wrong address or a missing table before the first event does. Once there are writes, they tell.
-async fn probe_until_ready(crew: Arc<Crew>) {
-    let (sink, lane) = (crew.target.sink(), &crew.outlet.lane);
-    let successes = crew.target.metrics.successes.get();
-    let has_written = || crew.target.metrics.successes.get() > successes;
+async fn probe_until_ready(context: Arc<WorkerContext>) {
+    let (sink, channel) = (context.target.sink(), &context.handle.channel);
+    let successes = context.target.metrics.successes.get();
+    let has_written = || context.target.metrics.successes.get() > successes;
     for failures in (1..).take_while(|_| !has_written()) {
-        if lane.pending() == 0 {
-            match crew.target.client.check(&sink.table, &crew.families).await {
-                _ if lane.pending() > 0 || has_written() => {}
-                Ok(()) => return crew.outlet.note_success(),
-                Err(error) => _ = crew.note_fault(&sink.table, &error),
+        if channel.pending() == 0 {
+            match context.target.client.check(&sink.table, &context.families).await {
+                _ if channel.pending() > 0 || has_written() => {}
+                Ok(()) => return context.handle.record_success(),
+                Err(error) => _ = context.record_error(&sink.table, &error),
             }
         }
         tokio::time::sleep(BACKOFF.pause_after(failures)).await;

@@ -8,25 +8,25 @@ use foldhash::HashSet;
 use futures_util::{StreamExt, stream};
 use tokio::sync::SemaphorePermit;
 
-use super::batch::{Batch, Dead, Outcome};
-use super::flight::Progress;
+use super::batch::{Batch, DeadEvent, Outcome};
+use super::handle::{SinkHandle, Target};
 use super::last_write::keep_last_writes;
-use super::outlet::{Outlet, Target};
-use super::retry::Pace;
+use super::retry::RetryLimiter;
+use super::task::Progress;
 use crate::pipeline::TableRows;
 use crate::process::memory::{Lease, Share};
-use crate::sinks::hbase::{Error, Failure, Row, Rows};
+use crate::sinks::hbase::{Error, FailedRows, Row, Rows};
 use crate::spool::Spool;
 use crate::telemetry::traces::Span;
 
 const CALLS_AT_ONCE: usize = 8;
 
 /// What the batches of one worker share.
-pub(super) struct Crew {
+pub(super) struct WorkerContext {
     pub spool: Arc<Spool>,
-    pub outlet: Arc<Outlet>,
+    pub handle: Arc<SinkHandle>,
     pub target: Arc<Target>,
-    pub pace: Pace,
+    pub retries: RetryLimiter,
     /// The families that the configuration names.
     pub families: Vec<String>,
 }
@@ -39,14 +39,14 @@ struct Call {
 }
 
 pub(super) struct Write<'a> {
-    crew: &'a Crew,
+    context: &'a WorkerContext,
     progress: &'a Progress,
     timestamp: i64,
     span: Span,
     failures: u32,
     /// Its place among the batches that probe an outage.
     turn: Option<SemaphorePermit<'a>>,
-    dead: Vec<Dead>,
+    dead: Vec<DeadEvent>,
     /// Chosen by events and found missing: tables, and families in them.
     missing: HashSet<(String, Option<String>)>,
 }
@@ -69,9 +69,9 @@ impl From<TableRows> for Call {
     }
 }
 
-impl Crew {
+impl WorkerContext {
     /// Reports an error that makes events wait, and returns its description.
-    pub fn note_fault(&self, table: &str, error: &Error) -> String {
+    pub fn record_error(&self, table: &str, error: &Error) -> String {
         let sink = self.target.sink();
         let table = if table == sink.table { format!("the table {table}") } else { "a table that events chose".into() };
         let message = match error {
@@ -83,11 +83,11 @@ impl Crew {
             }
             other => other.to_string(),
         };
-        self.outlet.note_fault(message.clone(), !matches!(error, Error::Transient(_)));
+        self.handle.record_error(message.clone(), !matches!(error, Error::Transient(_)));
         message
     }
 
-    async fn put(&self, call: Call, timestamp: i64) -> (Call, Vec<Failure>) {
+    async fn put(&self, call: Call, timestamp: i64) -> (Call, Vec<FailedRows>) {
         let started = Instant::now();
         let failures = self.target.client.put(&call.table, call.rows.clone(), timestamp).await;
         self.measure(started, failures.is_empty());
@@ -103,15 +103,24 @@ impl Crew {
 
 impl<'a> Write<'a> {
     /// `timestamp` is for the rows that have none of their own.
-    pub fn new(crew: &'a Crew, progress: &'a Progress, batch: &Batch, timestamp: i64) -> Self {
-        let (sink, rows) = (crew.target.sink(), batch.rows());
+    pub fn new(context: &'a WorkerContext, progress: &'a Progress, batch: &Batch, timestamp: i64) -> Self {
+        let (sink, rows) = (context.target.sink(), batch.rows());
         let mut span = Span::default();
         if rows > 0 {
-            crew.target.metrics.batch_rows.observe(rows as f64);
+            context.target.metrics.batch_rows.observe(rows as f64);
             span = Span::batch(&sink.name, &sink.table, &batch.requests);
             span.record("db.operation.batch.size", rows);
         }
-        Self { crew, progress, timestamp, span, failures: 0, turn: None, dead: Vec::new(), missing: HashSet::default() }
+        Self {
+            context,
+            progress,
+            timestamp,
+            span,
+            failures: 0,
+            turn: None,
+            dead: Vec::new(),
+            missing: HashSet::default(),
+        }
     }
 
     /// Returns when every event is written or dead, or with `None` when some must wait and others want the memory.
@@ -143,15 +152,15 @@ impl<'a> Write<'a> {
     /// Waits until the batch may try again after a failure.
     pub async fn pause(&mut self) {
         self.turn = None;
-        self.turn = self.crew.pace.wait(self.failures).await;
+        self.turn = self.context.retries.wait(self.failures).await;
     }
 
     async fn put_all(&mut self, mut calls: Vec<Call>, other_bytes: usize, memory: &Share) -> Option<()> {
-        let (crew, timestamp) = (self.crew, self.timestamp);
+        let (context, timestamp) = (self.context, self.timestamp);
         loop {
             let mut waiting = Vec::new();
             while !calls.is_empty() {
-                let attempts = std::mem::take(&mut calls).into_iter().map(|call| crew.put(call, timestamp));
+                let attempts = std::mem::take(&mut calls).into_iter().map(|call| context.put(call, timestamp));
                 let mut answers = stream::iter(attempts).buffer_unordered(CALLS_AT_ONCE);
                 while let Some((call, failures)) = answers.next().await {
                     if failures.iter().map(|failure| failure.rows.len()).sum::<usize>() < call.rows.len() {
@@ -167,7 +176,7 @@ impl<'a> Write<'a> {
             self.progress
                 .bytes_held
                 .store(other_bytes + calls.iter().map(|call| call.rows.size()).sum::<usize>(), Ordering::Relaxed);
-            crew.outlet.nudge.notify_one();
+            context.handle.wake.notify_one();
             self.failures += 1;
             tokio::select! {
                 () = self.pause() => {}
@@ -175,60 +184,68 @@ impl<'a> Write<'a> {
             }
         }
         if self.failures > 0 {
-            crew.pace.note_recovery();
+            context.retries.record_recovery();
         }
         Some(())
     }
 
     /// Sorts failed rows into the dead, those to send `now`, and those `waiting` for a pause.
-    fn judge(&mut self, call: &Call, Failure { rows, error }: Failure, now: &mut Vec<Call>, waiting: &mut Vec<Call>) {
+    fn judge(
+        &mut self,
+        call: &Call,
+        FailedRows { rows, error }: FailedRows,
+        now: &mut Vec<Call>,
+        waiting: &mut Vec<Call>,
+    ) {
         match &error {
             Error::Rejected(reason) => {
                 match rows[..] {
-                    [index] => self.bury(call.sequences[index], reason),
+                    [index] => self.reject(call.sequences[index], reason),
                     _ => now.extend(rows.chunks(rows.len().div_ceil(2).max(1)).map(|half| call.part(half))),
                 }
                 return;
             }
-            Error::MissingTable if call.table != self.crew.target.sink().table => self.note_missing(&call.table, None),
+            Error::MissingTable if call.table != self.context.target.sink().table => {
+                self.record_missing(&call.table, None)
+            }
             Error::MissingFamilies(families) => {
                 // A table that the event chose is its fault even if it merely lacks a configured family.
                 let is_chosen = |family: &&String| {
-                    call.table != self.crew.target.sink().table || !self.crew.families.contains(family)
+                    call.table != self.context.target.sink().table || !self.context.families.contains(family)
                 };
                 for family in families.iter().filter(is_chosen).collect::<Vec<_>>() {
-                    self.note_missing(&call.table, Some(family));
+                    self.record_missing(&call.table, Some(family));
                 }
             }
             _ => {}
         }
         let alive: Vec<usize> = rows
             .into_iter()
-            .filter(|&index| !self.bury_if_misplaced(&call.table, call.rows.get(index), call.sequences[index]))
+            .filter(|&index| !self.reject_if_misplaced(&call.table, call.rows.get(index), call.sequences[index]))
             .collect();
         if !alive.is_empty() {
-            self.note_failure(&call.table, &error);
+            self.record_failure(&call.table, &error);
             waiting.push(call.part(&alive));
         }
     }
 
-    fn note_failure(&mut self, table: &str, error: &Error) {
+    fn record_failure(&mut self, table: &str, error: &Error) {
         self.progress.has_failed.store(true, Ordering::Relaxed);
-        let cause = self.crew.note_fault(table, error);
-        self.span.note_retry(&cause);
+        let cause = self.context.record_error(table, error);
+        self.span.record_retry(&cause);
     }
 
-    fn note_missing(&mut self, table: &str, family: Option<&str>) {
+    fn record_missing(&mut self, table: &str, family: Option<&str>) {
         if self.missing.insert((table.to_owned(), family.map(Into::into))) {
-            self.crew.outlet.note_missing(table, family);
+            self.context.handle.record_missing(table, family);
         }
     }
 
-    fn bury(&mut self, sequence: u64, reason: &str) {
-        Dead::push(&mut self.dead, sequence, true, reason);
+    fn reject(&mut self, sequence: u64, reason: &str) {
+        DeadEvent::push(&mut self.dead, sequence, true, reason);
     }
 
-    fn bury_if_misplaced(&mut self, table: &str, row: Row<'_>, sequence: u64) -> bool {
+    fn reject_if_misplaced(&mut self, table: &str, row: Row<'_>, sequence: u64) -> bool {
         if self.missing.is_empty() {
             return false;
         }
@@ -242,7 +259,7 @@ impl<'a> Write<'a> {
             Some(None) => format!("the table {table} does not exist"),
             Some(Some(family)) => format!("the table {table} has no column family {family:?}"),
         };
-        self.bury(sequence, &reason);
+        self.reject(sequence, &reason);
         true
     }
 
@@ -250,7 +267,7 @@ impl<'a> Write<'a> {
         let dead: HashSet<u64> = self.dead.iter().map(|dead| dead.sequence).collect();
         for TableRows { table, rows, tags } in &mut tables {
             let is_alive = |index: &usize| {
-                !dead.contains(&tags[*index]) && !self.bury_if_misplaced(table, rows.get(*index), tags[*index])
+                !dead.contains(&tags[*index]) && !self.reject_if_misplaced(table, rows.get(*index), tags[*index])
             };
             let alive: Vec<usize> = (0..rows.len()).filter(is_alive).collect();
             (*rows, *tags) = (rows.select(alive.iter().copied()), alive.iter().map(|index| tags[*index]).collect());
@@ -261,15 +278,15 @@ impl<'a> Write<'a> {
 
     /// Adds the batch to the serializer's counter, at least once.
     pub async fn count(&mut self, written: u64) {
-        let (crew, sink) = (self.crew, self.crew.target.sink());
+        let (context, sink) = (self.context, self.context.target.sink());
         let Some(counter) = sink.serializer.counter().filter(|_| written > 0) else { return };
         self.progress.bytes_held.store(0, Ordering::Relaxed);
         loop {
             let started = Instant::now();
-            let result = crew.target.client.increment(&sink.table, &counter, written as i64).await;
-            crew.measure(started, result.is_ok());
+            let result = context.target.client.increment(&sink.table, &counter, written as i64).await;
+            context.measure(started, result.is_ok());
             let Err(error) = result else { return };
-            self.note_failure(&sink.table, &error);
+            self.record_failure(&sink.table, &error);
             self.failures += 1;
             self.pause().await;
         }

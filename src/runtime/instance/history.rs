@@ -8,32 +8,32 @@ use serde::{Deserialize, Serialize};
 
 use super::{Snapshot, state_file};
 use crate::event::now_millis;
-use crate::pipeline::{Lineup, Member};
+use crate::pipeline::{ChainSignatures, InterceptorSignature};
 
 const FILE: &str = "interceptors.json";
-const MAX_ERAS: usize = 100;
+const MAX_GENERATIONS: usize = 100;
 
 #[derive(Clone)]
 pub struct History {
     path: PathBuf,
     /// Oldest first.
-    eras: Vec<Era>,
+    generations: Vec<Generation>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Era {
+struct Generation {
     /// Milliseconds since the epoch.
     from: i64,
     until: Option<i64>,
-    sources: Lineup,
-    /// An era lasts while a request still works on one of these, so it can overlap the next.
+    sources: ChainSignatures,
+    /// An generation lasts while a request still works on one of these, so it can overlap the next.
     #[serde(skip)]
     snapshots: Vec<Weak<Snapshot>>,
 }
 
 /// Why a letter cannot resume.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Doubt {
+pub enum ResumeError {
     Unrecorded,
     Rearranged,
 }
@@ -41,65 +41,83 @@ pub enum Doubt {
 impl History {
     pub(super) fn open(data_dir: &Path) -> Self {
         let path = data_dir.join(FILE);
-        Self { eras: state_file::restore(&path).unwrap_or_default(), path }
+        Self { generations: state_file::restore(&path).unwrap_or_default(), path }
     }
 
     /// Notes that `snapshot` is about to be in force.
     pub(super) fn begin(&mut self, snapshot: &Arc<Snapshot>) {
-        let lineup = &snapshot.pipeline().lineup;
-        let is_new = self.eras.last().is_none_or(|era| era.sources != *lineup);
+        let signatures = &snapshot.pipeline().signatures;
+        let is_new = self.generations.last().is_none_or(|generation| generation.sources != *signatures);
         if is_new {
-            self.eras.drain(..self.eras.len().saturating_sub(MAX_ERAS - 1));
-            self.eras.push(Era { from: snapshot.applied_at, until: None, sources: lineup.clone(), snapshots: vec![] });
+            self.generations.drain(..self.generations.len().saturating_sub(MAX_GENERATIONS - 1));
+            self.generations.push(Generation {
+                from: snapshot.applied_at,
+                until: None,
+                sources: signatures.clone(),
+                snapshots: vec![],
+            });
         }
-        let (newest, earlier) = self.eras.split_last_mut().expect("an era has begun");
+        let (newest, earlier) = self.generations.split_last_mut().expect("an era has begun");
         newest.snapshots.retain(|other| other.strong_count() > 0);
         newest.snapshots.push(Arc::downgrade(snapshot));
         // Those of earlier runs ended before this one began.
-        for era in earlier.iter_mut().filter(|era| era.snapshots.is_empty()) {
-            era.until.get_or_insert(snapshot.applied_at - 1);
+        for generation in earlier.iter_mut().filter(|generation| generation.snapshots.is_empty()) {
+            generation.until.get_or_insert(snapshot.applied_at - 1);
         }
         if is_new {
-            state_file::save(&self.path, &self.eras);
+            state_file::save(&self.path, &self.generations);
         }
     }
 
-    /// Ends the earlier eras that no request works in any more, and returns whether all have ended.
+    /// Ends the earlier generations that no request works in any more, and returns whether all have ended.
     pub(super) fn end_unused(&mut self) -> bool {
-        let earlier = self.eras.len().saturating_sub(1);
-        let (unused, used): (Vec<_>, Vec<_>) = self.eras[..earlier]
+        let earlier = self.generations.len().saturating_sub(1);
+        let (unused, used): (Vec<_>, Vec<_>) = self.generations[..earlier]
             .iter_mut()
-            .filter(|era| era.until.is_none())
-            .partition(|era| era.snapshots.iter().all(|snapshot| snapshot.strong_count() == 0));
+            .filter(|generation| generation.until.is_none())
+            .partition(|generation| generation.snapshots.iter().all(|snapshot| snapshot.strong_count() == 0));
         let (has_changed, all_have_ended) = (!unused.is_empty(), used.is_empty());
-        unused.into_iter().for_each(|era| era.until = Some(now_millis()));
+        unused.into_iter().for_each(|generation| generation.until = Some(now_millis()));
         if has_changed {
-            state_file::save(&self.path, &self.eras);
+            state_file::save(&self.path, &self.generations);
         }
         all_have_ended
     }
 
     /// Where in `chain` to resume an event of `source` that was accepted `at` and failed at the interceptor `failed`,
     /// or else at the selector.
-    pub fn resume(&self, chain: &[Member], source: &str, failed: Option<&str>, at: i64) -> Result<usize, Doubt> {
-        let eras = self.eras.iter().filter(|era| era.from <= at && era.until.is_none_or(|until| at <= until));
-        let mut answers = eras.filter_map(|era| {
-            let then = era.sources.0.get(source)?;
+    pub fn resume(
+        &self,
+        chain: &[InterceptorSignature],
+        source: &str,
+        failed: Option<&str>,
+        at: i64,
+    ) -> Result<usize, ResumeError> {
+        let generations = self
+            .generations
+            .iter()
+            .filter(|generation| generation.from <= at && generation.until.is_none_or(|until| at <= until));
+        let mut answers = generations.filter_map(|generation| {
+            let then = generation.sources.0.get(source)?;
             let passed = failed.map_or(Some(then.len()), |name| then.iter().position(|member| member.name == name))?;
             Some(first_not_passed(then, passed, chain))
         });
-        let answer = answers.next().ok_or(Doubt::Unrecorded)?;
-        if answers.all(|other| other == answer) { answer.ok_or(Doubt::Rearranged) } else { Err(Doubt::Unrecorded) }
+        let answer = answers.next().ok_or(ResumeError::Unrecorded)?;
+        if answers.all(|other| other == answer) {
+            answer.ok_or(ResumeError::Rearranged)
+        } else {
+            Err(ResumeError::Unrecorded)
+        }
     }
 }
 
 /// The place in `now` before which are only the first `passed` members of `then`, and after which none of them.
-fn first_not_passed(then: &[Member], passed: usize, now: &[Member]) -> Option<usize> {
+fn first_not_passed(then: &[InterceptorSignature], passed: usize, now: &[InterceptorSignature]) -> Option<usize> {
     if then == now {
         return Some(passed);
     }
     // Options count for more than names, because an unnamed interceptor's number shifts when another is inserted.
-    let likenesses: [fn(&Member, &Member) -> bool; 3] = [
+    let likenesses: [fn(&InterceptorSignature, &InterceptorSignature) -> bool; 3] = [
         |a, b| a == b,
         |a, b| (&a.kind, &a.options) == (&b.kind, &b.options),
         |a, b| (&a.kind, &a.name) == (&b.kind, &b.name),
@@ -124,7 +142,7 @@ mod tests {
     fn resume(then: &str, passed: usize, now: &str) -> Option<usize> {
         let member = |text: &str| {
             let (name, options) = text.split_once('=').unwrap_or((text, text));
-            Member { name: name.into(), kind: "same".into(), options: options.into() }
+            InterceptorSignature { name: name.into(), kind: "same".into(), options: options.into() }
         };
         let chain = |text: &str| text.split(' ').map(member).collect::<Vec<_>>();
         first_not_passed(&chain(then), passed, &chain(now))

@@ -23,14 +23,14 @@ use crate::config::load::Loaded;
 use crate::event::now_millis;
 use crate::pipeline::interceptor::Registry;
 use crate::process::memory::{Overflow, SHARES};
-use crate::runtime::delivery::{Outlet, Worker, compact_spool, move_dead_letters};
+use crate::runtime::delivery::{SinkHandle, Worker, compact_spool, move_dead_letters};
 use crate::sinks::hbase::Connector;
 use crate::spool::disk::{Directory, Disk};
-use crate::spool::{self, LETTER_LANE, LaneId, LaneRequest, Spool};
+use crate::spool::{self, ChannelId, ChannelRequest, DEAD_LETTER_CHANNEL, Spool};
 use crate::telemetry::metrics::Metrics;
 pub use access::Access;
 pub use commit::Committer;
-pub use history::{Doubt, History};
+pub use history::{History, ResumeError};
 pub use snapshot::{RunningSink, RunningSource, Snapshot};
 pub use taps::{Tap, Taps};
 
@@ -58,7 +58,7 @@ pub struct Instance {
     history: Arc<Mutex<History>>,
     connector: Connector,
     /// Locked throughout a change of configuration.
-    workers: tokio::sync::Mutex<Vec<(LaneId, Worker)>>,
+    workers: tokio::sync::Mutex<Vec<(ChannelId, Worker)>>,
     /// The tasks that look after the spool, and what stops them.
     upkeep: (TaskTracker, CancellationToken),
     scraping: Mutex<()>,
@@ -103,7 +103,7 @@ impl Instance {
             taps: Taps::default(),
             requests: TaskTracker::new(),
             started_at: now_millis(),
-            carried_over: spool.pending() - spool.lane(LETTER_LANE).map_or(0, |lane| lane.pending()),
+            carried_over: spool.pending() - spool.channel(DEAD_LETTER_CHANNEL).map_or(0, |channel| channel.pending()),
             reload_failure: Mutex::default(),
             history: Arc::new(Mutex::new(History::open(data_dir))),
             phase: AtomicU8::new(Phase::Ready as u8),
@@ -144,38 +144,38 @@ impl Instance {
         let accesses = pipeline.sources.iter().map(Access::load).collect::<anyhow::Result<Vec<_>>>()?;
         let (spool, assigned) = (self.spool.clone(), pipeline.clone());
         let assign = move || {
-            let requests = assigned.sinks.iter().map(|sink| LaneRequest {
+            let requests = assigned.sinks.iter().map(|sink| ChannelRequest {
                 sink: &sink.name,
                 renamed_from: sink.renamed_from.as_deref(),
                 capacity: sink.capacity,
             });
             spool.assign(&requests.collect::<Vec<_>>())
         };
-        let lanes = spawn_blocking(assign).await??;
+        let channels = spawn_blocking(assign).await??;
 
         self.spool.set_limits(pipeline.spool_limits());
         let (mut sinks, mut unchanged) = (Vec::new(), Vec::new());
-        for (index, (sink, lane)) in pipeline.sinks.iter().zip(lanes).enumerate() {
+        for (index, (sink, channel)) in pipeline.sinks.iter().zip(channels).enumerate() {
             let (client, metrics) =
                 (self.connector.client(&sink.hbase, sink.write_to_wal), self.metrics.sink(&sink.name));
             let mut earlier =
                 previous.iter().flat_map(|previous| previous.pipeline().sinks.iter().zip(&previous.sinks));
-            let outlet = match earlier.find(|(_, running)| running.outlet.lane.id == lane.id) {
-                Some((earlier, RunningSink { outlet, .. })) => {
+            let handle = match earlier.find(|(_, running)| running.handle.channel.id == channel.id) {
+                Some((earlier, RunningSink { handle, .. })) => {
                     if earlier.is_same_as(sink) {
-                        unchanged.push(lane.id);
+                        unchanged.push(channel.id);
                     } else {
-                        outlet.retarget(pipeline.clone(), index, client, metrics.clone());
+                        handle.retarget(pipeline.clone(), index, client, metrics.clone());
                     }
-                    outlet.clone()
+                    handle.clone()
                 }
-                None => Arc::new(Outlet::new(lane, pipeline.clone(), index, client, metrics.clone())),
+                None => Arc::new(SinkHandle::new(channel, pipeline.clone(), index, client, metrics.clone())),
             };
-            sinks.push(RunningSink { outlet, metrics });
+            sinks.push(RunningSink { handle, metrics });
         }
         let sources = pipeline.sources.iter().zip(accesses).map(|(source, access)| RunningSource {
             access,
-            metrics: self.metrics.source(&source.name, source.links.iter().map(|link| &link.name[..])),
+            metrics: self.metrics.source(&source.name, source.interceptors.iter().map(|named| &named.name[..])),
         });
         let former_sinks = previous.map(|previous| previous.sinks_gone_in(&pipeline)).unwrap_or_default();
         let snapshot =
@@ -190,19 +190,20 @@ impl Instance {
             }
         });
 
-        for (_, worker) in workers.extract_if(.., |(lane, _)| !unchanged.contains(lane)).collect::<Vec<_>>() {
+        for (_, worker) in workers.extract_if(.., |(channel, _)| !unchanged.contains(channel)).collect::<Vec<_>>() {
             worker.stop().await;
         }
-        for RunningSink { outlet, .. } in snapshot.sinks.iter().filter(|sink| !unchanged.contains(&sink.outlet.lane.id))
+        for RunningSink { handle, .. } in
+            snapshot.sinks.iter().filter(|sink| !unchanged.contains(&sink.handle.channel.id))
         {
-            workers.push((outlet.lane.id, Worker::start(self.spool.clone(), outlet.clone())));
+            workers.push((handle.channel.id, Worker::start(self.spool.clone(), handle.clone())));
         }
         Ok(())
     }
 
     /// Returns when the spool has no pending events.
     pub async fn drained(&self) {
-        self.snapshot().sinks.iter().for_each(|sink| sink.outlet.drain());
+        self.snapshot().sinks.iter().for_each(|sink| sink.handle.drain());
         while self.spool.pending() > 0 {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
@@ -240,9 +241,9 @@ impl Instance {
         metrics.config_info.with_label_values(&[snapshot.loaded.files.hash()]).set(1);
         metrics.sink_pending_events.reset();
         metrics.sink_oldest_pending.reset();
-        for (sink, RunningSink { outlet, .. }) in snapshot.pipeline().sinks.iter().zip(&snapshot.sinks) {
-            metrics.sink_pending_events.with_label_values(&[&sink.name]).set(outlet.lane.pending() as i64);
-            metrics.sink_oldest_pending.with_label_values(&[&sink.name]).set(outlet.oldest_pending().as_secs_f64());
+        for (sink, RunningSink { handle, .. }) in snapshot.pipeline().sinks.iter().zip(&snapshot.sinks) {
+            metrics.sink_pending_events.with_label_values(&[&sink.name]).set(handle.channel.pending() as i64);
+            metrics.sink_oldest_pending.with_label_values(&[&sink.name]).set(handle.oldest_pending().as_secs_f64());
         }
         metrics.render()
     }

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use super::Access;
 use crate::config::load::Loaded;
 use crate::pipeline::{Intake, Pipeline};
-use crate::runtime::delivery::Outlet;
-use crate::spool::{LETTER_LANE, Share};
+use crate::runtime::delivery::SinkHandle;
+use crate::spool::{ChannelShare, DEAD_LETTER_CHANNEL};
 use crate::telemetry::metrics::{SinkMetrics, SourceMetrics};
 
 /// A configuration in force. A request works on one from start to end.
@@ -26,7 +26,7 @@ pub struct RunningSource {
 }
 
 pub struct RunningSink {
-    pub outlet: Arc<Outlet>,
+    pub handle: Arc<SinkHandle>,
     pub metrics: SinkMetrics,
 }
 
@@ -46,23 +46,28 @@ impl Snapshot {
         self.former_sinks.iter().chain(gone.map(|(_, running)| &running.metrics)).cloned().collect()
     }
 
-    /// The lanes for the bits of `intake`'s routes, up to the last that is used.
-    pub fn shares(&self, intake: &Intake) -> Vec<Share> {
+    /// The channels for the bits of `intake`'s routes, up to the last that is used.
+    pub fn shares(&self, intake: &Intake) -> Vec<ChannelShare> {
         let used = intake.per_bit.iter().rposition(|count| *count > 0).map_or(0, |last| last + 1);
         let share = |(bit, &count): (usize, &u32)| match self.sinks.get(bit) {
-            Some(sink) => Share {
-                lane: sink.outlet.lane.id,
+            Some(sink) => ChannelShare {
+                channel: sink.handle.channel.id,
                 count,
                 letter_bytes: 0,
                 is_optional: intake.required & 1 << bit == 0,
             },
-            None => Share { lane: LETTER_LANE, count, letter_bytes: intake.letter_bytes, is_optional: false },
+            None => ChannelShare {
+                channel: DEAD_LETTER_CHANNEL,
+                count,
+                letter_bytes: intake.letter_bytes,
+                is_optional: false,
+            },
         };
         intake.per_bit[..used].iter().enumerate().map(share).collect()
     }
 
     /// Counts the events of a stored entry as queued. Those that an optional sink did without are also skipped.
-    pub fn count_queued(&self, shares: &[Share], left_out: u64) {
+    pub fn count_queued(&self, shares: &[ChannelShare], left_out: u64) {
         for (bit, (sink, share)) in self.sinks.iter().zip(shares).enumerate() {
             sink.metrics.queued.inc_by(share.count.into());
             if left_out & 1 << bit != 0 {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 
-use super::feed::Feed;
+use super::reader::ConfigReader;
 use crate::config::load::{Loaded, Origin, load};
 use crate::options::{Document, Environment, Host, Node};
 use crate::pipeline::interceptor::Registry;
@@ -51,11 +51,11 @@ pub fn restore(data_dir: &Path, origin: &Origin, registry: &Registry) -> Option<
     loaded.inspect_err(|_| tracing::warn!("the last good configuration no longer loads either")).ok()
 }
 
-/// The data directory of the configuration that `feed` has just refused. Flume's properties have no line for it: it
+/// The data directory of the configuration that `reader` has just refused. Flume's properties have no line for it: it
 /// follows from their channels, so it is known by the saved file that it holds.
-pub fn find_data_dir(feed: &Feed) -> Option<PathBuf> {
-    let holding_one = feed.named_places().into_iter().find(|place| place.join(FILE).is_file());
-    holding_one.or_else(|| readable_data_dir(&feed.origin, feed))
+pub fn find_data_dir(reader: &ConfigReader) -> Option<PathBuf> {
+    let holding_one = reader.named_places().into_iter().find(|place| place.join(FILE).is_file());
+    holding_one.or_else(|| readable_data_dir(&reader.origin, reader))
 }
 
 /// The `dataDir` of YAML that may not even parse. Then its line is read alone.

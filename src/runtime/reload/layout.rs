@@ -35,7 +35,7 @@ impl Layout {
     }
 
     /// The settings of `wanted` that wait for a restart. Fails if it would leave a listener without its source.
-    pub(super) fn put_off(&self, wanted: &Self) -> anyhow::Result<Vec<String>> {
+    pub(super) fn needing_restart(&self, wanted: &Self) -> anyhow::Result<Vec<String>> {
         for (name, _) in &self.sources {
             ensure!(
                 wanted.address_of(name).is_some(),

@@ -2,14 +2,14 @@
 //! start. docs/reload.md describes the behaviour.
 
 mod cluster;
-mod feed;
+mod data_dir_record;
 mod last_good;
 mod layout;
+mod reader;
 mod redact;
 mod reloader;
 mod start;
 mod watch;
-mod whereabouts;
 mod writers;
 
 use std::path::PathBuf;
@@ -33,7 +33,7 @@ pub struct Deployment {
 }
 
 /// Something for the reloader to act on, besides a file that changed.
-enum Prompt {
+enum Trigger {
     Hangup,
     ConfigMap(cluster::Keys),
 }

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 
 use super::cluster::{Cluster, Notice, Versions};
-use super::feed::Feed;
+use super::reader::ConfigReader;
 use super::watch::Watch;
-use super::{LayOut, Layout, Prompt, last_good};
+use super::{LayOut, Layout, Trigger, last_good};
 use crate::config::load::{Files, Loaded};
 use crate::options::{Place, Problem, Report, Severity};
 use crate::runtime::instance::{Instance, Phase};
@@ -18,14 +18,14 @@ use crate::spool::AssignError;
 /// A change takes effect after one or two of these: one poll to see it, and the next to see it at rest.
 const POLL_EVERY: Duration = Duration::from_millis(200);
 /// How long the API server has to contradict a mount that looks newer.
-const API_PATIENCE: Duration = Duration::from_millis(300);
+const API_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub struct Reloader {
     pub instance: Arc<Instance>,
     /// The listeners and the directory in use.
     pub layout: Layout,
     pub lay_out: LayOut,
-    pub feed: Feed,
+    pub reader: ConfigReader,
     pub cluster: Option<Cluster>,
     pub runtime: Handle,
     pub state: State,
@@ -57,7 +57,7 @@ pub struct Waiting {
 impl Reloader {
     /// Takes note of the attempt that was made at start.
     pub fn begin(&mut self, files: Files, refusal: Option<Refusal>) {
-        self.state.watch.follow(self.feed.paths(&files));
+        self.state.watch.follow(self.reader.paths(&files));
         self.state.seen = files;
         self.save_versions();
         match refusal {
@@ -67,28 +67,28 @@ impl Reloader {
     }
 
     /// Runs until the instance stops.
-    pub fn run(mut self, prompts: Receiver<Prompt>) {
+    pub fn run(mut self, triggers: Receiver<Trigger>) {
         let mut next_poll = Instant::now() + POLL_EVERY;
         loop {
-            let prompt = prompts.recv_timeout(next_poll.saturating_duration_since(Instant::now()));
-            match prompt {
+            let trigger = triggers.recv_timeout(next_poll.saturating_duration_since(Instant::now()));
+            match trigger {
                 _ if self.instance.phase() != Phase::Ready => return,
                 Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) => self.poll(),
-                Ok(first) => self.attend(std::iter::once(first).chain(prompts.try_iter())),
+                Ok(first) => self.handle_triggers(std::iter::once(first).chain(triggers.try_iter())),
             }
             next_poll = Instant::now() + POLL_EVERY;
         }
     }
 
     /// Of several versions that arrived together, only the last is compiled.
-    fn attend(&mut self, prompts: impl Iterator<Item = Prompt>) {
+    fn handle_triggers(&mut self, triggers: impl Iterator<Item = Trigger>) {
         let mut is_asked = false;
-        for prompt in prompts {
-            match prompt {
-                Prompt::Hangup => is_asked = true,
-                Prompt::ConfigMap(keys) => {
-                    self.feed.versions.accept(keys, &self.feed.host);
+        for trigger in triggers {
+            match trigger {
+                Trigger::Hangup => is_asked = true,
+                Trigger::ConfigMap(keys) => {
+                    self.reader.versions.accept(keys, &self.reader.host);
                     self.state.mount_counts_at = None;
                 }
             }
@@ -98,14 +98,14 @@ impl Reloader {
 
     fn poll(&mut self) {
         let mut has_changed = self.state.watch.poll();
-        if has_changed && self.feed.versions.is_behind(&self.feed.host) {
+        if has_changed && self.reader.versions.is_behind(&self.reader.host) {
             self.cluster.iter().for_each(Cluster::refresh);
-            self.state.mount_counts_at.get_or_insert(Instant::now() + API_PATIENCE);
+            self.state.mount_counts_at.get_or_insert(Instant::now() + API_TIMEOUT);
         }
         if self.state.mount_counts_at.take_if(|time| *time <= Instant::now()).is_some()
-            && self.feed.versions.is_behind(&self.feed.host)
+            && self.reader.versions.is_behind(&self.reader.host)
         {
-            self.feed.versions = Versions::default();
+            self.reader.versions = Versions::default();
             has_changed = true;
         }
         if has_changed {
@@ -118,18 +118,18 @@ impl Reloader {
     /// `is_asked` is for SIGHUP, which waits for no writer and is always answered in the log.
     fn reload(&mut self, is_asked: bool) {
         self.save_versions();
-        self.state.watch.follow(self.feed.paths(&self.state.seen));
-        if !is_asked && self.state.seen.are_current(&self.feed) {
+        self.state.watch.follow(self.reader.paths(&self.state.seen));
+        if !is_asked && self.state.seen.are_current(&self.reader) {
             return;
         }
-        let (files, result) = self.feed.load(&self.instance.registry);
+        let (files, result) = self.reader.load(&self.instance.registry);
         self.state
             .watch
-            .follow([&files, &self.state.seen].into_iter().flat_map(|files| self.feed.paths(files)).collect());
-        if !((is_asked || self.state.watch.is_at_rest()) && files.are_current(&self.feed)) {
+            .follow([&files, &self.state.seen].into_iter().flat_map(|files| self.reader.paths(files)).collect());
+        if !((is_asked || self.state.watch.is_at_rest()) && files.are_current(&self.reader)) {
             return self.state.watch.look_again();
         }
-        self.state.watch.follow(self.feed.paths(&files));
+        self.state.watch.follow(self.reader.paths(&files));
         (self.state.seen, self.state.waiting) = (files, None);
 
         let is_in_force = self.state.seen == self.instance.snapshot().loaded.files;
@@ -146,7 +146,11 @@ impl Reloader {
         let Some(waiting) = self.state.waiting.take() else { return };
         let has_backlog = |name: &String| {
             let snapshot = self.instance.snapshot();
-            snapshot.sinks.iter().map(|sink| &sink.outlet.lane).any(|lane| lane.name() == *name && lane.pending() > 0)
+            snapshot
+                .sinks
+                .iter()
+                .map(|sink| &sink.handle.channel)
+                .any(|channel| channel.name() == *name && channel.pending() > 0)
         };
         self.state.waiting = match waiting.error.downcast_ref() {
             Some(AssignError::Backlog { sink, .. }) if has_backlog(sink) => Some(waiting),
@@ -159,8 +163,9 @@ impl Reloader {
     }
 
     fn apply(&self, loaded: Loaded) -> Result<(), Refusal> {
-        let wanted = (self.lay_out)(&loaded).map_err(|report| Refusal::Invalid(self.feed.redact(report)))?;
-        let put_off = self.layout.put_off(&wanted).map_err(|error| Refusal::Invalid(self.feed.report(&error)))?;
+        let wanted = (self.lay_out)(&loaded).map_err(|report| Refusal::Invalid(self.reader.redact(report)))?;
+        let needing_restart =
+            self.layout.needing_restart(&wanted).map_err(|error| Refusal::Invalid(self.reader.report(&error)))?;
         if let Err(error) = self.runtime.block_on(self.instance.apply(loaded.clone())) {
             return Err(Refusal::Blocked(Box::new(Waiting { loaded, error })));
         }
@@ -172,8 +177,8 @@ impl Reloader {
         log_report(&loaded.report);
         let hash = loaded.files.hash();
         let mut message = format!("The configuration {hash} is in force.");
-        if !put_off.is_empty() {
-            let settings = put_off.join(", ");
+        if !needing_restart.is_empty() {
+            let settings = needing_restart.join(", ");
             tracing::warn!(settings, "these settings need a restart; the rest is in force");
             message += &format!(" These settings need a restart: {settings}.");
         }
@@ -186,7 +191,7 @@ impl Reloader {
         let (report, outlook) = match refusal {
             Refusal::Invalid(report) => (report, ""),
             Refusal::Blocked(waiting) => {
-                let report = self.feed.report(&waiting.error);
+                let report = self.reader.report(&waiting.error);
                 self.state.waiting = Some(*waiting);
                 (report, " It is applied once this clears.")
             }
@@ -194,7 +199,7 @@ impl Reloader {
         log_report(&report);
         let hash = self.instance.snapshot().loaded.files.hash();
         let message = format!("The configuration is refused, and {hash} stays in force.{outlook}");
-        self.record("failure", Some(report.to_string()), rejection(&self.feed, &message, &report));
+        self.record("failure", Some(report.to_string()), rejection(&self.reader, &message, &report));
         tracing::error!(hash, "configuration refused; the last good one stays in force");
     }
 
@@ -208,18 +213,18 @@ impl Reloader {
 
     fn save_versions(&mut self) {
         if let Some(cluster) = &self.cluster
-            && self.state.saved_versions.as_ref() != Some(&self.feed.versions)
+            && self.state.saved_versions.as_ref() != Some(&self.reader.versions)
         {
-            cluster.save(&self.layout.data_dir, &self.feed.versions);
-            self.state.saved_versions = Some(self.feed.versions.clone());
+            cluster.save(&self.layout.data_dir, &self.reader.versions);
+            self.state.saved_versions = Some(self.reader.versions.clone());
         }
     }
 }
 
 /// More people may read Events than a pod's log, so a problem in a file that could be a Secret only gives its place.
-pub fn rejection(feed: &Feed, summary: &str, report: &Report) -> Notice {
+pub fn rejection(reader: &ConfigReader, summary: &str, report: &Report) -> Notice {
     let errors = report.0.iter().filter(|problem| problem.severity == Severity::Error);
-    let lines = errors.map(|problem| match feed.is_public(&problem.place.file) {
+    let lines = errors.map(|problem| match reader.is_public(&problem.place.file) {
         true => format!("\n{problem}"),
         false => {
             format!("\n{}", Problem::error(Place { key: String::new(), ..problem.place.clone() }, "see the pod's log"))

@@ -9,10 +9,10 @@ use tokio::runtime::Handle;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::cluster::Cluster;
-use super::feed::Feed;
+use super::data_dir_record::DataDirRecord;
+use super::reader::ConfigReader;
 use super::reloader::{Refusal, Reloader, State, Waiting, rejection};
-use super::whereabouts::Note;
-use super::{Deployment, Layout, Prompt, last_good};
+use super::{Deployment, Layout, Trigger, last_good};
 use crate::config::load::{Loaded, Refused};
 use crate::options::{Environment, Report};
 use crate::pipeline::DEFAULT_DATA_DIR;
@@ -32,7 +32,7 @@ pub struct Started {
 /// What is left to do once the listeners are bound.
 pub struct Follower {
     reloader: Reloader,
-    prompts: Receiver<Prompt>,
+    triggers: Receiver<Trigger>,
     /// Whether what runs is the newest configuration, and not the last good one.
     is_newest: bool,
 }
@@ -41,22 +41,22 @@ impl Follower {
     /// Saves the configuration, which has now shown that it runs. The instance then follows its changes, until it
     /// leaves [`crate::runtime::instance::Phase::Ready`].
     pub fn begin(self) -> std::io::Result<()> {
-        let Self { reloader, prompts, is_newest } = self;
+        let Self { reloader, triggers, is_newest } = self;
         if is_newest {
             last_good::save(&reloader.layout.data_dir, &reloader.instance.snapshot().loaded);
         }
-        if can_change(&reloader.feed) {
+        if can_change(&reloader.reader) {
             std::thread::Builder::new()
                 .name("reload".into())
                 .stack_size(STACK_BYTES)
-                .spawn(|| reloader.run(prompts))?;
+                .spawn(|| reloader.run(triggers))?;
         }
         Ok(())
     }
 }
 
 pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::Result<Started> {
-    let (sender, prompts) = mpsc::channel();
+    let (sender, triggers) = mpsc::channel();
     tokio::spawn(forward_hangups(signal(SignalKind::hangup())?, sender.clone()));
     let cluster = Cluster::join(&deployment.cluster, sender);
     ensure!(
@@ -64,75 +64,75 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
         "--config-map needs --config FILE, the configuration in the mounted ConfigMap"
     );
 
-    let mut feed = Feed::new(deployment.origin.clone());
-    let (mut files, mut newest) = feed.load(&registry);
+    let mut reader = ConfigReader::new(deployment.origin.clone());
+    let (mut files, mut newest) = reader.load(&registry);
     if let Some(cluster) = &cluster
-        && let Some(mut versions) = cluster.restore(&data_dir(&deployment, &feed, &newest))
-        && !versions.is_behind(&feed.host)
+        && let Some(mut versions) = cluster.restore(&data_dir(&deployment, &reader, &newest))
+        && !versions.is_behind(&reader.host)
     {
-        feed.versions = versions;
-        if !files.are_current(&feed) {
-            (files, newest) = feed.load(&registry);
+        reader.versions = versions;
+        if !files.are_current(&reader) {
+            (files, newest) = reader.load(&registry);
         }
     }
 
-    let mut opener = Opener { data_dir: data_dir(&deployment, &feed, &newest), deployment, registry, disk: None };
+    let mut opener = Opener { data_dir: data_dir(&deployment, &reader, &newest), deployment, registry, disk: None };
     let lay_out = &opener.deployment.lay_out;
-    let newest = newest.and_then(|loaded| lay_out(&loaded).map(|_| loaded).map_err(|report| feed.redact(report)));
+    let newest = newest.and_then(|loaded| lay_out(&loaded).map(|_| loaded).map_err(|report| reader.redact(report)));
     // A flag says where the data is, whatever the file says.
     let unflagged = newest.as_ref().ok().filter(|_| opener.deployment.data_dir.is_none());
-    let note = unflagged.and_then(|loaded| Note::of(loaded, &opener.data_dir));
-    if let Some((note, loaded)) = note.as_ref().zip(unflagged) {
-        note.check_nothing_is_left_behind(loaded.pipeline.spool_limits())?;
+    let record = unflagged.and_then(|loaded| DataDirRecord::of(loaded, &opener.data_dir));
+    if let Some((record, loaded)) = record.as_ref().zip(unflagged) {
+        record.check_nothing_is_left_behind(loaded.pipeline.spool_limits())?;
     }
     let ((instance, layout), refusal) = match opener.open_newest_or_last_good(newest).await {
         Ok(opened) => opened,
         Err(refusal) => {
             let (report, error) = match refusal {
                 Refusal::Invalid(report) => (report.clone(), Refused { report, files }.into()),
-                Refusal::Blocked(waiting) => (feed.report(&waiting.error), waiting.error),
+                Refusal::Blocked(waiting) => (reader.report(&waiting.error), waiting.error),
             };
             if let Some(cluster) = cluster {
-                cluster.announce(rejection(&feed, "Cannot start, and there is no last good configuration.", &report));
+                cluster.announce(rejection(&reader, "Cannot start, and there is no last good configuration.", &report));
                 cluster.leave().await;
             }
             return Err(error);
         }
     };
 
-    note.iter().for_each(Note::save);
+    record.iter().for_each(DataDirRecord::save);
     let mut reloader = Reloader {
         instance: instance.clone(),
         layout: layout.clone(),
         lay_out: opener.deployment.lay_out,
-        feed,
+        reader,
         cluster,
         runtime: Handle::current(),
         state: State::default(),
     };
     let is_newest = refusal.is_none();
     reloader.begin(files, refusal);
-    Ok(Started { instance, layout, follower: Follower { reloader, prompts, is_newest } })
+    Ok(Started { instance, layout, follower: Follower { reloader, triggers, is_newest } })
 }
 
 /// Not the built-in configuration, nor one from a pipe, which can be read only once.
-fn can_change(feed: &Feed) -> bool {
-    let is_stream = |file| feed.host.resolve(file).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-    feed.origin.file_name().is_some_and(|file| !is_stream(file))
+fn can_change(reader: &ConfigReader) -> bool {
+    let is_stream = |file| reader.host.resolve(file).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    reader.origin.file_name().is_some_and(|file| !is_stream(file))
 }
 
-async fn forward_hangups(mut hangups: Signal, prompts: Sender<Prompt>) {
+async fn forward_hangups(mut hangups: Signal, triggers: Sender<Trigger>) {
     while hangups.recv().await.is_some() {
-        if prompts.send(Prompt::Hangup).is_err() {
+        if triggers.send(Trigger::Hangup).is_err() {
             tracing::info!("ignoring SIGHUP: there is no configuration file to read again");
         }
     }
 }
 
-fn data_dir(deployment: &Deployment, feed: &Feed, newest: &Result<Loaded, Report>) -> PathBuf {
+fn data_dir(deployment: &Deployment, reader: &ConfigReader, newest: &Result<Loaded, Report>) -> PathBuf {
     let configured = || match newest {
         Ok(loaded) => loaded.pipeline.options.data_dir.clone(),
-        Err(_) => can_change(feed).then(|| last_good::find_data_dir(feed)).flatten(),
+        Err(_) => can_change(reader).then(|| last_good::find_data_dir(reader)).flatten(),
     };
     deployment.data_dir.clone().or_else(configured).unwrap_or_else(|| DEFAULT_DATA_DIR.into())
 }

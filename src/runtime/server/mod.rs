@@ -94,7 +94,7 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
     drop(pipeline);
 
     signals.next().await;
-    stop::wind_down(&instance, &mut signals, closing, listeners).await
+    stop::shut_down(&instance, &mut signals, closing, listeners).await
 }
 
 fn deployment(origin: &Origin, overrides: Overrides) -> Deployment {

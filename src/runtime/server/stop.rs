@@ -31,7 +31,7 @@ impl Signals {
     }
 }
 
-pub(super) async fn wind_down(
+pub(super) async fn shut_down(
     instance: &Instance,
     signals: &mut Signals,
     closing: CancellationToken,
@@ -55,8 +55,10 @@ pub(super) async fn wind_down(
     let closed = instance.close().await;
 
     let data_dir = instance.data_dir.display();
-    for lane in instance.snapshot().sinks.iter().map(|sink| &sink.outlet.lane).filter(|lane| lane.pending() > 0) {
-        tracing::warn!(sink = lane.name(), events = lane.pending(), %data_dir, "events remain in the spool; the next start on this directory delivers them");
+    for channel in
+        instance.snapshot().sinks.iter().map(|sink| &sink.handle.channel).filter(|channel| channel.pending() > 0)
+    {
+        tracing::warn!(sink = channel.name(), events = channel.pending(), %data_dir, "events remain in the spool; the next start on this directory delivers them");
     }
     tracing::info!(pending = instance.spool.pending(), dead_letters = instance.spool.letter_count(), "stopped");
     closed.context("cannot save the sinks' progress")

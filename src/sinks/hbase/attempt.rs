@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{Error, Failure, Row, Rows};
+use super::{Error, FailedRows, Row, Rows};
 use crate::options::Span;
 
 /// Region servers warn about larger requests, and can be set to refuse them.
@@ -73,11 +73,11 @@ pub fn no_answer(who: impl std::fmt::Display, waited: Duration) -> Error {
 
 /// Lets one caller at a time connect or look something up. Those who waited share its failure instead of repeating it.
 #[derive(Default)]
-pub struct Gate {
+pub struct SingleFlight {
     last_failure: Mutex<Option<(Instant, Error)>>,
 }
 
-impl Gate {
+impl SingleFlight {
     /// `attempt` should first see whether the caller before it has done the work.
     pub async fn pass<T>(&self, attempt: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let arrived = Instant::now();
@@ -100,8 +100,8 @@ impl Failures {
         self.0.entry(error).or_default().extend(rows);
     }
 
-    pub fn finish(self) -> Vec<Failure> {
-        let failures = self.0.into_iter().map(|(error, rows)| Failure { rows, error });
+    pub fn finish(self) -> Vec<FailedRows> {
+        let failures = self.0.into_iter().map(|(error, rows)| FailedRows { rows, error });
         let mut failures: Vec<_> = failures.filter(|failure| !failure.rows.is_empty()).collect();
         failures.iter_mut().for_each(|failure| failure.rows.sort_unstable());
         failures.sort_by_key(|failure| failure.rows[0]);

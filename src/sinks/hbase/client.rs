@@ -9,7 +9,7 @@ pub trait Client: Send + Sync {
     /// Writes each row with [its own time](Rows::set_time), or else with `timestamp`. Rows named in no failure are
     /// stored; the others may or may not be.
     /// The rows have passed [`Limits::check`](super::Limits::check), and no two rows of one time share a cell.
-    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure>;
+    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<FailedRows>;
 
     async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error>;
 
@@ -21,7 +21,7 @@ pub trait Client: Send + Sync {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Failure {
+pub struct FailedRows {
     /// Indices into the rows of the call, ascending.
     pub rows: Vec<usize>,
     pub error: Error,

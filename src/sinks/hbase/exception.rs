@@ -53,7 +53,7 @@ pub const PROBE: &str = "millrace-check";
 
 /// Sums up a read of each family. A descriptor would need an administrator's rights, whereas HBase misses a family
 /// before it asks whether the user may read.
-pub fn judge_probes(reads: Vec<Result<(), Error>>) -> Result<(), Error> {
+pub fn combine_probes(reads: Vec<Result<(), Error>>) -> Result<(), Error> {
     let mut missing = Vec::new();
     for error in reads.into_iter().filter_map(Result::err) {
         match error {

@@ -14,7 +14,7 @@ mod settings;
 mod thrift;
 mod wire;
 
-pub use client::{Client, Counter, Error, Failure};
+pub use client::{Client, Counter, Error, FailedRows};
 pub use connector::Connector;
 pub use limits::{Limits, MAX_ROW_BYTES, check_family, check_table_name};
 pub use rows::{Cell, Row, Rows};

@@ -64,10 +64,10 @@ impl Gate {
             let waiters = gate.waiters(&entry, first).await?;
             let receipt = match gate.store(instance, entry).await {
                 // A reload has removed a sink since the events were routed, so route them again.
-                Err(Refusal::LaneClosed) => {
+                Err(Refusal::ChannelClosed) => {
                     tokio::time::sleep(Duration::from_millis(1)).await;
                     drop(waiters);
-                    reopened = Some(Self::open(instance, &self.source().name).ok_or(Refusal::LaneClosed)?);
+                    reopened = Some(Self::open(instance, &self.source().name).ok_or(Refusal::ChannelClosed)?);
                     continue;
                 }
                 receipt => receipt?,
@@ -146,9 +146,9 @@ impl Gate {
         let sinks = self.snapshot.sinks.iter().zip(entry.shares());
         for (sink, _) in sinks.filter(|(_, share)| options.ack == Ack::HBase && share.count > 0 && !share.is_optional) {
             let away =
-                |cause| Refused::for_now(format!("HBase is away for the sink {}: {cause}", sink.outlet.lane.name()));
-            Box::pin(sink.outlet.check_reachable(options.ack_timeout.0)).await.map_err(away)?;
-            waiters.push(sink.outlet.expect(first));
+                |cause| Refused::for_now(format!("HBase is away for the sink {}: {cause}", sink.handle.channel.name()));
+            Box::pin(sink.handle.check_reachable(options.ack_timeout.0)).await.map_err(away)?;
+            waiters.push(sink.handle.expect(first));
         }
         Ok(waiters)
     }
@@ -198,11 +198,11 @@ impl Gate {
         add(&metrics.filtered, counts.filtered);
         add(&metrics.skipped, counts.skipped);
         add(&metrics.dead_lettered, counts.dead_lettered);
-        for (metrics, tally) in metrics.interceptors.iter().zip(&intake.tallies) {
-            add(&metrics.passed, tally.passed);
-            add(&metrics.dropped, tally.dropped);
-            add(&metrics.failed, tally.failed);
-            metrics.duration.observe(tally.time.as_secs_f64());
+        for (metrics, counts) in metrics.interceptors.iter().zip(&intake.interceptor_counts) {
+            add(&metrics.passed, counts.passed);
+            add(&metrics.dropped, counts.dropped);
+            add(&metrics.failed, counts.failed);
+            metrics.duration.observe(counts.time.as_secs_f64());
         }
     }
 

@@ -15,11 +15,11 @@ use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use super::answer::Refused;
 use crate::options::Size;
 use crate::pipeline::Source;
-use crate::process::listener::PATIENCE_WHEN_BUSY;
+use crate::process::listener::BUSY_TIMEOUT;
 use crate::process::memory::{Buffer, CONNECTIONS, Charge, Overflow};
 
 /// A body may pause for this long, and fall this far behind `MIN_BYTES_PER_SECOND`.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MIN_BYTES_PER_SECOND: f64 = 64.0 * 1024.0;
 const DISCARD_FOR: Duration = Duration::from_secs(2);
 
@@ -54,7 +54,7 @@ pub(super) async fn read(body: &mut Incoming, limit: Size, overflow: &Arc<Overfl
         // Most bodies come with their head, and need no timer.
         let frame = match body.frame().now_or_never() {
             Some(frame) => frame,
-            None => Box::pin(before(*deadline.get_or_insert_with(|| Instant::now() + PATIENCE), body.frame()))
+            None => Box::pin(before(*deadline.get_or_insert_with(|| Instant::now() + TIMEOUT), body.frame()))
                 .await
                 .ok_or_else(|| Refused::new(StatusCode::REQUEST_TIMEOUT, "the request's body comes too slowly"))?,
         };
@@ -71,15 +71,14 @@ pub(super) async fn read(body: &mut Incoming, limit: Size, overflow: &Arc<Overfl
         }
         bytes.write_all(&chunk).map_err(cannot_hold)?;
         let earned = Duration::from_secs_f64(chunk.len() as f64 / MIN_BYTES_PER_SECOND);
-        deadline = deadline.map(|deadline| (deadline + earned).min(Instant::now() + PATIENCE));
+        deadline = deadline.map(|deadline| (deadline + earned).min(Instant::now() + TIMEOUT));
     }
     Ok(bytes.map_or(Received::Whole(Bytes::new()), Received::Gathered))
 }
 
 /// Gives up at `deadline`, and much sooner while other connections wait for this one's memory.
 async fn before<T>(deadline: Instant, next: impl Future<Output = T>) -> Option<T> {
-    let in_the_way =
-        async { (sleep_until(deadline - (PATIENCE - PATIENCE_WHEN_BUSY)).await, CONNECTIONS.wanted().await) };
+    let in_the_way = async { (sleep_until(deadline - (TIMEOUT - BUSY_TIMEOUT)).await, CONNECTIONS.wanted().await) };
     tokio::select! {
         biased;
         next = next => Some(next),

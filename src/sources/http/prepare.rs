@@ -64,7 +64,7 @@ fn would_a_sink_refuse(snapshot: &Snapshot, intake: &Intake, first: Identity) ->
             arena.reset();
             let (identity, host) = (first.plus(record.index), host_name());
             match sink.add_row(&Input { event: &record.event, identity, host, arena: &arena }, 0, &mut tables) {
-                Ok(added) => running.outlet.would_refuse(&added.table, added.rows.get(0)),
+                Ok(added) => running.handle.would_refuse(&added.table, added.rows.get(0)),
                 Err(unwritten) => unwritten != Unwritten::Skipped,
             }
         })

@@ -19,7 +19,7 @@ const LONGEST_BAN: Duration = Duration::from_secs(300);
 /// Requests take turns with others of about their size, so that small ones pass the large ones that wait.
 const SIZE_CLASSES: [usize; 3] = [4 << 10, QUICK_BYTES, 1 << 20];
 const THREADS_PER_CLASS: usize = 4;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Of one source.
 pub(super) struct Scheduler {
@@ -65,7 +65,7 @@ impl Scheduler {
             }
         }
         let on_a_thread = async {
-            let deadline = tokio::time::Instant::from_std(started + PATIENCE);
+            let deadline = tokio::time::Instant::from_std(started + TIMEOUT);
             let turns = &self.turns[SIZE_CLASSES.partition_point(|largest| *largest < bytes)];
             let _turn = tokio::time::timeout_at(deadline, turns.acquire()).await.ok()?;
             need.run(tokio::time::sleep_until(deadline), move || panics::contain(&mut work)).await
@@ -73,7 +73,7 @@ impl Scheduler {
         match Box::pin(on_a_thread).await {
             Some((Some(result), lease)) => Ok((result, lease)),
             Some((None, _)) => Err(Refused::new(hyper::StatusCode::INTERNAL_SERVER_ERROR, "an internal error")),
-            None => Err(Refused::for_now(format!("earlier requests have kept this one waiting for {PATIENCE:?}"))),
+            None => Err(Refused::for_now(format!("earlier requests have kept this one waiting for {TIMEOUT:?}"))),
         }
     }
 }

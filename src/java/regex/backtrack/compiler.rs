@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::byte_set::{ByteSet, END};
 use super::class::Class;
-use super::program::{ACCEPT, Appetite, FAIL, Id, Instruction, Operation, Program, Run};
+use super::program::{ACCEPT, FAIL, Greediness, Id, Instruction, Operation, Program, Run};
 use super::start::Start;
 use crate::java::regex::syntax::{Node, Pattern, Repeat, Rounds, UNBOUNDED};
 use crate::java::regex::unicode::{self, CharSet};
@@ -124,7 +124,7 @@ impl Compiler {
             }
             Node::Atomic(body) => match &**body {
                 Node::Repeat(repeat) if let Some(set) = repeat.body.as_class().filter(|_| !repeat.lazy) => {
-                    return self.run(repeat, set, Appetite::Possessive, then, place);
+                    return self.run(repeat, set, Greediness::Possessive, then, place);
                 }
                 _ => Operation::Atomic(self.enclosed(body, place)),
             },
@@ -170,7 +170,7 @@ impl Compiler {
         if repeat.max == 0 {
             then.at
         } else if let Some(set) = repeat.body.as_class() {
-            self.run(repeat, set, if repeat.lazy { Appetite::Lazy } else { Appetite::Greedy }, then, place)
+            self.run(repeat, set, if repeat.lazy { Greediness::Lazy } else { Greediness::Greedy }, then, place)
         } else if matches!(repeat.rounds, Rounds::Optional { .. }) {
             let body = self.node(&repeat.body, then, Place { opening: false, ..place });
             self.another_round(repeat, body, then)
@@ -179,13 +179,13 @@ impl Compiler {
         }
     }
 
-    fn run(&mut self, repeat: &Repeat, set: CharSet, appetite: Appetite, then: Target, place: Place) -> Id {
+    fn run(&mut self, repeat: &Repeat, set: CharSet, greediness: Greediness, then: Target, place: Place) -> Id {
         // Giving a character back is of no use if what follows cannot start with it.
         let is_one_way = repeat.min == repeat.max || (ByteSet::starting(&set) & then.first).is_empty();
-        let appetite = if is_one_way { Appetite::Possessive } else { appetite };
+        let greediness = if is_one_way { Greediness::Possessive } else { greediness };
         let then_byte = then.first.only().filter(|&byte| byte != END);
         let class = self.class(set);
-        let run = Run { class, min: repeat.min, max: repeat.max, appetite, then: self.guard(then.first), then_byte };
+        let run = Run { class, min: repeat.min, max: repeat.max, greediness, then: self.guard(then.first), then_byte };
         let at = self.emit(Operation::Run(run), then.at);
         let opens = place.opening && self.forgetful && repeat.max == UNBOUNDED;
         if opens { self.emit(Operation::Opening(class), at) } else { at }

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::program::{Appetite, Id, Operation, Program, Run};
+use super::backtrack_stack::{BacktrackStack, Frame};
+use super::program::{Greediness, Id, Operation, Program, Run};
 use super::start::Start;
-use super::trail::{Frame, Trail};
 use crate::java::regex::captures::{Captures, UNSET};
 use crate::java::regex::syntax::UNBOUNDED;
 use crate::java::regex::unicode::Case;
@@ -36,14 +36,14 @@ pub struct GaveUp {
 
 /// Looks for the first match and puts it in `found`. The steps that this takes are deducted from `steps`.
 pub fn search(program: &Program, job: Job, steps: &mut i64, found: &mut Captures) -> Result<bool, GaveUp> {
-    thread_local!(static TRAIL: RefCell<Trail> = RefCell::default());
-    TRAIL.with_borrow_mut(|trail| {
+    thread_local!(static BACKTRACK_STACK: RefCell<BacktrackStack> = RefCell::default());
+    BACKTRACK_STACK.with_borrow_mut(|backtrack_stack| {
         let (text, groups) = found.reset();
-        trail.prepare(program, groups.len());
-        let mut machine = Machine { program, text, job, steps: *steps, groups, trail, opening: None };
+        backtrack_stack.prepare(program, groups.len());
+        let mut machine = Machine { program, text, job, steps: *steps, groups, backtrack_stack, opening: None };
         let result = machine.search();
         *steps = machine.steps;
-        trail.release();
+        backtrack_stack.release();
         result
     })
 }
@@ -55,7 +55,7 @@ struct Machine<'a> {
     /// Once it is negative every way fails, and the result is void.
     steps: i64,
     groups: &'a mut [[u32; 2]],
-    trail: &'a mut Trail,
+    backtrack_stack: &'a mut BacktrackStack,
     /// The class of the pattern's opening run, if this attempt got that far.
     opening: Option<Id>,
 }
@@ -67,7 +67,7 @@ impl Machine<'_> {
         let mut from = job.from;
         while let Some(at) = start.next(text.as_bytes(), from) {
             let end = self.attempt(program.entry, at, job.to_end.then_some(text.len()));
-            if self.steps < 0 || self.trail.overflowed {
+            if self.steps < 0 || self.backtrack_stack.overflowed {
                 return Err(GaveUp { at });
             }
             if let Some(end) = end {
@@ -86,14 +86,14 @@ impl Machine<'_> {
     fn attempt(&mut self, mut current: Id, mut at: usize, must_end: Option<usize>) -> Option<usize> {
         let Self { program, text, .. } = *self;
         let bytes = text.as_bytes();
-        let base = self.trail.begin();
+        let base = self.backtrack_stack.begin();
         loop {
             self.steps -= 1;
             let instruction = &program.instructions[current as usize];
             let mut next = instruction.next;
             let reached = match instruction.operation {
                 Operation::Accept if must_end.is_none_or(|end| end == at) => {
-                    self.trail.commit(base, program.has_pins, self.groups);
+                    self.backtrack_stack.commit(base, program.has_pins, self.groups);
                     return Some(at);
                 }
                 Operation::Accept | Operation::Fail => None,
@@ -119,13 +119,13 @@ impl Machine<'_> {
                     if !has_preferred {
                         next = other;
                     } else if has_other {
-                        self.trail.push(Frame::Resume { next: other, at: at as u32 });
+                        self.backtrack_stack.push(Frame::Resume { next: other, at: at as u32 });
                     }
                     ((has_preferred || has_other) && self.steps >= 0).then_some(at)
                 }
                 Operation::Mark { register, undo: true } => self.store(register, at as u32, at),
                 Operation::Mark { register, undo: false } => {
-                    self.trail.registers[register as usize] = at as u32;
+                    self.backtrack_stack.registers[register as usize] = at as u32;
                     Some(at)
                 }
                 Operation::Reset(counter) => self.store(counter, 0, at),
@@ -133,11 +133,11 @@ impl Machine<'_> {
                 Operation::Capture { group, mark } => {
                     let bounds = [self.load(mark), at as u32];
                     let bounds = std::mem::replace(&mut self.groups[group as usize], bounds);
-                    self.trail.save_group(group, bounds);
+                    self.backtrack_stack.save_group(group, bounds);
                     Some(at)
                 }
                 Operation::Pin(group) => {
-                    self.trail.push(Frame::Pin { group, bounds: self.groups[group as usize] });
+                    self.backtrack_stack.push(Frame::Pin { group, bounds: self.groups[group as usize] });
                     Some(at)
                 }
                 Operation::IfBelow { counter, limit, then } => {
@@ -149,7 +149,7 @@ impl Machine<'_> {
                     Some(at)
                 }
                 Operation::Visit(bit) => {
-                    (!self.job.remember || self.trail.is_first_visit(bit, at - self.job.from)).then_some(at)
+                    (!self.job.remember || self.backtrack_stack.is_first_visit(bit, at - self.job.from)).then_some(at)
                 }
                 Operation::Opening(class) => {
                     self.opening = Some(class);
@@ -172,7 +172,7 @@ impl Machine<'_> {
             };
             (current, at) = match reached {
                 Some(at) => (next, at),
-                None if self.trail.depth() == base => return None,
+                None if self.backtrack_stack.depth() == base => return None,
                 None => self.backtrack(base)?,
             };
         }
@@ -180,11 +180,11 @@ impl Machine<'_> {
 
     /// Undoes the way taken, back to the last point that has another.
     fn backtrack(&mut self, base: usize) -> Option<(Id, usize)> {
-        while self.trail.depth() > base && self.steps >= 0 && !self.trail.overflowed {
+        while self.backtrack_stack.depth() > base && self.steps >= 0 && !self.backtrack_stack.overflowed {
             self.steps -= 1;
-            match self.trail.pop()? {
+            match self.backtrack_stack.pop()? {
                 Frame::Resume { next, at } => return Some((next, at as usize)),
-                Frame::Register { register, value } => self.trail.registers[register as usize] = value,
+                Frame::Register { register, value } => self.backtrack_stack.registers[register as usize] = value,
                 Frame::Group { group, bounds } => self.groups[group as usize] = bounds,
                 Frame::Pin { .. } => {}
                 frame @ (Frame::Shorten { run: id, .. } | Frame::Lengthen { run: id, .. }) => {
@@ -214,13 +214,13 @@ impl Machine<'_> {
 
     #[inline]
     fn load(&self, register: Id) -> u32 {
-        self.trail.registers[register as usize]
+        self.backtrack_stack.registers[register as usize]
     }
 
     /// Sets a register and stays `at` the position.
     #[inline]
     fn store(&mut self, register: Id, value: u32, at: usize) -> Option<usize> {
-        self.trail.set_register(register, value);
+        self.backtrack_stack.set_register(register, value);
         Some(at)
     }
 
@@ -235,11 +235,11 @@ impl Machine<'_> {
         }
         let then = &program.guards[run.then as usize];
         let left = run.max - run.min;
-        if run.appetite == Appetite::Lazy {
+        if run.greediness == Greediness::Lazy {
             if !then.admits(text.as_bytes(), floor) {
                 return self.lengthen(id, run, floor, left);
             }
-            self.trail.push(Frame::Lengthen { run: id, at: floor as u32, left });
+            self.backtrack_stack.push(Frame::Lengthen { run: id, at: floor as u32, left });
             return Some(floor);
         }
         let end = if run.max == UNBOUNDED {
@@ -248,10 +248,10 @@ impl Machine<'_> {
             (0..left).try_fold(floor, |at, _| class.step(text, at).ok_or(at)).unwrap_or_else(|end| end)
         };
         self.charge(end - floor);
-        if run.appetite == Appetite::Possessive || end == floor {
+        if run.greediness == Greediness::Possessive || end == floor {
             Some(end).filter(|_| self.steps >= 0)
         } else if then.admits(text.as_bytes(), end) {
-            self.trail.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
+            self.backtrack_stack.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
             Some(end).filter(|_| self.steps >= 0)
         } else {
             self.shorten(id, run, end, floor)
@@ -269,7 +269,7 @@ impl Machine<'_> {
         self.charge(taken.len() - kept.unwrap_or(0));
         let end = floor + kept?;
         if end > floor {
-            self.trail.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
+            self.backtrack_stack.push(Frame::Shorten { run: id, at: end as u32, floor: floor as u32 });
         }
         Some(end)
     }
@@ -285,7 +285,7 @@ impl Machine<'_> {
         });
         let found = { left }.find(|&(_, admitted)| admitted);
         self.charge(2 * (at - start));
-        self.trail.push(Frame::Lengthen { run: id, at: at as u32, left: found?.0 });
+        self.backtrack_stack.push(Frame::Lengthen { run: id, at: at as u32, left: found?.0 });
         Some(at)
     }
 

@@ -105,7 +105,7 @@ pub struct Run {
     pub class: Id,
     pub min: u32,
     pub max: u32,
-    pub appetite: Appetite,
+    pub greediness: Greediness,
     /// The guard of what follows.
     pub then: Id,
     /// The only byte that can follow, if there is just one.
@@ -113,7 +113,7 @@ pub struct Run {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Appetite {
+pub enum Greediness {
     Greedy,
     Lazy,
     Possessive,

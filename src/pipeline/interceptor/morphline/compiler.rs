@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::commands::{self, Builder};
 use super::hocon;
+use super::place::{ConfigPlace, Switch};
 use super::program::{Action, OUTPUT, Program, Rules, SUCCESS, Step};
-use super::site::{Site, Switch};
 use crate::options::{Document, Nested, Node, Reader, Section, nearest};
 
 /// How many readers, conditions and `tryRules` may wait on the stack for what follows them.
@@ -47,7 +47,7 @@ pub fn compile(root: hocon::Value, id: &str, logs_contents: bool, interceptor: &
     let locations = Rc::clone(&root);
     let document = Document { root: root.to_node(), locate: Box::new(move |path| locations.locate(path)) };
     let reader = Reader::new(&document, interceptor.environment());
-    let program = choose(&Site::new(reader.root(), &root), id, interceptor).map(|morphline| {
+    let program = choose(&ConfigPlace::new(reader.root(), &root), id, interceptor).map(|morphline| {
         let mut compiler = Compiler { steps: Vec::new(), depths: Vec::new(), logs_contents };
         compiler.add("morphline", &morphline, Action::Output);
         compiler.add("morphline", &morphline, Action::Discard);
@@ -63,13 +63,13 @@ pub fn compile(root: hocon::Value, id: &str, logs_contents: bool, interceptor: &
     program
 }
 
-fn choose<'s>(root: &Site<'s>, id: &str, interceptor: &Section<'_>) -> Option<Site<'s>> {
+fn choose<'s>(root: &ConfigPlace<'s>, id: &str, interceptor: &Section<'_>) -> Option<ConfigPlace<'s>> {
     let list = root.get("morphlines");
     let morphlines = list.items();
     if morphlines.is_empty() {
         return list.fail("expected a list of morphlines, such as [{ id: main, commands: […] }]");
     }
-    let id_of = |morphline: &Site<'s>| morphline.get("id").node().as_text();
+    let id_of = |morphline: &ConfigPlace<'s>| morphline.get("id").node().as_text();
     morphlines.iter().find(|morphline| id.is_empty() || id_of(morphline) == Some(id)).cloned().or_else(|| {
         let ids: Vec<_> = morphlines.iter().filter_map(id_of).collect();
         interceptor.get("morphlineId").fail(format!("{:?} has no morphline {id:?}, only {ids:?}", root.origin().file))
@@ -84,11 +84,11 @@ struct Compiler {
 }
 
 impl Compiler {
-    fn add(&mut self, name: &str, site: &Site<'_>, action: Action) -> usize {
+    fn add(&mut self, name: &str, place: &ConfigPlace<'_>, action: Action) -> usize {
         let depth = |step: &usize| self.depths[*step];
         self.depths.push(match &action {
             Action::Output | Action::Discard => 0,
-            Action::Apply { next, .. } | Action::Gate { next, .. } => depth(next),
+            Action::Apply { next, .. } | Action::Filter { next, .. } => depth(next),
             Action::Read { next, .. } => depth(next) + 1,
             Action::If { conditions, then, otherwise } => {
                 (depth(conditions) + 1).max(depth(then)).max(depth(otherwise))
@@ -96,65 +96,67 @@ impl Compiler {
             Action::Not { command, next } => (depth(command) + 1).max(depth(next)),
             Action::TryRules(rules) => rules.starts.iter().map(depth).max().unwrap_or(0) + 1,
         });
-        let origin = site.origin();
+        let origin = place.origin();
         self.steps.push(Step { label: format!("{name} at {}:{}", origin.file.display(), origin.line), action });
         self.steps.len() - 1
     }
 
-    fn pipe(&mut self, site: &Site<'_>, next: usize) -> usize {
-        site.sharing(&["commands"]).read::<PipeOptions>();
-        self.chain(&site.get("commands"), next)
+    fn pipe(&mut self, place: &ConfigPlace<'_>, next: usize) -> usize {
+        place.sharing(&["commands"]).read::<PipeOptions>();
+        self.chain(&place.get("commands"), next)
     }
 
-    fn chain(&mut self, list: &Site<'_>, next: usize) -> usize {
+    fn chain(&mut self, list: &ConfigPlace<'_>, next: usize) -> usize {
         list.items().iter().rfold(next, |next, item| self.command(item, next).unwrap_or(next))
     }
 
     /// Compiles `{ name { options } }` and returns its first step.
-    fn command(&mut self, item: &Site<'_>, next: usize) -> Option<usize> {
+    fn command(&mut self, item: &ConfigPlace<'_>, next: usize) -> Option<usize> {
         let members = if matches!(item.node(), Node::Map(_)) { item.members() } else { Vec::new() };
-        let [(written, site)] = &members[..] else {
+        let [(written, place)] = &members[..] else {
             return item.fail("expected one command in a pair of braces, such as { readLine { charset: UTF-8 } }");
         };
         let names = || CONTROL_COMMANDS.into_iter().chain(commands::ALL.iter().map(|(name, _)| *name));
         let Some(name) = names().find(|name| name.eq_ignore_ascii_case(written)) else {
-            return site.fail(match *written {
+            return place.fail(match *written {
                 "java" => "the command `java` cannot run without a JVM; use other commands or a plug-in".to_owned(),
                 _ => format!("unknown command {written:?}; the nearest is `{}`", nearest(written, names())?),
             });
         };
-        if !matches!(site.node(), Node::Map(_)) {
-            return site.fail(format!("expected the options of `{name}` in braces"));
+        if !matches!(place.node(), Node::Map(_)) {
+            return place.fail(format!("expected the options of `{name}` in braces"));
         }
         let action = match name {
-            "pipe" => return Some(self.pipe(site, next)),
+            "pipe" => return Some(self.pipe(place, next)),
             "dropRecord" => Action::Discard,
-            "if" => self.conditional(site, next)?,
-            "not" => Action::Not { command: self.command(site, SUCCESS)?, next },
-            "tryRules" => self.try_rules(site, next)?,
+            "if" => self.conditional(place, next)?,
+            "not" => Action::Not { command: self.command(place, SUCCESS)?, next },
+            "tryRules" => self.try_rules(place, next)?,
             _ => match commands::ALL.iter().find(|(known, _)| *known == name)?.1 {
-                Builder::Command(build) => Action::Apply { command: build(site)?, next },
-                Builder::Reader(build) => Action::Read { reading: build(site)?, next },
-                Builder::Gate(build) => Action::Gate { passes: build(site)?, next },
-                Builder::Log(level) => Action::Apply { command: commands::log(site, level, self.logs_contents)?, next },
+                Builder::Command(build) => Action::Apply { command: build(place)?, next },
+                Builder::Reader(build) => Action::Read { reading: build(place)?, next },
+                Builder::Filter(build) => Action::Filter { passes: build(place)?, next },
+                Builder::Log(level) => {
+                    Action::Apply { command: commands::log(place, level, self.logs_contents)?, next }
+                }
             },
         };
-        Some(self.add(name, site, action))
+        Some(self.add(name, place, action))
     }
 
-    fn conditional(&mut self, site: &Site<'_>, next: usize) -> Option<Action> {
-        let then = self.chain(&site.get("then"), next);
-        let otherwise = self.chain(&site.get("else"), next);
-        let conditions = self.chain(&site.get("conditions"), SUCCESS);
-        if site.sharing(&["then", "else"]).read::<IfOptions>()?.conditions.is_empty() {
-            return site.get("conditions").fail("expected at least one condition");
+    fn conditional(&mut self, place: &ConfigPlace<'_>, next: usize) -> Option<Action> {
+        let then = self.chain(&place.get("then"), next);
+        let otherwise = self.chain(&place.get("else"), next);
+        let conditions = self.chain(&place.get("conditions"), SUCCESS);
+        if place.sharing(&["then", "else"]).read::<IfOptions>()?.conditions.is_empty() {
+            return place.get("conditions").fail("expected at least one condition");
         }
         Some(Action::If { conditions, then, otherwise })
     }
 
-    fn try_rules(&mut self, site: &Site<'_>, next: usize) -> Option<Action> {
+    fn try_rules(&mut self, place: &ConfigPlace<'_>, next: usize) -> Option<Action> {
         let mut starts = Vec::new();
-        for rule in site.get("rules").items() {
+        for rule in place.get("rules").items() {
             for (_, other) in rule.members().iter().filter(|(key, _)| !key.eq_ignore_ascii_case("commands")) {
                 other.warn("this is ignored: a rule only has `commands`");
             }
@@ -164,7 +166,7 @@ impl Compiler {
                 starts.push(self.chain(&commands, next));
             }
         }
-        let options: TryRulesOptions = site.sharing(&["rules"]).read()?;
+        let options: TryRulesOptions = place.sharing(&["rules"]).read()?;
         Some(Action::TryRules(Rules {
             starts,
             next,

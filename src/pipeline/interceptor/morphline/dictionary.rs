@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::hocon::Origin;
-use super::site::Site;
+use super::place::ConfigPlace;
 use crate::java;
 use crate::java::regex::{Flags, Regex};
 use crate::options::nearest;
@@ -46,7 +46,7 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn read(command: &Site<'_>) -> Self {
+    pub fn read(command: &ConfigPlace<'_>) -> Self {
         let mut dictionary = Self::default();
         for item in KEYS[..2].iter().flat_map(|key| command.get(key).items()) {
             if let Some(name) = item.read::<String>() {
@@ -61,54 +61,54 @@ impl Dictionary {
     }
 
     /// Looks beside the morphline file, then beside the configuration.
-    fn add_named(&mut self, name: &Path, site: &Site<'_>) {
-        let environment = site.environment();
+    fn add_named(&mut self, name: &Path, place: &ConfigPlace<'_>) {
+        let environment = place.environment();
         let exists = |path: &PathBuf| {
             environment.list(path).is_ok()
                 || !environment.read(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
         };
-        let beside = site.origin().file.parent().unwrap_or(Path::new("")).join(name);
+        let beside = place.origin().file.parent().unwrap_or(Path::new("")).join(name);
         match [beside, name.to_owned()].into_iter().find(exists) {
-            Some(path) => self.add_path(&path, 0, site),
+            Some(path) => self.add_path(&path, 0, place),
             None if name.iter().any(|part| part == KITE_DIRECTORY) => {
-                site.warn(format!("{name:?} does not exist, so the standard patterns stand in for it"));
+                place.warn(format!("{name:?} does not exist, so the standard patterns stand in for it"));
             }
-            None => site.error(format!("{name:?} does not exist beside the morphline file or the configuration")),
+            None => place.error(format!("{name:?} does not exist beside the morphline file or the configuration")),
         }
     }
 
-    fn add_path(&mut self, path: &Path, depth: usize, site: &Site<'_>) {
+    fn add_path(&mut self, path: &Path, depth: usize, place: &ConfigPlace<'_>) {
         self.files += 1;
         if depth > MAX_DIRECTORY_DEPTH || self.files > MAX_FILES {
-            return site
+            return place
                 .error(format!("a dictionary may have {MAX_FILES} files, {MAX_DIRECTORY_DEPTH} directories deep"));
         }
-        if let Ok(names) = site.environment().list(path) {
+        if let Ok(names) = place.environment().list(path) {
             // Hidden names are an editor's files, or the second way to each file of a mounted ConfigMap.
             for name in names.iter().filter(|name| !name.as_os_str().as_encoded_bytes().starts_with(b".")) {
-                self.add_path(&path.join(name), depth + 1, site);
+                self.add_path(&path.join(name), depth + 1, place);
             }
-        } else if let Some(text) = site.read_file(path) {
-            self.add_lines(&text, &Origin::new(path, 1), site);
+        } else if let Some(text) = place.read_file(path) {
+            self.add_lines(&text, &Origin::new(path, 1), place);
         }
     }
 
-    fn add_lines(&mut self, text: &str, start: &Origin, site: &Site<'_>) {
+    fn add_lines(&mut self, text: &str, start: &Origin, place: &ConfigPlace<'_>) {
         for (index, line) in java::text::lines(text).map(java::text::trim).enumerate() {
             match line.split_once([' ', '\t']) {
                 _ if line.is_empty() || line.starts_with('#') => {}
                 Some((name, pattern)) => drop(self.patterns.insert(name.into(), java::text::trim(pattern).into())),
                 None => {
                     let origin = Origin::new(&start.file, start.line + index);
-                    site.include([origin.error("expected a grok pattern's name, a space and its regex")]);
+                    place.include([origin.error("expected a grok pattern's name, a space and its regex")]);
                 }
             }
         }
     }
 
-    /// Compiles the expression that `site` holds.
-    pub fn compile(&self, site: &Site<'_>) -> Option<Regex> {
-        site.check(self.regex(&site.read::<String>()?))
+    /// Compiles the expression that `place` holds.
+    pub fn compile(&self, place: &ConfigPlace<'_>) -> Option<Regex> {
+        place.check(self.regex(&place.read::<String>()?))
     }
 
     fn regex(&self, expression: &str) -> Result<Regex, String> {
@@ -189,9 +189,9 @@ mod tests {
 
     #[test]
     fn every_standard_pattern_compiles() {
-        let faults = standard_patterns()
+        let errors = standard_patterns()
             .filter_map(|(name, _)| Some((name, Dictionary::default().regex(&format!("%{{{name}}}")).err()?)));
-        assert_eq!(faults.collect::<Vec<_>>(), []);
+        assert_eq!(errors.collect::<Vec<_>>(), []);
     }
 
     #[test]

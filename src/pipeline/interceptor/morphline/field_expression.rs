@@ -1,9 +1,9 @@
 //! The values that commands such as `setValues` and `equals` name: a literal list, or text with `@{field}` in it.
 
-use super::fault::{Fault, Kind};
+use super::error::{CommandError, Kind};
 use super::hocon;
+use super::place::ConfigPlace;
 use super::record::{Field, Value};
-use super::site::Site;
 use super::workspace::Workspace;
 
 /// When several references have several values, their combinations may be this much larger than the record.
@@ -60,7 +60,7 @@ impl<'r, 'a> Scope<'r, 'a> {
     }
 
     /// The record as Kite prints it: `{a=[1], b=[2, 3]}`.
-    fn print(self, workspace: &mut Workspace<'a>) -> Result<&'a str, Fault<'a>> {
+    fn print(self, workspace: &mut Workspace<'a>) -> Result<&'a str, CommandError<'a>> {
         let mut fields = self.fields.to_vec();
         fields.sort_by_key(|field| field.name);
         let mut parts = vec!["{"];
@@ -76,10 +76,10 @@ impl<'r, 'a> Scope<'r, 'a> {
 }
 
 impl FieldExpression {
-    pub fn read(site: &Site<'_>) -> Option<Self> {
-        match &site.value.kind {
+    pub fn read(place: &ConfigPlace<'_>) -> Option<Self> {
+        match &place.value.kind {
             hocon::Kind::List(items) => Some(Self::List(items.iter().map(Constant::new).collect())),
-            _ => site.check(Self::parse(&site.value.to_string())),
+            _ => place.check(Self::parse(&place.value.to_string())),
         }
     }
 
@@ -109,7 +109,7 @@ impl FieldExpression {
         scope: Scope<'_, 'a>,
         workspace: &mut Workspace<'a>,
         results: &mut Vec<Value<'a>>,
-    ) -> Result<(), Fault<'a>> {
+    ) -> Result<(), CommandError<'a>> {
         results.clear();
         match self {
             Self::List(constants) => results.extend(constants.iter().map(Constant::value)),
@@ -126,7 +126,7 @@ fn combine<'a>(
     scope: Scope<'_, 'a>,
     workspace: &mut Workspace<'a>,
     results: &mut Vec<Value<'a>>,
-) -> Result<(), Fault<'a>> {
+) -> Result<(), CommandError<'a>> {
     let mut texts = Vec::with_capacity(parts.len());
     // For each part with several values: which part it is, and all of them. `texts` has the one that is chosen.
     let mut choices: Vec<(usize, Vec<&str>)> = Vec::new();
@@ -154,7 +154,7 @@ fn combine<'a>(
         };
         let each = size_of::<Field>() + (0..parts.len()).map(average).sum::<usize>();
         if count.saturating_mul(each) > MIN_ROOM + MAX_GROWTH * record_size {
-            return Err(Fault::new(Kind::Fatal, "fields with several values have too many combinations"));
+            return Err(CommandError::new(Kind::Fatal, "fields with several values have too many combinations"));
         }
         workspace.reserve(count * size_of::<Value>())?;
         results.reserve(count);
@@ -168,7 +168,7 @@ fn add_combinations<'a>(
     choices: &[(usize, Vec<&'a str>)],
     workspace: &mut Workspace<'a>,
     results: &mut Vec<Value<'a>>,
-) -> Result<(), Fault<'a>> {
+) -> Result<(), CommandError<'a>> {
     let Some(((part, values), later)) = choices.split_first() else {
         return workspace.join(texts.iter().copied()).map(|text| results.push(Value::Text(text)));
     };

@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::fault::{Fault, Kind};
+use super::error::{CommandError, Kind};
 use super::record::{MAX_VALUES, Record, Value, first_repeated};
 use super::workspace::Workspace;
 use crate::event::Charset;
@@ -20,10 +20,10 @@ const ESCAPES: [(char, char); 7] =
     [('"', '"'), ('\\', '\\'), ('n', '\n'), ('t', '\t'), ('r', '\r'), ('b', '\u{8}'), ('f', '\u{C}')];
 
 /// Takes the value that `rest` starts with, if it is valid.
-pub fn take_checked<'a>(rest: &mut &'a str) -> Result<&'a str, Fault<'static>> {
+pub fn take_checked<'a>(rest: &mut &'a str) -> Result<&'a str, CommandError<'static>> {
     let text = rest.trim_ascii_start();
     let value = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text));
-    let value = value.map_err(|_| Fault::new(Kind::Exception, "the body is not valid JSON"))?.get();
+    let value = value.map_err(|_| CommandError::new(Kind::Exception, "the body is not valid JSON"))?.get();
     *rest = text[value.len()..].trim_ascii_start();
     Ok(value)
 }
@@ -171,11 +171,11 @@ impl<'a> Pass<'a> {
     /// mend the list.
     fn entries(
         &mut self,
-        mut visit: impl FnMut(&mut Self, Option<&'a str>) -> Result<Option<Range<usize>>, Fault<'a>>,
-    ) -> Result<Option<Repeats>, Fault<'a>> {
+        mut visit: impl FnMut(&mut Self, Option<&'a str>) -> Result<Option<Range<usize>>, CommandError<'a>>,
+    ) -> Result<Option<Repeats>, CommandError<'a>> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(Fault::new(Kind::Fatal, "the JSON nests over 100 deep"));
+            return Err(CommandError::new(Kind::Fatal, "the JSON nests over 100 deep"));
         }
         let outer = self.members.len();
         if self.tokens.0.starts_with('[') {
@@ -187,7 +187,7 @@ impl<'a> Pass<'a> {
                 let Some(place) = visit(self, Some(key))? else { continue };
                 self.members.push((string(key), place));
                 if self.members.len() > MAX_VALUES {
-                    return Err(Fault::new(Kind::Fatal, "a JSON object has more than 250000 members"));
+                    return Err(CommandError::new(Kind::Fatal, "a JSON object has more than 250000 members"));
                 }
             }
         }
@@ -202,8 +202,8 @@ impl<'a> Pass<'a> {
     pub fn add_from_entries(
         &mut self,
         record: &mut Record<'a>,
-        mut visit: impl FnMut(&mut Self, Option<&'a str>, &mut Record<'a>) -> Result<bool, Fault<'a>>,
-    ) -> Result<(), Fault<'a>> {
+        mut visit: impl FnMut(&mut Self, Option<&'a str>, &mut Record<'a>) -> Result<bool, CommandError<'a>>,
+    ) -> Result<(), CommandError<'a>> {
         let repeats = self.entries(|pass, key| {
             let start = record.fields.len();
             Ok(visit(pass, key, record)?.then_some(start..record.fields.len()))
@@ -220,7 +220,7 @@ impl<'a> Pass<'a> {
         field: &'a str,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<(), Fault<'a>> {
+    ) -> Result<(), CommandError<'a>> {
         if !is_container(self.tokens.0) {
             return match self.tokens.value() {
                 "null" => Ok(()),
@@ -231,7 +231,7 @@ impl<'a> Pass<'a> {
         self.add_from_entries(record, |pass, _, record| pass.add_leaves(field, record, workspace).map(|()| true))
     }
 
-    fn write(&mut self, output: &mut Vec<u8>) -> Result<(), Fault<'a>> {
+    fn write(&mut self, output: &mut Vec<u8>) -> Result<(), CommandError<'a>> {
         let brackets = match self.tokens.0.as_bytes().first() {
             Some(b'[') => b"[]",
             Some(b'{') => b"{}",
@@ -299,7 +299,7 @@ fn write_scalar(json: &str, output: &mut Vec<u8>) {
 }
 
 /// The value written out again, with no whitespace.
-pub fn compact<'a>(json: &'a str, workspace: &mut Workspace<'a>) -> Result<&'a str, Fault<'a>> {
+pub fn compact<'a>(json: &'a str, workspace: &mut Workspace<'a>) -> Result<&'a str, CommandError<'a>> {
     let mut output = Vec::with_capacity(json.len());
     Pass::new(json).write(&mut output)?;
     workspace.keep(&Charset::Utf8.decode_lossy(&output))

@@ -6,13 +6,13 @@
 mod commands;
 mod compiler;
 mod dictionary;
-mod fault;
+mod error;
 mod field_expression;
 mod hocon;
 mod json;
+mod place;
 mod program;
 mod record;
-mod site;
 #[cfg(test)]
 mod tests;
 mod uri;
@@ -20,7 +20,7 @@ mod workspace;
 
 use std::path::Path;
 
-use fault::{Fault, Kind};
+use error::{CommandError, Kind};
 use program::{Action, Program, Run};
 use record::{BODY, Field, MIME_TYPE, Record, Value};
 use schemars::JsonSchema;
@@ -113,15 +113,15 @@ impl Interceptor for Morphline {
         record.fields.extend(headers.chain(body).map(|(name, value)| Field { name, value, added_by: None }));
 
         let result = match (run.from(self.program.start, &mut record, false), run.output) {
-            (Err(fault), _) if !self.dropping.contains(&fault.kind) => Err(fault),
+            (Err(error), _) if !self.dropping.contains(&error.kind) => Err(error),
             (_, Some(output)) => self.fill(event, &output, &mut run.workspace),
-            (Err(fault), None) => Err(fault),
+            (Err(error), None) => Err(error),
             (Ok(()), None) => Err(match run.empty_reader {
-                Some(step) => Fault::new(Kind::Failed, "the body holds no record").at(step),
-                None => Fault::FILTERED,
+                Some(step) => CommandError::new(Kind::Failed, "the body holds no record").at(step),
+                None => CommandError::FILTERED,
             }),
         };
-        result.map_err(|fault| self.stop(&fault))
+        result.map_err(|error| self.stop(&error))
     }
 
     fn is_quick(&self) -> bool {
@@ -130,11 +130,11 @@ impl Interceptor for Morphline {
 }
 
 impl Morphline {
-    fn stop(&self, fault: &Fault<'_>) -> Stop {
-        if self.dropping.contains(&fault.kind) {
+    fn stop(&self, error: &CommandError<'_>) -> Stop {
+        if self.dropping.contains(&error.kind) {
             return Stop::Drop;
         }
-        Stop::Fail(format!("{}: {fault}", self.program.steps[fault.step.unwrap_or(program::OUTPUT)].label))
+        Stop::Fail(format!("{}: {error}", self.program.steps[error.step.unwrap_or(program::OUTPUT)].label))
     }
 
     /// Makes `event` what `record` holds.
@@ -143,11 +143,11 @@ impl Morphline {
         event: &mut Event<'a>,
         record: &Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<(), Fault<'a>> {
+    ) -> Result<(), CommandError<'a>> {
         if let Some(field) = record::first_repeated(&record.fields, |field| field.name) {
-            return Err(self.blame(field, "gets more than one value, and a header holds one"));
+            return Err(self.error_for(field, "gets more than one value, and a header holds one"));
         } else if record.size() > MAX_BODY_BYTES {
-            return Err(Fault::TOO_LARGE);
+            return Err(CommandError::TOO_LARGE);
         }
         event.headers.clear();
         event.body = Body::default();
@@ -158,24 +158,24 @@ impl Morphline {
                 (BODY, value) => event.body = Body::Text(workspace.text(value)?),
                 (MIME_TYPE, Value::Text(commands::JSON_MIME_TYPE)) if field.added_by.is_some() => {}
                 (_, Value::Bytes(Body::Bytes(bytes, charset))) if charset.decode(bytes).is_err() => {
-                    return Err(self.blame(field, "holds bytes that are not text, and a header holds text"));
+                    return Err(self.error_for(field, "holds bytes that are not text, and a header holds text"));
                 }
                 (name, value) => event.headers.push(name, workspace.text(value)?),
             }
         }
         match event.headers.len() > Headers::LIMIT {
-            true => Err(Fault::new(Kind::Fatal, "the record has more than 1000 fields")),
+            true => Err(CommandError::new(Kind::Fatal, "the record has more than 1000 fields")),
             false => Ok(()),
         }
     }
 
     /// A fault of the command that added `field`.
-    fn blame<'a>(&self, field: &Field<'a>, predicate: &'static str) -> Fault<'a> {
+    fn error_for<'a>(&self, field: &Field<'a>, predicate: &'static str) -> CommandError<'a> {
         let step = field.added_by.map_or(program::OUTPUT, |step| step as usize);
         let name = match &self.program.steps[step].action {
             Action::Apply { command, .. } if command.takes_names_from_the_event() => "…",
             _ => field.name,
         };
-        Fault::about(Kind::Fatal, name, predicate).at(step)
+        CommandError::about(Kind::Fatal, name, predicate).at(step)
     }
 }

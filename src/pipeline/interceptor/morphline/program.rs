@@ -4,8 +4,8 @@
 //! anywhere after it, and `tryRules` moves to its next rule even if what failed comes after the whole `tryRules`.
 //! Here each step names the next one, and only the steps that care about the result recurse.
 
-use super::commands::{Command, Gate, Reading};
-use super::fault::{Fault, Kind};
+use super::commands::{Command, Filter, Reading};
+use super::error::{CommandError, Kind};
 use super::record::Record;
 use super::workspace::Workspace;
 
@@ -42,8 +42,8 @@ pub enum Action {
         next: usize,
     },
     /// `sample` and `head`: the records that they do not pass succeed without output.
-    Gate {
-        passes: Gate,
+    Filter {
+        passes: Filter,
         next: usize,
     },
     If {
@@ -99,11 +99,11 @@ impl<'a> Run<'a> {
 
     /// Runs the steps from `index` on. `shared` says that the caller will use `record` again, so it matters which of
     /// Kite's commands change it and which change a copy.
-    pub fn from(&mut self, mut index: usize, record: &mut Record<'a>, shared: bool) -> Result<(), Fault<'a>> {
+    pub fn from(&mut self, mut index: usize, record: &mut Record<'a>, shared: bool) -> Result<(), CommandError<'a>> {
         loop {
-            let here = move |fault: Fault<'a>| fault.at(index);
+            let here = move |error: CommandError<'a>| error.at(index);
             index = match &self.steps[index].action {
-                Action::Output => return self.put_out(record),
+                Action::Output => return self.emit_record(record),
                 Action::Discard => return Ok(()),
                 Action::Apply { command, .. } if shared && command.changes_a_copy() => {
                     return self.from(index, &mut record.copy(), false);
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
                     *next
                 }
                 Action::Read { reading, next } => return self.read(index, reading, *next, record).map_err(here),
-                Action::Gate { passes, next } => match passes() {
+                Action::Filter { passes, next } => match passes() {
                     true => *next,
                     false => return Ok(()),
                 },
@@ -123,7 +123,7 @@ impl<'a> Run<'a> {
                     false => *otherwise,
                 },
                 Action::Not { command, next } => match self.holds(*command, record)? {
-                    true => return Err(here(Fault::FILTERED)),
+                    true => return Err(here(CommandError::FILTERED)),
                     false => *next,
                 },
                 Action::TryRules(rules) => return self.try_rules(rules, record, shared).map_err(here),
@@ -131,28 +131,35 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn put_out(&mut self, record: &mut Record<'a>) -> Result<(), Fault<'a>> {
+    fn emit_record(&mut self, record: &mut Record<'a>) -> Result<(), CommandError<'a>> {
         match self.output.replace(std::mem::take(record)) {
             None => Ok(()),
             Some(_) => {
-                let fault = Fault::new(Kind::Fatal, "it gives more than one record, and an interceptor passes on one");
-                Err(fault.at(self.reader.unwrap_or(OUTPUT)))
+                let error =
+                    CommandError::new(Kind::Fatal, "it gives more than one record, and an interceptor passes on one");
+                Err(error.at(self.reader.unwrap_or(OUTPUT)))
             }
         }
     }
 
-    fn holds(&mut self, condition: usize, record: &mut Record<'a>) -> Result<bool, Fault<'a>> {
+    fn holds(&mut self, condition: usize, record: &mut Record<'a>) -> Result<bool, CommandError<'a>> {
         // A condition puts nothing out, and holds only if it does for every record.
         let before = (self.reader, self.empty_reader, std::mem::take(&mut self.read_past));
         let result = self.from(condition, record, true);
         (self.reader, self.empty_reader, self.read_past) = before;
         match result {
-            Err(fault) if fault.is_false() => Ok(false),
+            Err(error) if error.is_false() => Ok(false),
             result => result.map(|()| true),
         }
     }
 
-    fn read(&mut self, index: usize, reading: &'a Reading, next: usize, input: &Record<'a>) -> Result<(), Fault<'a>> {
+    fn read(
+        &mut self,
+        index: usize,
+        reading: &'a Reading,
+        next: usize,
+        input: &Record<'a>,
+    ) -> Result<(), CommandError<'a>> {
         let mut records = reading.start(input, &mut self.workspace)?;
         let mut record = Record::default();
         let (mut count, mut has_succeeded, mut first_drop) = (0, false, None);
@@ -166,8 +173,8 @@ impl<'a> Run<'a> {
             count += 1;
             match self.from(next, &mut record, false) {
                 Ok(()) => has_succeeded = true,
-                Err(fault) if self.read_past.contains(&fault.kind) => _ = first_drop.get_or_insert(fault),
-                Err(fault) => return Err(fault),
+                Err(error) if self.read_past.contains(&error.kind) => _ = first_drop.get_or_insert(error),
+                Err(error) => return Err(error),
             }
         }
         if count == 0 && !records.skipped_any() {
@@ -176,10 +183,10 @@ impl<'a> Run<'a> {
         first_drop.filter(|_| !has_succeeded).map_or(Ok(()), Err)
     }
 
-    fn try_rules(&mut self, rules: &'a Rules, record: &mut Record<'a>, shared: bool) -> Result<(), Fault<'a>> {
+    fn try_rules(&mut self, rules: &'a Rules, record: &mut Record<'a>, shared: bool) -> Result<(), CommandError<'a>> {
         // What came after a rule that succeeded says most about the event, and a filter within a rule least.
-        let weight = |fault: &Fault| (fault.step <= Some(rules.next), fault.kind != Kind::Filtered);
-        let mut cause: Option<Fault> = None;
+        let weight = |error: &CommandError| (error.step <= Some(rules.next), error.kind != Kind::Filtered);
+        let mut cause: Option<CommandError> = None;
         for (number, start) in rules.starts.iter().enumerate() {
             self.workspace.spend(RECORD_EFFORT + record.size())?;
             let is_last = number + 1 == rules.starts.len();
@@ -194,8 +201,8 @@ impl<'a> Run<'a> {
             };
             self.read_past = read_past;
             match result {
-                Err(fault) if fault.is_false() || (fault.kind == Kind::Exception && rules.catches_exceptions) => {
-                    cause = cause.filter(|cause| weight(cause) > weight(&fault)).or(Some(fault));
+                Err(error) if error.is_false() || (error.kind == Kind::Exception && rules.catches_exceptions) => {
+                    cause = cause.filter(|cause| weight(cause) > weight(&error)).or(Some(error));
                 }
                 result => return result,
             }
@@ -206,12 +213,14 @@ impl<'a> Run<'a> {
             (false, true) => Kind::Filtered,
             (false, false) => Kind::Failed,
         };
-        let mut fault = match cause.filter(|cause| weight(cause).0) {
-            Some(_) if is_filtered => Fault::new(kind, "no rule succeeded, as a later command filters the record out"),
+        let mut error = match cause.filter(|cause| weight(cause).0) {
+            Some(_) if is_filtered => {
+                CommandError::new(kind, "no rule succeeded, as a later command filters the record out")
+            }
             Some(cause) => cause,
-            None => Fault::new(kind, "no rule succeeded"),
+            None => CommandError::new(kind, "no rule succeeded"),
         };
-        fault.kind = kind;
-        Err(fault)
+        error.kind = kind;
+        Err(error)
     }
 }

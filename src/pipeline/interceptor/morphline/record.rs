@@ -1,6 +1,6 @@
 //! What commands work on: fields that may each have several values.
 
-use super::fault::{Fault, Kind};
+use super::error::{CommandError, Kind};
 use crate::event::Body;
 
 pub const BODY: &str = "_attachment_body";
@@ -87,15 +87,15 @@ impl<'a> Record<'a> {
         self.values(name).next()
     }
 
-    pub fn add(&mut self, name: &'a str, value: Value<'a>) -> Result<(), Fault<'a>> {
+    pub fn add(&mut self, name: &'a str, value: Value<'a>) -> Result<(), CommandError<'a>> {
         if self.fields.len() >= MAX_VALUES {
-            return Err(Fault::new(Kind::Fatal, "the record has more than 250000 values"));
+            return Err(CommandError::new(Kind::Fatal, "the record has more than 250000 values"));
         }
         self.fields.push(Field { name, value, added_by: self.step });
         Ok(())
     }
 
-    pub fn set(&mut self, name: &'a str, value: Value<'a>) -> Result<(), Fault<'a>> {
+    pub fn set(&mut self, name: &'a str, value: Value<'a>) -> Result<(), CommandError<'a>> {
         self.remove(name);
         self.add(name, value)
     }
@@ -108,8 +108,8 @@ impl<'a> Record<'a> {
     pub fn for_each(
         &mut self,
         name: &str,
-        mut visit: impl FnMut(&mut Self, Value<'a>) -> Result<(), Fault<'a>>,
-    ) -> Result<(), Fault<'a>> {
+        mut visit: impl FnMut(&mut Self, Value<'a>) -> Result<(), CommandError<'a>>,
+    ) -> Result<(), CommandError<'a>> {
         for index in 0..self.fields.len() {
             let field = self.fields[index];
             if field.name == name {
@@ -123,8 +123,8 @@ impl<'a> Record<'a> {
     pub fn map(
         &mut self,
         name: &str,
-        mut convert: impl FnMut(Value<'a>) -> Result<Value<'a>, Fault<'a>>,
-    ) -> Result<(), Fault<'a>> {
+        mut convert: impl FnMut(Value<'a>) -> Result<Value<'a>, CommandError<'a>>,
+    ) -> Result<(), CommandError<'a>> {
         for field in self.fields.iter_mut().filter(|field| field.name == name) {
             field.value = convert(field.value)?;
         }

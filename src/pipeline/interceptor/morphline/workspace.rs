@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use super::fault::{Fault, Kind};
+use super::error::{CommandError, Kind};
 use super::json;
 use super::record::Value;
 use crate::event::{Arena, Body, Charset};
@@ -32,31 +32,31 @@ impl<'a> Workspace<'a> {
     }
 
     /// A workspace for text that the event does not need, and that does not count against its limits.
-    pub fn aside<'b>(&self, arena: &'b Arena) -> Workspace<'b> {
+    pub fn scratch<'b>(&self, arena: &'b Arena) -> Workspace<'b> {
         let (buffer, charge) = Default::default();
         Workspace { arena, now: self.now, room: self.room, effort: self.effort, buffer, charge }
     }
 
     /// Accounts for `bytes` that go into the arena.
-    pub fn reserve(&mut self, bytes: usize) -> Result<(), Fault<'a>> {
-        self.room = self.room.checked_sub(bytes).ok_or(Fault::TOO_LARGE)?;
+    pub fn reserve(&mut self, bytes: usize) -> Result<(), CommandError<'a>> {
+        self.room = self.room.checked_sub(bytes).ok_or(CommandError::TOO_LARGE)?;
         let held = MAX_BODY_BYTES - self.room + self.buffer.len();
-        self.charge.raise_to(held.saturating_sub(UNCHARGED_BYTES)).map_err(|_| Fault::TOO_LARGE)
+        self.charge.raise_to(held.saturating_sub(UNCHARGED_BYTES)).map_err(|_| CommandError::TOO_LARGE)
     }
 
-    pub fn spend(&mut self, bytes: usize) -> Result<(), Fault<'a>> {
-        let exhausted = Fault::new(Kind::Fatal, "the morphline repeats too much work on this event");
+    pub fn spend(&mut self, bytes: usize) -> Result<(), CommandError<'a>> {
+        let exhausted = CommandError::new(Kind::Fatal, "the morphline repeats too much work on this event");
         self.effort = self.effort.checked_sub(bytes).ok_or(exhausted)?;
         Ok(())
     }
 
-    pub fn keep(&mut self, text: &str) -> Result<&'a str, Fault<'a>> {
+    pub fn keep(&mut self, text: &str) -> Result<&'a str, CommandError<'a>> {
         self.reserve(text.len())?;
         Ok(self.arena.alloc_str(text))
     }
 
     /// Keeps `text`, unless it is borrowed for long enough already.
-    pub fn own(&mut self, text: Cow<'a, str>) -> Result<&'a str, Fault<'a>> {
+    pub fn own(&mut self, text: Cow<'a, str>) -> Result<&'a str, CommandError<'a>> {
         match text {
             Cow::Borrowed(text) => Ok(text),
             Cow::Owned(text) => self.keep(&text),
@@ -64,14 +64,14 @@ impl<'a> Workspace<'a> {
     }
 
     /// As in Java, invalid bytes read as U+FFFD.
-    pub fn decode(&mut self, body: &Body<'a>, charset: Charset) -> Result<&'a str, Fault<'a>> {
+    pub fn decode(&mut self, body: &Body<'a>, charset: Charset) -> Result<&'a str, CommandError<'a>> {
         match (body, charset) {
             (Body::Text(text), Charset::Utf8) => Ok(text),
             _ => self.own(charset.decode_lossy(body.bytes())),
         }
     }
 
-    pub fn join<'p>(&mut self, parts: impl Iterator<Item = &'p str> + Clone) -> Result<&'a str, Fault<'a>> {
+    pub fn join<'p>(&mut self, parts: impl Iterator<Item = &'p str> + Clone) -> Result<&'a str, CommandError<'a>> {
         let length = parts.clone().map(str::len).sum();
         self.reserve(length)?;
         let mut text = bumpalo::collections::String::with_capacity_in(length, self.arena);
@@ -82,8 +82,8 @@ impl<'a> Workspace<'a> {
     /// Keeps what `write` appends to an empty string. `write` is told how long that may get.
     pub fn build<T>(
         &mut self,
-        write: impl FnOnce(&mut String, usize) -> Result<T, Fault<'a>>,
-    ) -> Result<(&'a str, T), Fault<'a>> {
+        write: impl FnOnce(&mut String, usize) -> Result<T, CommandError<'a>>,
+    ) -> Result<(&'a str, T), CommandError<'a>> {
         self.buffer.clear();
         self.buffer.reserve(256);
         let result = write(&mut self.buffer, self.room)?;
@@ -97,7 +97,7 @@ impl<'a> Workspace<'a> {
 
     /// The value as Java's `toString` gives it, except that bytes give their text and not their address.
     #[inline]
-    pub fn text(&mut self, value: Value<'a>) -> Result<&'a str, Fault<'a>> {
+    pub fn text(&mut self, value: Value<'a>) -> Result<&'a str, CommandError<'a>> {
         match value {
             Value::Text(text) | Value::Typed(text) => Ok(text),
             Value::Bytes(body) => self.decode(body, body.charset()),

@@ -72,16 +72,16 @@ pub async fn publish(client: Client, config_map: &str, options: &ClusterOptions,
     let (config_maps, parameters) = (Api::<ConfigMap>::default_namespaced(client), PostParams::default());
     while let Some(notice) = notices.recv().await {
         // `kubectl describe` finds Events by UID, and a ConfigMap that was replaced has a new one.
-        let found = persist(|| config_maps.get_opt(config_map)).await.flatten();
+        let found = retry_until_answered(|| config_maps.get_opt(config_map)).await.flatten();
         for about in pod.iter().cloned().chain(found.map(|found| found.object_ref(&()))) {
             let event = notice.event(about, given(&options.pod_name));
-            persist(|| events.create(&parameters, &event)).await;
+            retry_until_answered(|| events.create(&parameters, &event)).await;
         }
     }
 }
 
 /// Tries until the API server gives an answer that a retry would not change.
-async fn persist<T, F: Future<Output = kube::Result<T>>>(request: impl Fn() -> F) -> Option<T> {
+async fn retry_until_answered<T, F: Future<Output = kube::Result<T>>>(request: impl Fn() -> F) -> Option<T> {
     let mut failures = 0;
     loop {
         match timeout(REQUEST_TIMEOUT, request()).await {

@@ -15,15 +15,15 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::{BACKOFF, Keys, REQUEST_TIMEOUT};
-use crate::runtime::reload::Prompt;
+use crate::runtime::reload::Trigger;
 
 /// Also bounds how long a connection can be dead unnoticed.
 const WATCH_SECONDS: u32 = 60;
 /// A watch that lasted this long ends a series of failures.
 const HEALTHY_AFTER: Duration = Duration::from_secs(15);
 
-/// Sends each version to `prompts`. After a failure it lists anew: a resumed watch would replay old versions.
-pub async fn config_map(api: Api<ConfigMap>, name: &str, prompts: &Sender<Prompt>, refresh: &Notify) {
+/// Sends each version to `triggers`. After a failure it lists anew: a resumed watch would replay old versions.
+pub async fn config_map(api: Api<ConfigMap>, name: &str, triggers: &Sender<Trigger>, refresh: &Notify) {
     let (mut failures, mut is_recovery_logged) = (0, false);
     loop {
         let started = Instant::now();
@@ -33,7 +33,7 @@ pub async fn config_map(api: Api<ConfigMap>, name: &str, prompts: &Sender<Prompt
             }
         };
         let Err(error) = tokio::select! {
-            result = watch(api.clone(), name, prompts, on_listed) => result,
+            result = watch(api.clone(), name, triggers, on_listed) => result,
             () = refresh.notified() => continue,
         };
         failures = if started.elapsed() > HEALTHY_AFTER + REQUEST_TIMEOUT { 1 } else { failures + 1 };
@@ -53,7 +53,7 @@ pub async fn config_map(api: Api<ConfigMap>, name: &str, prompts: &Sender<Prompt
 async fn watch(
     api: Api<ConfigMap>,
     name: &str,
-    prompts: &Sender<Prompt>,
+    triggers: &Sender<Trigger>,
     mut on_listed: impl FnMut(),
 ) -> anyhow::Result<Infallible> {
     let config = Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
@@ -68,7 +68,7 @@ async fn watch(
             Event::Init => {}
             Event::InitApply(config_map) | Event::Apply(config_map) => {
                 exists = true;
-                _ = prompts.send(Prompt::ConfigMap(keys(config_map)));
+                _ = triggers.send(Trigger::ConfigMap(keys(config_map)));
             }
             Event::InitDone => {
                 is_listed = true;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinHandle;
 
-use super::Prompt;
+use super::Trigger;
 use crate::process::backoff::Backoff;
 use crate::runtime::instance::state_file;
 pub use events::Notice;
@@ -62,14 +62,14 @@ fn given(value: &Option<String>) -> Option<String> {
 
 impl Cluster {
     /// Starts watching, if `options` name a ConfigMap.
-    pub(super) fn join(options: &ClusterOptions, prompts: Sender<Prompt>) -> Option<Self> {
+    pub(super) fn join(options: &ClusterOptions, triggers: Sender<Trigger>) -> Option<Self> {
         let name = given(&options.config_map)?;
         let ((notices, waiting), refresh) = (mpsc::channel(MAX_WAITING), Arc::new(Notify::new()));
         let (pod, refreshed) = (options.clone(), refresh.clone());
         let task = tokio::spawn(async move {
             match connect(&pod).await {
                 Ok(client) => tokio::select! {
-                    () = follow::config_map(Api::default_namespaced(client.clone()), &name, &prompts, &refreshed) => {}
+                    () = follow::config_map(Api::default_namespaced(client.clone()), &name, &triggers, &refreshed) => {}
                     () = events::publish(client, &name, &pod, waiting) => {}
                 },
                 Err(error) => tracing::error!(

@@ -34,31 +34,31 @@ pub fn builder() -> redb::Builder {
 }
 
 /// A file without a version has never been written to.
-pub fn check_version(transaction: &ReadTransaction) -> Result<(), Fault> {
+pub fn check_version(transaction: &ReadTransaction) -> Result<(), StoreError> {
     let version = match transaction.open_table(VERSION_TABLE) {
         Err(TableError::TableDoesNotExist(_)) => None,
         table => table?.get(())?.map(|version| version.value()),
     };
     match version {
         None | Some(VERSION) => Ok(()),
-        Some(other) => Err(Fault::Refused(Error::Configuration(format!(
+        Some(other) => Err(StoreError::Refused(Error::Configuration(format!(
             "the embedded store has format {other}, and this version of millrace reads format {VERSION}"
         )))),
     }
 }
 
-pub enum Fault {
+pub enum StoreError {
     Storage(redb::Error),
     Refused(Error),
 }
 
-impl<E: Into<redb::Error>> From<E> for Fault {
+impl<E: Into<redb::Error>> From<E> for StoreError {
     fn from(error: E) -> Self {
         Self::Storage(error.into())
     }
 }
 
-impl Fault {
+impl StoreError {
     pub fn explain(self, path: &Path) -> Error {
         let path = path.display();
         match self {

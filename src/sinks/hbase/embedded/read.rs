@@ -9,7 +9,7 @@ use redb::{
     DatabaseError, ReadOnlyDatabase, ReadTransaction, ReadableDatabase, ReadableTable, TableError, TableHandle,
 };
 
-use super::format::{self, Cells, Fault};
+use super::format::{self, Cells, StoreError};
 use crate::sinks::hbase::Error;
 
 const WAIT_FOR_REPAIR: Duration = Duration::from_secs(10);
@@ -68,9 +68,13 @@ struct Page {
 }
 
 impl Page {
-    fn read(transaction: &ReadTransaction, table: &str, [row, family, qualifier]: &Position) -> Result<Self, Fault> {
+    fn read(
+        transaction: &ReadTransaction,
+        table: &str,
+        [row, family, qualifier]: &Position,
+    ) -> Result<Self, StoreError> {
         let cells = match transaction.open_table(Cells::new(&format::table_name(table))) {
-            Err(TableError::TableDoesNotExist(_)) => return Err(Fault::Refused(Error::MissingTable)),
+            Err(TableError::TableDoesNotExist(_)) => return Err(StoreError::Refused(Error::MissingTable)),
             cells => cells?,
         };
         let (mut page, mut bytes) = (Self::default(), 0);
@@ -98,7 +102,7 @@ pub fn tables(data_dir: &Path) -> Result<Vec<String>, Error> {
 }
 
 /// `None` if there is no store yet.
-fn read<T>(data_dir: &Path, work: impl FnOnce(&ReadTransaction) -> Result<T, Fault>) -> Result<Option<T>, Error> {
+fn read<T>(data_dir: &Path, work: impl FnOnce(&ReadTransaction) -> Result<T, StoreError>) -> Result<Option<T>, Error> {
     let path = format::path(data_dir);
     if path.metadata().map_or_else(|error| error.kind() == ErrorKind::NotFound, |file| file.len() == 0) {
         return Ok(None);
@@ -108,10 +112,10 @@ fn read<T>(data_dir: &Path, work: impl FnOnce(&ReadTransaction) -> Result<T, Fau
         format::check_version(&transaction)?;
         work(&transaction)
     });
-    result.map(Some).map_err(|fault| fault.explain(&path))
+    result.map(Some).map_err(|error| error.explain(&path))
 }
 
-fn open(path: &Path) -> Result<ReadOnlyDatabase, Fault> {
+fn open(path: &Path) -> Result<ReadOnlyDatabase, StoreError> {
     let deadline = Instant::now() + WAIT_FOR_REPAIR;
     loop {
         match format::builder().open_read_only(path) {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use redb::{CompactionError, CompactionMode, Database, ReadableDatabase, ReadableTable, Table, WriteTransaction};
 
-use super::format::{self, Cells, Fault, Key, Version};
+use super::format::{self, Cells, Key, StoreError, Version};
 use crate::options::Size;
 use crate::sinks::hbase::{Counter, Error, Rows};
 
@@ -49,7 +49,7 @@ impl Store {
             let old = cells.get(key)?.map(|old| (old.value().0, <[u8; 8]>::try_from(old.value().1)));
             let (stamp, count) = old.unwrap_or((0, Ok([0; 8])));
             let count =
-                count.map_err(|_| Fault::Refused(Error::Rejected("the counter's cell is not 8 bytes".into())))?;
+                count.map_err(|_| StoreError::Refused(Error::Rejected("the counter's cell is not 8 bytes".into())))?;
             let count = i64::from_be_bytes(count).wrapping_add(amount).to_be_bytes();
             cells.insert(key, (stamp.max(jiff::Timestamp::now().as_millisecond()), &count[..]))?;
             Ok(())
@@ -84,7 +84,7 @@ impl Store {
 
     fn compact(&self) -> Result<(), Error> {
         self.with_database(|database| match database.compact(CompactionMode::Balanced) {
-            Err(CompactionError::TransactionInProgress) => Err(Fault::Refused(Error::Transient(
+            Err(CompactionError::TransactionInProgress) => Err(StoreError::Refused(Error::Transient(
                 "the embedded store is full, and cannot be compacted while another process reads it".into(),
             ))),
             result => Ok(result.map(drop)?),
@@ -96,27 +96,27 @@ impl Store {
     fn change(
         &self,
         table: &str,
-        change: impl FnOnce(&mut Table<'_, Key, Version>) -> Result<(), Fault>,
+        change: impl FnOnce(&mut Table<'_, Key, Version>) -> Result<(), StoreError>,
     ) -> Result<(), Error> {
         self.with_database(|database| {
             commit(database, |transaction| change(&mut transaction.open_table(Cells::new(&format::table_name(table)))?))
         })
     }
 
-    fn with_database(&self, work: impl FnOnce(&mut Database) -> Result<(), Fault>) -> Result<(), Error> {
+    fn with_database(&self, work: impl FnOnce(&mut Database) -> Result<(), StoreError>) -> Result<(), Error> {
         let mut slot = self.database.lock().unwrap_or_else(PoisonError::into_inner);
         let result = slot.take().map_or_else(|| self.open(), Ok).and_then(|mut database| {
             let result = work(&mut database);
             // After a failed write redb refuses all others until the file is opened again.
-            if !matches!(result, Err(Fault::Storage(_))) {
+            if !matches!(result, Err(StoreError::Storage(_))) {
                 *slot = Some(database);
             }
             result
         });
-        result.map_err(|fault| fault.explain(&format::path(&self.data_dir)))
+        result.map_err(|error| error.explain(&format::path(&self.data_dir)))
     }
 
-    fn open(&self) -> Result<Database, Fault> {
+    fn open(&self) -> Result<Database, StoreError> {
         let path = format::path(&self.data_dir);
         if !path.try_exists()? {
             self.create(&path)?;
@@ -131,7 +131,7 @@ impl Store {
     }
 
     /// The file gets its name only once it is whole, because redb cannot open one that a crash left half made.
-    fn create(&self, path: &Path) -> Result<(), Fault> {
+    fn create(&self, path: &Path) -> Result<(), StoreError> {
         let unfinished = path.with_extension("new");
         DirBuilder::new().recursive(true).mode(0o700).create(&self.data_dir)?;
         OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&unfinished)?;
@@ -141,7 +141,10 @@ impl Store {
     }
 }
 
-fn commit(database: &Database, change: impl FnOnce(&WriteTransaction) -> Result<(), Fault>) -> Result<(), Fault> {
+fn commit(
+    database: &Database,
+    change: impl FnOnce(&WriteTransaction) -> Result<(), StoreError>,
+) -> Result<(), StoreError> {
     let mut transaction = database.begin_write()?;
     // Without this, the first use after a crash reads the whole file.
     transaction.set_quick_repair(true);

@@ -5,7 +5,7 @@ use tokio::sync::Mutex;
 
 use super::Store;
 use crate::options::{Size, Span};
-use crate::sinks::hbase::{Client, Counter, Error, Failure, Rows};
+use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Rows};
 
 /// One sink's client of the shared store.
 pub struct Writer {
@@ -41,10 +41,10 @@ impl Writer {
 
 #[async_trait::async_trait]
 impl Client for Writer {
-    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure> {
+    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<FailedRows> {
         let (table, count) = (table.to_owned(), rows.len());
         let result = self.run(move |store| store.put(&table, &rows, timestamp)).await;
-        result.err().map(|error| Failure { rows: (0..count).collect(), error }).into_iter().collect()
+        result.err().map(|error| FailedRows { rows: (0..count).collect(), error }).into_iter().collect()
     }
 
     async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {

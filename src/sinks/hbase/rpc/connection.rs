@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
-use super::fault::Fault;
+use super::error::RpcError;
 use super::frame::{self, CONNECTION_ID, Packing, Request, Response};
 use crate::sinks::hbase::Error;
 use crate::sinks::hbase::attempt::Timeouts;
@@ -31,17 +31,17 @@ pub struct Connection {
 struct Calls {
     address: Address,
     /// Who waits for a reply, or why the connection ended.
-    waiting: Mutex<Result<Waiting, Fault>>,
+    waiting: Mutex<Result<Waiting, RpcError>>,
 }
 
-type Waiting = HashMap<u32, oneshot::Sender<Result<Response, Fault>>>;
+type Waiting = HashMap<u32, oneshot::Sender<Result<Response, RpcError>>>;
 
 /// A call whose reply is yet to come.
 pub struct Pending {
     connection: Arc<Connection>,
     id: u32,
     started: Instant,
-    reply: oneshot::Receiver<Result<Response, Fault>>,
+    reply: oneshot::Receiver<Result<Response, RpcError>>,
 }
 
 impl Connection {
@@ -57,15 +57,15 @@ impl Connection {
         !self.is_retired.load(Ordering::Relaxed) && self.calls.waiting().is_ok()
     }
 
-    pub async fn call(self: Arc<Self>, request: &impl Request) -> Result<Response, Fault> {
+    pub async fn call(self: Arc<Self>, request: &impl Request) -> Result<Response, RpcError> {
         self.send(request).await?.reply().await
     }
 
     /// Encodes the request only once it is next in line, so that a server that does not read costs little memory.
-    pub async fn send(self: Arc<Self>, request: &impl Request) -> Result<Pending, Fault> {
+    pub async fn send(self: Arc<Self>, request: &impl Request) -> Result<Pending, RpcError> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed) & i32::MAX as u32;
         let (answer, reply) = oneshot::channel();
-        self.calls.waiting().as_mut().map_err(|fault| fault.clone())?.insert(id, answer);
+        self.calls.waiting().as_mut().map_err(|error| error.clone())?.insert(id, answer);
         let pending = Pending { connection: self.clone(), id, started: Instant::now(), reply };
         // If the connection has ended, the reply says why.
         if let Ok(place) = self.outbox.reserve().await {
@@ -76,7 +76,7 @@ impl Connection {
 }
 
 impl Pending {
-    pub async fn reply(mut self) -> Result<Response, Fault> {
+    pub async fn reply(mut self) -> Result<Response, RpcError> {
         (&mut self.reply).await.unwrap_or_else(|_| Err(self.connection.calls.lost(wire::closed())))
     }
 }
@@ -99,21 +99,21 @@ impl Calls {
             }
             wire::closed()
         };
-        let fault = tokio::select! {
+        let error = tokio::select! {
             result = self.read(&mut receiver) => result.unwrap_or_else(|error| self.lost(error)),
             error = write => self.lost(error),
         };
-        let waiting = std::mem::replace(&mut *self.waiting(), Err(fault.clone()));
+        let waiting = std::mem::replace(&mut *self.waiting(), Err(error.clone()));
         for answer in waiting.into_iter().flat_map(Waiting::into_values) {
-            let _ = answer.send(Err(fault.clone()));
+            let _ = answer.send(Err(error.clone()));
         }
     }
 
     /// Hands out replies until the server ends the connection.
-    async fn read(&self, receiver: &mut Receiver) -> io::Result<Fault> {
+    async fn read(&self, receiver: &mut Receiver) -> io::Result<RpcError> {
         loop {
             match frame::decode(next_frame(receiver).await?).ok_or_else(wire::malformed)? {
-                (CONNECTION_ID, Err(fault)) => return Ok(fault),
+                (CONNECTION_ID, Err(error)) => return Ok(error),
                 (id, outcome) => {
                     if let Some(answer) = self.take(id) {
                         let _ = answer.send(outcome);
@@ -123,18 +123,18 @@ impl Calls {
         }
     }
 
-    fn lost(&self, error: io::Error) -> Fault {
+    fn lost(&self, error: io::Error) -> RpcError {
         if error.kind() == ErrorKind::FileTooLarge {
-            return Fault::ReplyTooLarge;
+            return RpcError::ReplyTooLarge;
         }
-        Fault::Relocated(Error::Transient(format!("lost the connection to {}: {error}", self.address)))
+        RpcError::Relocated(Error::Transient(format!("lost the connection to {}: {error}", self.address)))
     }
 
-    fn take(&self, id: u32) -> Option<oneshot::Sender<Result<Response, Fault>>> {
+    fn take(&self, id: u32) -> Option<oneshot::Sender<Result<Response, RpcError>>> {
         self.waiting().as_mut().ok()?.remove(&id)
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Result<Waiting, Fault>> {
+    fn waiting(&self) -> MutexGuard<'_, Result<Waiting, RpcError>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

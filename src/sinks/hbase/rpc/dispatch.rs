@@ -10,15 +10,15 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::fault::Fault;
-use super::flight::Flight;
+use super::error::RpcError;
 use super::frame::Response;
 use super::locator::{Group, Locator};
 use super::multi::{self, Multi, Write};
-use super::region::Pace;
+use super::region::Speed;
+use super::region_write::RegionWrite;
 use crate::sinks::hbase::attempt::{Failures, Load};
 use crate::sinks::hbase::settings::Address;
-use crate::sinks::hbase::{Error, Failure};
+use crate::sinks::hbase::{Error, FailedRows};
 
 pub struct Dispatch<'a> {
     locator: &'a Arc<Locator>,
@@ -30,7 +30,7 @@ pub struct Dispatch<'a> {
 #[derive(Default)]
 struct Progress {
     has_stored: bool,
-    failed: Vec<(Vec<usize>, Fault)>,
+    failed: Vec<(Vec<usize>, RpcError)>,
     to_send: Vec<Group>,
 }
 
@@ -41,7 +41,7 @@ impl<'a> Dispatch<'a> {
         Self { locator, write, give_up: CancellationToken::new() }
     }
 
-    pub async fn run(&self) -> Vec<Failure> {
+    pub async fn run(&self) -> Vec<FailedRows> {
         let (rows, timeouts) = (self.write.rows, self.locator.servers.timeouts);
         let last_moment = Instant::now() + timeouts.call;
         let (mut deadline, mut has_stored) = (last_moment, false);
@@ -66,12 +66,12 @@ impl<'a> Dispatch<'a> {
             }
             // A region that has moved is no fault, so its rows get a second try.
             let mut to_route = Vec::new();
-            for (mut failed, fault) in progress.failed {
+            for (mut failed, error) in progress.failed {
                 let count = failed.len();
-                if matches!(fault, Fault::Relocated(_)) {
+                if matches!(error, RpcError::Relocated(_)) {
                     to_route.extend(failed.extract_if(.., |index| !std::mem::replace(&mut was_rerouted[*index], true)));
                 }
-                failures.add(failed, fault.into_error(count));
+                failures.add(failed, error.into_error(count));
             }
             self.route(to_route, &work);
             self.send(progress.to_send, &work);
@@ -114,10 +114,10 @@ impl<'a> Dispatch<'a> {
                 work.push(std::future::ready(Progress::failure(rows, unassigned())).boxed());
                 continue;
             };
-            let is_prompt = region.health().pace == Pace::Prompt;
+            let is_normal = region.health().speed == Speed::Normal;
             for (rows, load) in Load::split(self.write.rows, &rows) {
                 let group = Group { region: region.clone(), rows: rows.into() };
-                if !is_prompt {
+                if !is_normal {
                     work.push(self.request(server.clone(), vec![group]).boxed());
                     continue;
                 }
@@ -137,8 +137,8 @@ impl<'a> Dispatch<'a> {
         let (servers, multi) = (&self.locator.servers, Multi { write: self.write, groups: &groups });
         let reply = async {
             match &groups[..] {
-                [alone] => match Flight::begin(self.locator, self.write.table, &alone.region, &server) {
-                    Some(flight) => Some(flight.send(&multi).await),
+                [alone] => match RegionWrite::begin(self.locator, self.write.table, &alone.region, &server) {
+                    Some(region_write) => Some(region_write.send(&multi).await),
                     None => Some(late()),
                 },
                 _ => timeout(servers.timeouts.stall, async { servers.connection(&server).await?.call(&multi).await })
@@ -151,7 +151,7 @@ impl<'a> Dispatch<'a> {
             // One of the regions holds up the others, and a request for each tells which.
             None => {
                 for mut health in groups.iter().map(|group| group.region.health()) {
-                    health.pace = health.pace.max(Pace::Slow);
+                    health.speed = health.speed.max(Speed::Slow);
                 }
                 Progress { to_send: groups, ..Progress::default() }
             }
@@ -164,10 +164,10 @@ impl Progress {
         Self { failed: vec![(rows, error.into())], ..Self::default() }
     }
 
-    fn of_reply(groups: &[Group], reply: Result<Response, Fault>) -> Self {
+    fn of_reply(groups: &[Group], reply: Result<Response, RpcError>) -> Self {
         let mut progress = Self::default();
         for (group, failed) in groups.iter().zip(multi::failures(groups, reply.and_then(|reply| reply.message()))) {
-            if failed.iter().any(|(_, fault)| matches!(fault, Fault::Relocated(_))) {
+            if failed.iter().any(|(_, error)| matches!(error, RpcError::Relocated(_))) {
                 group.region.set_stale(true);
             }
             progress.has_stored |= failed.iter().map(|(rows, _)| rows.len()).sum::<usize>() < group.rows.len();

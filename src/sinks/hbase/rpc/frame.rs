@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::cells;
-use super::fault::Fault;
+use super::error::RpcError;
 use super::messages::{Cell, CellBlockMeta, RequestHeader, ResponseHeader};
 
 /// The call id of a reply that concerns the whole connection.
@@ -51,12 +51,12 @@ pub struct Response {
 }
 
 impl Response {
-    pub fn message<M: Message + Default>(&self) -> Result<M, Fault> {
-        M::decode(self.message.clone()).map_err(|_| Fault::malformed())
+    pub fn message<M: Message + Default>(&self) -> Result<M, RpcError> {
+        M::decode(self.message.clone()).map_err(|_| RpcError::malformed())
     }
 
-    pub fn cells(&self) -> Result<Vec<Cell>, Fault> {
-        cells::decode(self.cell_block.clone()).ok_or_else(Fault::malformed)
+    pub fn cells(&self) -> Result<Vec<Cell>, RpcError> {
+        cells::decode(self.cell_block.clone()).ok_or_else(RpcError::malformed)
     }
 }
 
@@ -84,7 +84,7 @@ pub fn encode(call_id: u32, request: &impl Request, packing: Packing, timeout: D
 }
 
 /// Reads what follows the total length, and gives the call id with the outcome. `None` if it is malformed.
-pub fn decode(mut frame: Bytes) -> Option<(u32, Result<Response, Fault>)> {
+pub fn decode(mut frame: Bytes) -> Option<(u32, Result<Response, RpcError>)> {
     let header = ResponseHeader::decode_length_delimited(&mut frame).ok()?;
     if let Some(exception) = &header.exception {
         return Some((header.call_id, Err(exception.into())));

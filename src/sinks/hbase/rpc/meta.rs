@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytes::Bytes;
 use prost::Message;
 
-use super::fault::Fault;
+use super::error::RpcError;
 use super::frame::{Request, Response};
 use super::messages::{
     Cell, Column, GetRequest, GetResponse, MAGIC, RegionInfo, RegionSpecifier, Scan, ScanRequest, TableState,
@@ -14,7 +14,7 @@ use super::region::Location;
 use super::registry::find_meta;
 use super::servers::Servers;
 use crate::sinks::hbase::Error;
-use crate::sinks::hbase::attempt::Gate;
+use crate::sinks::hbase::attempt::SingleFlight;
 use crate::sinks::hbase::exception::table_is_disabled;
 use crate::sinks::hbase::settings::{Address, Registry};
 
@@ -26,12 +26,12 @@ pub struct Meta {
     registry: Registry,
     servers: Arc<Servers>,
     server: Mutex<Option<Address>>,
-    finding: Gate,
+    finding: SingleFlight,
 }
 
 impl Meta {
     pub fn new(registry: Registry, servers: Arc<Servers>) -> Self {
-        Self { registry, servers, server: Mutex::default(), finding: Gate::default() }
+        Self { registry, servers, server: Mutex::default(), finding: SingleFlight::default() }
     }
 
     /// The region that holds `key`. `None` while there is a gap between regions.
@@ -58,7 +58,7 @@ impl Meta {
         let mut cells = response.message::<GetResponse>()?.result.map_or(Vec::new(), |result| result.cells);
         cells.extend(response.cells()?);
         let state = cells.pop().ok_or(Error::MissingTable)?.value;
-        match TableState::decode(state).map_err(|_| Fault::malformed())?.state {
+        match TableState::decode(state).map_err(|_| RpcError::malformed())?.state {
             DISABLED | DISABLING => Err(table_is_disabled()),
             _ => Ok(()),
         }
@@ -68,7 +68,7 @@ impl Meta {
         let known = self.server().clone();
         if let Some(server) = known {
             match self.servers.ask(&server, request).await {
-                Err(Fault::Relocated(_)) => self.server().take_if(|current| *current == server),
+                Err(RpcError::Relocated(_)) => self.server().take_if(|current| *current == server),
                 result => return Ok(result?),
             };
         }

@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use super::fault::Fault;
+use super::error::RpcError;
 use super::frame::{Packing, Request};
 use super::locator::Group;
 use super::messages::{Action, MultiRequest, MultiResponse, Mutation, RegionAction, RegionSpecifier};
@@ -77,19 +77,19 @@ impl Request for Multi<'_> {
 }
 
 /// The rows of each group that the reply does not confirm, with their faults.
-pub fn failures(groups: &[Group], reply: Result<MultiResponse, Fault>) -> Vec<Vec<(Vec<usize>, Fault)>> {
+pub fn failures(groups: &[Group], reply: Result<MultiResponse, RpcError>) -> Vec<Vec<(Vec<usize>, RpcError)>> {
     let results = match reply {
         Ok(reply) if reply.region_results.len() == groups.len() => reply.region_results,
         other => {
-            let fault = other.err().unwrap_or_else(Fault::malformed);
-            return groups.iter().map(|group| vec![(group.rows.clone(), fault.clone())]).collect();
+            let error = other.err().unwrap_or_else(RpcError::malformed);
+            return groups.iter().map(|group| vec![(group.rows.clone(), error.clone())]).collect();
         }
     };
     let of_group = groups.iter().zip(results).map(|(group, result)| {
         if let Some(exception) = &result.exception {
             return vec![(group.rows.clone(), exception.into())];
         }
-        let mut failures: Vec<(Vec<usize>, Fault)> = Vec::new();
+        let mut failures: Vec<(Vec<usize>, RpcError)> = Vec::new();
         let mut is_answered = vec![false; group.rows.len()];
         let mut last_exception = None;
         for action in &result.actions {

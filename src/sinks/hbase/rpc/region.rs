@@ -25,17 +25,17 @@ pub struct Region {
 
 #[derive(Default)]
 pub struct Health {
-    pub pace: Pace,
+    pub speed: Speed,
     /// Writes that the region should have answered by now. While there is one, no other is sent.
     pub overdue: usize,
 }
 
 /// How the region's last write went.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pace {
+pub enum Speed {
     /// It shares a request with the server's other regions.
     #[default]
-    Prompt,
+    Normal,
     /// It gets a request of its own, because a server handles a request's regions one after another.
     Slow,
     /// It gets one write at a time.

@@ -6,7 +6,7 @@ use prost::Message;
 use tokio::time::timeout;
 use zookeeper_client as zookeeper;
 
-use super::fault::Fault;
+use super::error::RpcError;
 use super::messages::{MAGIC, MetaRegionLocations, MetaRegionServer, ServerName};
 use super::servers::{Servers, Service};
 use crate::sinks::hbase::Error;
@@ -37,7 +37,7 @@ async fn ask_zookeeper(quorum: &str, parent: &str, servers: &Servers) -> Result<
     let connector = zookeeper::Client::connector().with_connection_timeout(servers.timeouts.stall).with_fail_eagerly();
     let client = connector.connect(quorum).await.map_err(failed)?;
     match client.get_data(&format!("{parent}/meta-region-server")).await {
-        Ok((data, _)) => Ok(read_znode(&data).ok_or_else(Fault::malformed)?.server),
+        Ok((data, _)) => Ok(read_znode(&data).ok_or_else(RpcError::malformed)?.server),
         Err(zookeeper::Error::NoNode) => Err(Error::Configuration(format!(
             "ZooKeeper at {quorum} knows no HBase under {parent}; set znodeParent to HBase's zookeeper.znode.parent"
         ))),
@@ -78,10 +78,10 @@ async fn ask_all(addresses: &[Address], servers: &Servers) -> Result<Option<Serv
 async fn ask_server(address: &Address, servers: &Servers, service: Service) -> Result<Option<ServerName>, Error> {
     let response = match servers.open(address, service).await?.call(&("GetMetaRegionLocations", ())).await {
         Ok(response) => response,
-        Err(fault @ Fault::Other(_)) => return Err(fault.into()),
-        Err(fault) => {
+        Err(error @ RpcError::Other(_)) => return Err(error.into()),
+        Err(error) => {
             let advice = "`bootstrap` needs the RPC port of a master (HBase 2.3 or later) or region server (2.5)";
-            return Err(Error::Transient(format!("{}; {advice}", Error::from(fault))));
+            return Err(Error::Transient(format!("{}; {advice}", Error::from(error))));
         }
     };
     let mut locations = response.message::<MetaRegionLocations>()?.locations.into_iter();

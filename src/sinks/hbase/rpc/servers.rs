@@ -9,11 +9,11 @@ use tokio::net::TcpStream;
 
 use super::cells;
 use super::connection::Connection;
-use super::fault::Fault;
+use super::error::RpcError;
 use super::frame::{Request, Response};
 use super::messages::{ConnectionHeader, UserInformation};
 use crate::sinks::hbase::Error;
-use crate::sinks::hbase::attempt::{Gate, Timeouts, no_answer};
+use crate::sinks::hbase::attempt::{SingleFlight, Timeouts, no_answer};
 use crate::sinks::hbase::kerberos::Login;
 use crate::sinks::hbase::settings::{Address, Kerberos};
 use crate::sinks::hbase::wire::{self, Envelope, OpenError};
@@ -41,7 +41,7 @@ pub struct Servers {
 #[derive(Default)]
 struct Server {
     connection: Option<Arc<Connection>>,
-    opening: Arc<Gate>,
+    opening: Arc<SingleFlight>,
 }
 
 impl Servers {
@@ -57,7 +57,7 @@ impl Servers {
         self.servers().get(address)?.connection.clone().filter(|connection| connection.takes_calls())
     }
 
-    pub async fn connection(&self, address: &Address) -> Result<Arc<Connection>, Fault> {
+    pub async fn connection(&self, address: &Address) -> Result<Arc<Connection>, RpcError> {
         if let Some(connection) = self.connected(address) {
             return Ok(connection);
         }
@@ -78,13 +78,13 @@ impl Servers {
             self.servers().entry(address.clone()).or_default().connection = Some(connection.clone());
             Ok(connection)
         };
-        opening.pass(open).await.map_err(Fault::Relocated)
+        opening.pass(open).await.map_err(RpcError::Relocated)
     }
 
     /// A call that a healthy server answers at once.
-    pub async fn ask(&self, address: &Address, request: &impl Request) -> Result<Response, Fault> {
+    pub async fn ask(&self, address: &Address, request: &impl Request) -> Result<Response, RpcError> {
         let call = self.connection(address).await?.call(request);
-        let silent = |_| Fault::Relocated(no_answer(address, self.timeouts.step));
+        let silent = |_| RpcError::Relocated(no_answer(address, self.timeouts.step));
         tokio::time::timeout(self.timeouts.step, call).await.map_err(silent)?
     }
 

@@ -8,10 +8,10 @@ use super::multi::Write;
 use super::region::Region;
 use super::servers::Servers;
 use crate::sinks::hbase::attempt::Timeouts;
-use crate::sinks::hbase::exception::{PROBE, judge_probes};
+use crate::sinks::hbase::exception::{PROBE, combine_probes};
 use crate::sinks::hbase::limits::canonical_table_name;
 use crate::sinks::hbase::settings::{Address, Cluster};
-use crate::sinks::hbase::{Client, Counter, Error, Failure, Rows, Settings};
+use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Rows, Settings};
 
 /// The timestamp that asks for the server's clock.
 const LATEST: i64 = i64::MAX;
@@ -29,7 +29,7 @@ impl Writer {
         Self { locator: Arc::new(locator), durability: if write_to_wal { SYNC_WAL } else { SKIP_WAL } }
     }
 
-    async fn write(&self, table: &str, rows: &Rows, timestamp: i64, kind: i32) -> Vec<Failure> {
+    async fn write(&self, table: &str, rows: &Rows, timestamp: i64, kind: i32) -> Vec<FailedRows> {
         let write = Write { table: canonical_table_name(table), rows, timestamp, kind, durability: self.durability };
         Dispatch::new(&self.locator, write).run().await
     }
@@ -42,7 +42,7 @@ impl Writer {
             if let Some(server) = region.location.server.clone().filter(|server| !unreachable.contains(server)) {
                 match self.locator.servers.connection(&server).await {
                     Ok(_) => return Ok((region, server)),
-                    Err(fault) => first_error.get_or_insert(fault.into()),
+                    Err(error) => first_error.get_or_insert(error.into()),
                 };
                 unreachable.push(server);
             }
@@ -57,7 +57,7 @@ impl Writer {
 
 #[async_trait::async_trait]
 impl Client for Writer {
-    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure> {
+    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<FailedRows> {
         self.write(table, &rows, timestamp, PUT).await
     }
 
@@ -85,7 +85,7 @@ impl Client for Writer {
                 let request = ("Get", GetRequest::cell(region.location.name.clone(), row, family, PROBE));
                 reads.push(servers.ask(&server, &request).await.map(drop).map_err(Error::from));
             }
-            judge_probes(reads)
+            combine_probes(reads)
         };
         servers.timeouts.bound(attempt).await
     }

@@ -44,7 +44,7 @@ pub enum DialError {
 }
 
 pub enum Diagnosis {
-    Fault(Error),
+    Failed(Error),
     /// The gateway does not use Kerberos, and the settings allow that.
     FallBack,
     Unknown,
@@ -63,7 +63,7 @@ impl Dialer {
                 None => self.dialect.envelope(),
             };
             let mut connection = Connection::new(socket, envelope, self.dialect.protocol);
-            let is_thrift2 = greet(&mut connection).await? == Ok(TThriftServerType::TWO);
+            let is_thrift2 = ask_server_type(&mut connection).await? == Ok(TThriftServerType::TWO);
             if is_thrift2 { Err(thrift2().into()) } else { Ok(connection) }
         };
         match timeout(limit, greeting).await {
@@ -81,13 +81,13 @@ impl Dialer {
         let attempts = dialects.map(|dialect| {
             Box::pin(async move {
                 let socket = wire::connect(address).await?;
-                let greeted = greet(&mut Connection::new(socket, dialect.envelope(), dialect.protocol)).await;
+                let greeted = ask_server_type(&mut Connection::new(socket, dialect.envelope(), dialect.protocol)).await;
                 greeted.map(|_| dialect)
             })
         });
         let spoken = timeout(self.timeouts.stall, select_ok(attempts)).await;
         let advise =
-            |advice: &str| Diagnosis::Fault(Error::Configuration(format!("the Thrift gateway {address} {advice}")));
+            |advice: &str| Diagnosis::Failed(Error::Configuration(format!("the Thrift gateway {address} {advice}")));
         match (spoken.ok().and_then(Result::ok).map(|(dialect, _)| dialect), &self.login) {
             (Some(dialect), login) if dialect != self.dialect => {
                 let Dialect { framed, protocol } = dialect;
@@ -97,14 +97,14 @@ impl Dialer {
             }
             (Some(_), Some(login)) => {
                 let allowed = login.allow_fallback(format_args!("the Thrift gateway {address}"));
-                allowed.map_or_else(Diagnosis::Fault, |()| Diagnosis::FallBack)
+                allowed.map_or_else(Diagnosis::Failed, |()| Diagnosis::FallBack)
             }
             (Some(_), None) => Diagnosis::Unknown,
             (None, login) => match (timeout(self.timeouts.stall, asks_for_sasl(address)).await, login) {
                 (Ok(Ok(true)), None) => {
                     advise("asks for Kerberos (SASL); set `kerberos` with a principal and a keytab")
                 }
-                (Ok(Ok(true)), Some(_)) => Diagnosis::Fault(Error::Transient(format!(
+                (Ok(Ok(true)), Some(_)) => Diagnosis::Failed(Error::Transient(format!(
                     "the Thrift gateway {address} asks for Kerberos, but the greeting failed; check `protocol`, and \
                      that the KDC answers"
                 ))),
@@ -130,7 +130,7 @@ pub fn thrift2() -> Error {
 }
 
 /// The gateway answers this without asking HBase. An old one does not know the method, which is an answer too.
-async fn greet(connection: &mut Connection) -> io::Result<Reply<TThriftServerType>> {
+async fn ask_server_type(connection: &mut Connection) -> io::Result<Reply<TThriftServerType>> {
     connection.call(&|client| client.get_thrift_server_type()).await
 }
 

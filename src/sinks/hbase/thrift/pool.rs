@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::connection::Connection;
 use super::dial::{Diagnosis, DialError, Dialer};
 use crate::sinks::hbase::Error;
-use crate::sinks::hbase::attempt::Gate;
+use crate::sinks::hbase::attempt::SingleFlight;
 use crate::sinks::hbase::settings::Address;
 
 /// The gateway closes a connection after a silent minute.
@@ -23,7 +23,7 @@ pub struct Pool {
     gateways: Vec<Gateway>,
     dialer: Dialer,
     turn: AtomicUsize,
-    reaching: Gate,
+    reaching: SingleFlight,
 }
 
 pub struct Gateway {
@@ -45,17 +45,17 @@ struct State {
 pub struct Lease<'a> {
     pub connection: Connection,
     pub was_idle: bool,
-    use_of: Use<'a>,
+    in_use_guard: InUse<'a>,
 }
 
-struct Use<'a>(&'a Gateway);
+struct InUse<'a>(&'a Gateway);
 
 impl Pool {
     pub fn new(addresses: &[Address], dialer: Dialer) -> Self {
         let gateways = addresses.iter().map(|address| Gateway { address: address.clone(), state: Mutex::default() });
         // Pods that start together should not all begin with the same gateway.
         let turn = AtomicUsize::new(fastrand::usize(..addresses.len()));
-        Self { gateways: gateways.collect(), dialer, turn, reaching: Gate::default() }
+        Self { gateways: gateways.collect(), dialer, turn, reaching: SingleFlight::default() }
     }
 
     pub fn gateway_count(&self) -> usize {
@@ -66,7 +66,7 @@ impl Pool {
     pub async fn lease(&self) -> Result<Lease<'_>, Error> {
         let mut gateways: Vec<_> = self.gateways.iter().collect();
         gateways.rotate_left(self.turn.fetch_add(1, Ordering::Relaxed) % self.gateways.len());
-        gateways.sort_by_cached_key(|gateway| gateway.state().resting_since());
+        gateways.sort_by_cached_key(|gateway| gateway.state().failed_at());
         let mut faults = Vec::new();
         for gateway in gateways {
             match self.lease_from(gateway).await {
@@ -76,10 +76,10 @@ impl Pool {
                     }
                     return Ok(lease);
                 }
-                Err(fault) => faults.push((gateway, fault)),
+                Err(error) => faults.push((gateway, error)),
             }
         }
-        faults.sort_by_key(|(_, fault)| match fault {
+        faults.sort_by_key(|(_, error)| match error {
             DialError::Known(Error::Configuration(_)) => 0,
             DialError::Unanswered(_) => 1,
             DialError::Known(_) => 2,
@@ -87,7 +87,7 @@ impl Pool {
         match faults.swap_remove(0) {
             (_, DialError::Known(error)) => Err(error),
             (gateway, DialError::Unanswered(error)) => match self.dialer.diagnose(&gateway.address).await {
-                Diagnosis::Fault(error) => Err(error),
+                Diagnosis::Failed(error) => Err(error),
                 Diagnosis::Unknown => Err(error),
                 Diagnosis::FallBack => {
                     gateway.state().falls_back = true;
@@ -111,7 +111,7 @@ impl Pool {
             None => self.dialer.dial(&gateway.address, falls_back).await.inspect_err(|_| gateway.fail())?,
         };
         gateway.state().in_use += 1;
-        Ok(Lease { connection, was_idle, use_of: Use(gateway) })
+        Ok(Lease { connection, was_idle, in_use_guard: InUse(gateway) })
     }
 
     /// Makes sure that some connection is open.
@@ -128,8 +128,8 @@ impl Pool {
         self.reaching.pass(async { if is_connected() { Ok(()) } else { self.lease().await.map(Lease::release) } }).await
     }
 
-    pub fn has_rested_gateway(&self) -> bool {
-        self.gateways.iter().any(|gateway| gateway.state().resting_since().is_none())
+    pub fn has_recovered_gateway(&self) -> bool {
+        self.gateways.iter().any(|gateway| gateway.state().failed_at().is_none())
     }
 
     pub fn close_idle(&self) {
@@ -155,7 +155,7 @@ impl Gateway {
 }
 
 impl State {
-    fn resting_since(&self) -> Option<Instant> {
+    fn failed_at(&self) -> Option<Instant> {
         self.failed_at.filter(|at| at.elapsed() < REST)
     }
 
@@ -166,7 +166,7 @@ impl State {
 
 impl<'a> Lease<'a> {
     pub fn gateway(&self) -> &'a Gateway {
-        self.use_of.0
+        self.in_use_guard.0
     }
 
     /// Keeps the connection for another call.
@@ -179,7 +179,7 @@ impl<'a> Lease<'a> {
     }
 }
 
-impl Drop for Use<'_> {
+impl Drop for InUse<'_> {
     fn drop(&mut self) {
         self.0.state().in_use -= 1;
     }

@@ -14,7 +14,7 @@ use crate::sinks::hbase::attempt::{Failures, Timeouts, no_answer, reply_too_larg
 use crate::sinks::hbase::exception::{self, is_about_the_table, table_is_disabled};
 use crate::sinks::hbase::kerberos::Login;
 use crate::sinks::hbase::settings::{Gateways, Protocol};
-use crate::sinks::hbase::{Client, Counter, Error, Failure, Rows, Settings};
+use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Rows, Settings};
 
 /// Bisecting a request meets fewer internal errors than this before some rows are stored. More are the gateway's fault.
 const MAX_INTERNAL_ERRORS: usize = 16;
@@ -149,14 +149,14 @@ impl Writer {
                 let mut lease = self.pool.lease_from(gateway).await.ok()?;
                 let reply = lease.connection.call(&|client| client.is_table_enabled(table.into())).await.ok()?;
                 lease.release();
-                Some(self.judge_table(table, reply))
+                Some(self.table_result(table, reply))
             };
             match timeout(self.timeouts.step, probe).await {
                 Ok(Some(Err(error))) if is_about_the_table(&error) => return Unanswered::Final(error),
                 Ok(Some(_)) => {}
                 Ok(None) | Err(_) => {
                     gateway.fail();
-                    if self.pool.has_rested_gateway() {
+                    if self.pool.has_recovered_gateway() {
                         let who = format!("the Thrift gateway {}", gateway.address);
                         return Unanswered::Connection(no_answer(who, self.timeouts.step));
                     }
@@ -181,10 +181,10 @@ impl Writer {
 
     /// Unlike the table's descriptor, this needs no rights.
     async fn check_table(&self, table: &str) -> Result<(), Error> {
-        self.judge_table(table, self.call(table, &|client| client.is_table_enabled(table.into())).await?)
+        self.table_result(table, self.call(table, &|client| client.is_table_enabled(table.into())).await?)
     }
 
-    fn judge_table(&self, table: &str, is_enabled: Reply<bool>) -> Result<(), Error> {
+    fn table_result(&self, table: &str, is_enabled: Reply<bool>) -> Result<(), Error> {
         self.disabled_tables().remove(table);
         match is_enabled {
             Ok(true) => Ok(()),
@@ -225,7 +225,7 @@ impl Refusal {
 
 #[async_trait::async_trait]
 impl Client for Writer {
-    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<Failure> {
+    async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<FailedRows> {
         let deadline = Instant::now() + self.timeouts.call;
         let mutations = Mutations { table, rows: &rows, timestamp, write_to_wal: self.write_to_wal };
         let mut failures = Failures::default();
@@ -283,7 +283,7 @@ impl Client for Writer {
             for family in families {
                 reads.push(read(family).await);
             }
-            exception::judge_probes(reads)
+            exception::combine_probes(reads)
         };
         self.timeouts.bound(attempt).await
     }

@@ -4,7 +4,7 @@
 use foldhash::{HashSet, HashSetExt};
 use serde::de::IgnoredAny;
 
-use super::scanner::{Fault, Scanner};
+use super::scanner::{Scanner, SyntaxError};
 use super::{Error, Position};
 use crate::event::{Arena, Event, Headers};
 
@@ -20,16 +20,16 @@ pub(super) fn next_event<'a>(
 ) -> Result<Option<Event<'a>>, Error> {
     let mut scanner = Scanner { text, offset: *offset, arena };
     let event = match find_event(&mut scanner, index) {
-        Ok(true) => Some(event(&mut scanner).map_err(|fault| malformed(&scanner, fault, Some(index)))?),
+        Ok(true) => Some(event(&mut scanner).map_err(|error| malformed(&scanner, error, Some(index)))?),
         Ok(false) => None,
-        Err(fault) => return Err(malformed(&scanner, fault, None)),
+        Err(error) => return Err(malformed(&scanner, error, None)),
     };
     *offset = scanner.offset;
     Ok(event)
 }
 
 /// Moves to the next event, or past the end of the array.
-fn find_event(scanner: &mut Scanner<'_>, index: usize) -> Result<bool, Fault> {
+fn find_event(scanner: &mut Scanner<'_>, index: usize) -> Result<bool, SyntaxError> {
     if index == 0 {
         open_array(scanner)?;
     }
@@ -40,7 +40,7 @@ fn find_event(scanner: &mut Scanner<'_>, index: usize) -> Result<bool, Fault> {
     if scanner.rest().is_empty() { Ok(false) } else { Err("text follows the array; send one array a request".into()) }
 }
 
-fn open_array(scanner: &mut Scanner<'_>) -> Result<(), Fault> {
+fn open_array(scanner: &mut Scanner<'_>) -> Result<(), SyntaxError> {
     const GUARD_AGAINST_EXECUTION: &str = ")]}'\n";
     scanner.peek().map_err(|_| "the request is empty; send an array of events")?;
     if scanner.rest().starts_with(GUARD_AGAINST_EXECUTION) {
@@ -58,7 +58,7 @@ fn open_array(scanner: &mut Scanner<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
-fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, Fault> {
+fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, SyntaxError> {
     if scanner.peek()? != b'{' {
         return Err("an event must be an object".into());
     }
@@ -87,7 +87,7 @@ fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, Fault> {
 
 /// The object that was just read from `start`. It is rewritten only if later stages could not read it as it came: a
 /// JSON parser if it is lenient, or a mask if needless escapes hide its characters.
-fn record_text<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<&'a str, Fault> {
+fn record_text<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<&'a str, SyntaxError> {
     let text = &scanner.text[start..scanner.offset];
     if !text.contains("\\u") && !text.contains("\\/") && serde_json::from_str::<IgnoredAny>(text).is_ok() {
         return Ok(text);
@@ -96,13 +96,13 @@ fn record_text<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<&'a str, F
     strict_json(scanner)
 }
 
-fn strict_json<'a>(scanner: &mut Scanner<'a>) -> Result<&'a str, Fault> {
+fn strict_json<'a>(scanner: &mut Scanner<'a>) -> Result<&'a str, SyntaxError> {
     let mut json = String::new();
     scanner.copy_value(&mut json, 0)?;
     Ok(scanner.arena.alloc_str(&json))
 }
 
-fn read_headers<'a>(scanner: &mut Scanner<'a>, headers: &mut Headers<'a>) -> Result<(), Fault> {
+fn read_headers<'a>(scanner: &mut Scanner<'a>, headers: &mut Headers<'a>) -> Result<(), SyntaxError> {
     headers.clear();
     let mut names: Option<HashSet<&str>> = None;
     let mut header = |scanner: &mut Scanner<'a>, name: &'a str| {
@@ -123,7 +123,7 @@ fn read_headers<'a>(scanner: &mut Scanner<'a>, headers: &mut Headers<'a>) -> Res
     match scanner.peek()? {
         b'{' => scanner.members(header),
         b'[' => scanner.items(|scanner| {
-            const NOT_A_PAIR: Fault = Fault::Borrowed("a header in an array must be [name, value]");
+            const NOT_A_PAIR: SyntaxError = SyntaxError::Borrowed("a header in an array must be [name, value]");
             let name = if scanner.take(b'[')? { scanner.scalar("a header's name")? } else { None };
             let (Some(name), Ok(true)) = (name, scanner.has_more(b']')) else { return Err(NOT_A_PAIR) };
             header(scanner, name)?;
@@ -147,7 +147,7 @@ fn names_of<'a>(headers: &Headers<'a>) -> HashSet<&'a str> {
 }
 
 /// Reads the object at `start` again, for its keys beside `headers` and `body`.
-fn extra_keys<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<Vec<(&'a str, Option<&'a str>)>, Fault> {
+fn extra_keys<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<Vec<(&'a str, Option<&'a str>)>, SyntaxError> {
     let mut extra = Vec::new();
     scanner.offset = start;
     scanner.members(|scanner, key| {
@@ -163,7 +163,7 @@ fn extra_keys<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<Vec<(&'a st
 }
 
 /// An event's other keys become headers. `headers` wins a clash, and of repeated keys the last.
-fn add_extra_keys<'a>(headers: &mut Headers<'a>, extra: Vec<(&'a str, Option<&'a str>)>) -> Result<(), Fault> {
+fn add_extra_keys<'a>(headers: &mut Headers<'a>, extra: Vec<(&'a str, Option<&'a str>)>) -> Result<(), SyntaxError> {
     let mut taken = names_of(headers);
     let winners: Vec<_> = extra.into_iter().rev().filter(|(key, _)| taken.insert(key)).collect();
     for (key, value) in winners.into_iter().rev() {
@@ -172,17 +172,17 @@ fn add_extra_keys<'a>(headers: &mut Headers<'a>, extra: Vec<(&'a str, Option<&'a
     if headers.len() > Headers::LIMIT { Err(too_many_headers()) } else { Ok(()) }
 }
 
-fn too_many_headers() -> Fault {
+fn too_many_headers() -> SyntaxError {
     format!("an event may have at most {} headers", Headers::LIMIT).into()
 }
 
 #[cold]
-fn malformed(scanner: &Scanner<'_>, fault: Fault, event: Option<usize>) -> Error {
+fn malformed(scanner: &Scanner<'_>, error: SyntaxError, event: Option<usize>) -> Error {
     let before = &scanner.text[..scanner.offset];
     let position = Position {
         line: 1 + before.matches('\n').count(),
         column: 1 + before.chars().rev().take_while(|character| *character != '\n').count(),
         offset: before.chars().count(),
     };
-    Error::Malformed { cause: fault.into_owned(), position: Some(position), event }
+    Error::Malformed { cause: error.into_owned(), position: Some(position), event }
 }

@@ -59,7 +59,7 @@ pub struct Position {
 pub struct Decoded<'a> {
     pub event: Event<'a>,
     /// Why the event is a dead letter from the start.
-    pub fault: Option<String>,
+    pub failure: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -139,7 +139,7 @@ impl<'t> Events<'t> {
             }),
             Content::Blob(..) if self.count > 0 => None,
             Content::Blob(options, request, charset) => {
-                Some(Decoded { event: options.event(*request, *charset, arena)?, fault: None })
+                Some(Decoded { event: options.event(*request, *charset, arena)?, failure: None })
             }
         };
         self.finished = decoded.is_none();

@@ -17,7 +17,7 @@ pub(super) struct Scanner<'a> {
 }
 
 /// What is wrong at the scanner's offset.
-pub(super) type Fault = Cow<'static, str>;
+pub(super) type SyntaxError = Cow<'static, str>;
 
 impl<'a> Scanner<'a> {
     pub fn rest(&self) -> &'a str {
@@ -26,7 +26,7 @@ impl<'a> Scanner<'a> {
 
     /// Skips white space and comments, and returns the next byte without taking it.
     #[inline]
-    pub fn peek(&mut self) -> Result<u8, Fault> {
+    pub fn peek(&mut self) -> Result<u8, SyntaxError> {
         loop {
             match self.text.as_bytes().get(self.offset) {
                 Some(b' ' | b'\t' | b'\r' | b'\n') => self.offset += 1,
@@ -38,7 +38,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    fn skip_comment(&mut self) -> Result<(), Fault> {
+    fn skip_comment(&mut self) -> Result<(), SyntaxError> {
         let rest = self.rest();
         self.offset += if let Some(comment) = rest.strip_prefix("/*") {
             comment.find("*/").ok_or("a comment is not closed")? + 4
@@ -51,7 +51,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline]
-    pub fn take(&mut self, byte: u8) -> Result<bool, Fault> {
+    pub fn take(&mut self, byte: u8) -> Result<bool, SyntaxError> {
         let found = self.peek()? == byte;
         self.offset += usize::from(found);
         Ok(found)
@@ -59,7 +59,7 @@ impl<'a> Scanner<'a> {
 
     /// After an item, takes either a separator, and says that more follows, or the `close` bracket.
     #[inline]
-    pub fn has_more(&mut self, close: u8) -> Result<bool, Fault> {
+    pub fn has_more(&mut self, close: u8) -> Result<bool, SyntaxError> {
         let byte = self.peek()?;
         if !matches!(byte, b',' | b';') && byte != close {
             return Err(format!("expected `,` or `{}`", char::from(close)).into());
@@ -70,7 +70,10 @@ impl<'a> Scanner<'a> {
 
     /// Reads the members of an object whose `{` is next.
     #[inline]
-    pub fn members(&mut self, mut value: impl FnMut(&mut Self, &'a str) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn members(
+        &mut self,
+        mut value: impl FnMut(&mut Self, &'a str) -> Result<(), SyntaxError>,
+    ) -> Result<(), SyntaxError> {
         self.offset += 1;
         let mut more = !self.take(b'}')?;
         while more {
@@ -90,7 +93,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the items of an array whose `[` is next.
-    pub fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), SyntaxError>) -> Result<(), SyntaxError> {
         self.offset += 1;
         let mut more = true;
         while more && !self.take(b']')? {
@@ -102,7 +105,7 @@ impl<'a> Scanner<'a> {
 
     /// Text, a number as written or a boolean; `None` for null. `what` names the value in a fault.
     #[inline]
-    pub fn scalar(&mut self, what: &str) -> Result<Option<&'a str>, Fault> {
+    pub fn scalar(&mut self, what: &str) -> Result<Option<&'a str>, SyntaxError> {
         match self.peek()? {
             quote @ (b'"' | b'\'') => self.quoted(quote).map(Some),
             b'{' => Err(format!("{what} must be text, not an object").into()),
@@ -116,7 +119,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves past any value.
-    pub fn skip_value(&mut self, depth: usize) -> Result<(), Fault> {
+    pub fn skip_value(&mut self, depth: usize) -> Result<(), SyntaxError> {
         match self.peek()? {
             b'{' | b'[' if depth == MAX_DEPTH => Err(too_deep()),
             b'{' => self.members(|scanner, _| scanner.skip_value(depth + 1)),
@@ -126,7 +129,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Writes any value as compact, strict JSON.
-    pub fn copy_value(&mut self, json: &mut String, depth: usize) -> Result<(), Fault> {
+    pub fn copy_value(&mut self, json: &mut String, depth: usize) -> Result<(), SyntaxError> {
         let quote = |text| serde_json::Value::from(text).to_string();
         let close = |json: &mut String, bracket| {
             json.truncate(json.strip_suffix(',').unwrap_or(json).len());
@@ -165,7 +168,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline]
-    fn quoted(&mut self, quote: u8) -> Result<&'a str, Fault> {
+    fn quoted(&mut self, quote: u8) -> Result<&'a str, SyntaxError> {
         self.offset += 1;
         let (plain, closed) = self.plain_run(quote)?;
         if closed { Ok(plain) } else { self.escaped(plain, quote) }
@@ -173,14 +176,14 @@ impl<'a> Scanner<'a> {
 
     /// Takes the text up to and including the next quote or backslash, and says whether that was the quote.
     #[inline]
-    fn plain_run(&mut self, quote: u8) -> Result<(&'a str, bool), Fault> {
+    fn plain_run(&mut self, quote: u8) -> Result<(&'a str, bool), SyntaxError> {
         let rest = self.rest();
         let length = memchr::memchr2(quote, b'\\', rest.as_bytes()).ok_or("a string is not closed")?;
         self.offset += length + 1;
         Ok((&rest[..length], rest.as_bytes()[length] == quote))
     }
 
-    fn escaped(&mut self, start: &str, quote: u8) -> Result<&'a str, Fault> {
+    fn escaped(&mut self, start: &str, quote: u8) -> Result<&'a str, SyntaxError> {
         let mut text = ArenaString::with_capacity_in(start.len() + 256, self.arena);
         text.push_str(start);
         loop {
@@ -195,7 +198,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads what follows a backslash.
-    fn escape(&mut self) -> Result<char, Fault> {
+    fn escape(&mut self) -> Result<char, SyntaxError> {
         let character = match self.text.as_bytes().get(self.offset) {
             Some(b'u') => return self.unicode_escape(),
             Some(b'n') => '\n',
@@ -210,7 +213,7 @@ impl<'a> Scanner<'a> {
         Ok(character)
     }
 
-    fn unicode_escape(&mut self) -> Result<char, Fault> {
+    fn unicode_escape(&mut self) -> Result<char, SyntaxError> {
         let unit = |text: &str| {
             let digits = text.get(..4).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
             u16::from_str_radix(digits, 16).ok()
@@ -225,6 +228,6 @@ impl<'a> Scanner<'a> {
     }
 }
 
-fn too_deep() -> Fault {
+fn too_deep() -> SyntaxError {
     format!("values nest deeper than {MAX_DEPTH} levels").into()
 }

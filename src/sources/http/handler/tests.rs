@@ -9,9 +9,9 @@ use crate::event::OwnedEvent;
 fn decode(handler: &Handler, request: Request<'_>) -> Result<Value, Error> {
     let (input, arena) = (handler.open(request)?, Arena::new());
     let (mut events, mut all) = (input.events(), Vec::new());
-    while let Some(Decoded { event, fault }) = events.next(&arena)? {
+    while let Some(Decoded { event, failure }) = events.next(&arena)? {
         let event = OwnedEvent::from(&event);
-        all.push(if fault.is_some() { json!({"dead": event}) } else { json!(event) });
+        all.push(if failure.is_some() { json!({"dead": event}) } else { json!(event) });
     }
     Ok(all.into())
 }
@@ -21,7 +21,7 @@ fn json(body: impl AsRef<[u8]>) -> Result<Value, Error> {
 }
 
 #[test]
-fn a_fault_has_its_line_column_and_event() {
+fn a_failure_has_its_line_column_and_event() {
     let Err(Error::Malformed { cause, position, event }) = json("[{\"body\": \"é\"},\r\n {\"body\": [1]}]") else {
         panic!()
     };

@@ -49,12 +49,13 @@ impl<'a> Text<'a> {
             event.body = Body::new(arena.alloc_slice_copy(&self.restore(body)), self.as_sent);
             event.headers =
                 event.headers.iter().map(|(name, value)| (spell(name, arena), spell(value, arena))).collect();
-            let fault = format!("the event has bytes that are not valid {}; check the request's charset", self.charset);
-            return Decoded { event, fault: Some(fault) };
+            let failure =
+                format!("the event has bytes that are not valid {}; check the request's charset", self.charset);
+            return Decoded { event, failure: Some(failure) };
         }
         // An escape can spell a character that the charset lacks. That body stays UTF-8, and so loses nothing.
         event.body = Body::encode(body, self.charset, arena).unwrap_or(event.body);
-        Decoded { event, fault: None }
+        Decoded { event, failure: None }
     }
 
     fn restore(&self, text: &str) -> Vec<u8> {

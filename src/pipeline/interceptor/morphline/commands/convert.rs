@@ -9,10 +9,10 @@ use super::Command;
 use crate::event::{Body, Charset};
 use crate::java;
 use crate::options::Nested;
-use crate::pipeline::interceptor::morphline::fault::{Fault, Kind};
+use crate::pipeline::interceptor::morphline::error::{CommandError, Kind};
 use crate::pipeline::interceptor::morphline::field_expression::Constant;
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 #[derive(Deserialize)]
@@ -30,20 +30,20 @@ struct Translate {
     options: TranslateOptions,
 }
 
-pub fn translate(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let entries = site.get("dictionary").fields().into_iter();
+pub fn translate(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let entries = place.get("dictionary").fields().into_iter();
     let dictionary: foldhash::HashMap<_, _> = entries.map(|(key, entry)| (key, Constant::new(entry.value))).collect();
     let longest_key = dictionary.keys().map(String::len).max().unwrap_or(0);
-    Some(Box::new(Translate { dictionary, longest_key, options: site.read()? }))
+    Some(Box::new(Translate { dictionary, longest_key, options: place.read()? }))
 }
 
 impl Command for Translate {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let TranslateOptions { field, fallback, .. } = &self.options;
         record.map(field, |value| {
             let key = Some(workspace.text(value)?).filter(|key| key.len() <= self.longest_key);
             let found = key.and_then(|key| self.dictionary.get(key)).map(Constant::value);
-            found.or(fallback.as_deref().map(Value::Text)).ok_or(Fault::about(
+            found.or(fallback.as_deref().map(Value::Text)).ok_or(CommandError::about(
                 Kind::Failed,
                 field,
                 "is not in the dictionary",
@@ -60,7 +60,7 @@ pub struct ToString {
 }
 
 impl Command for ToString {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         record.map(&self.field, |value| {
             workspace.text(value).map(|text| Value::Text(if self.trim.0 { java::text::trim(text) } else { text }))
         })
@@ -75,7 +75,7 @@ pub struct ToByteArray {
 }
 
 impl Command for ToByteArray {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         record.map(&self.field, |value| match value {
             Value::Bytes(_) => Ok(value),
             _ => bytes_of(value, self.charset, workspace).map(|bytes| workspace.bytes(bytes)),
@@ -83,7 +83,11 @@ impl Command for ToByteArray {
     }
 }
 
-fn bytes_of<'a>(value: Value<'a>, charset: Charset, workspace: &mut Workspace<'a>) -> Result<Body<'a>, Fault<'a>> {
+fn bytes_of<'a>(
+    value: Value<'a>,
+    charset: Charset,
+    workspace: &mut Workspace<'a>,
+) -> Result<Body<'a>, CommandError<'a>> {
     if let Value::Bytes(body) = value {
         return Ok(*body);
     }
@@ -98,7 +102,7 @@ pub struct DecodeBase64 {
 
 impl Command for DecodeBase64 {
     /// Commons Codec takes both alphabets, passes over other characters and stops at the padding.
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         const LENIENT: GeneralPurpose = GeneralPurpose::new(
             &base64::alphabet::STANDARD,
             general_purpose::NO_PAD.with_decode_allow_trailing_bits(true),
@@ -122,7 +126,7 @@ impl Command for DecodeBase64 {
             let bytes = workspace.arena.alloc_slice_fill_copy(length, 0);
             LENIENT
                 .decode_slice(&digits, bytes)
-                .map_err(|_| Fault::about(Kind::Exception, &self.field, "is not Base64"))?;
+                .map_err(|_| CommandError::about(Kind::Exception, &self.field, "is not Base64"))?;
             Ok(workspace.bytes(Body::new(bytes, Charset::Utf8)))
         })
     }
@@ -157,7 +161,7 @@ enum HashType {
 }
 
 impl Command for HashDigest {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let old = record.fields.len();
         record.for_each(&self.input_field, |record, value| {
             let bytes = bytes_of(value, self.charset, workspace)?.bytes();

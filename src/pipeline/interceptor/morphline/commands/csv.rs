@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::read::{self, Character, Cursor, Format, Reading};
 use crate::java::{self, text::take_line};
-use crate::pipeline::interceptor::morphline::fault::{Fault, Kind};
+use crate::pipeline::interceptor::morphline::error::{CommandError, Kind};
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 #[derive(Deserialize)]
@@ -53,17 +53,19 @@ struct Row<'c, 'a> {
     characters: usize,
 }
 
-pub fn read(site: &Site<'_>) -> Option<Reading> {
-    let csv = site.sharing(&read::KEYS).read().and_then(|options: Options| match options.separator {
-        Some(Character(None)) => site.get("separator").fail("expected one character"),
+pub fn read(place: &ConfigPlace<'_>) -> Option<Reading> {
+    let csv = place.sharing(&read::KEYS).read().and_then(|options: Options| match options.separator {
+        Some(Character(None)) => place.get("separator").fail("expected one character"),
         separator => match separator.and_then(|it| it.0).unwrap_or(',') {
-            same if options.quote_char.0 == Some(same) => site.get("quoteChar").fail("it is the same as the separator"),
+            same if options.quote_char.0 == Some(same) => {
+                place.get("quoteChar").fail("it is the same as the separator")
+            }
             separator => {
                 Some(Csv { separator, max_characters: options.max_characters_per_record.unwrap_or(1_000_000), options })
             }
         },
     });
-    Reading::new(site, csv)
+    Reading::new(place, csv)
 }
 
 impl Format for Csv {
@@ -72,7 +74,7 @@ impl Format for Csv {
         cursor: &mut Cursor<'a>,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         if self.options.ignore_first_line.0 {
             cursor.skip_first_line();
         }
@@ -94,11 +96,13 @@ impl Format for Csv {
 }
 
 impl Csv {
-    fn fits(&self, row: &Row<'_, '_>) -> Result<bool, Fault<'static>> {
+    fn fits(&self, row: &Row<'_, '_>) -> Result<bool, CommandError<'static>> {
         match self.options.on_max_characters_per_record {
             _ if row.characters <= self.max_characters => Ok(true),
             OnTooLong::IgnoreRecord => Ok(false),
-            OnTooLong::ThrowException => Err(Fault::new(Kind::Exception, "a record passes `maxCharactersPerRecord`")),
+            OnTooLong::ThrowException => {
+                Err(CommandError::new(Kind::Exception, "a record passes `maxCharactersPerRecord`"))
+            }
         }
     }
 
@@ -108,7 +112,7 @@ impl Csv {
         row: &mut Row<'_, 'a>,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         for column in 0.. {
             let Some(cell) = self.take_cell(row)? else { return Ok(false) };
             let cell = workspace.own(cell)?;
@@ -133,7 +137,7 @@ impl Csv {
     }
 
     /// Takes all before the next separator that is not in quotes. `None` if the row turns out too long.
-    fn take_cell<'a>(&self, row: &mut Row<'_, 'a>) -> Result<Option<Cow<'a, str>>, Fault<'a>> {
+    fn take_cell<'a>(&self, row: &mut Row<'_, 'a>) -> Result<Option<Cow<'a, str>>, CommandError<'a>> {
         let mut cell = Cow::Borrowed("");
         let quote = self.options.quote_char.0.unwrap_or(self.separator);
         let mut is_quoted = false;
@@ -150,8 +154,8 @@ impl Csv {
                 Some(after) => (is_quoted, row.line) = (!is_quoted, after),
                 None if is_quoted => {
                     cell.to_mut().push('\n');
-                    row.line =
-                        take_line(&mut row.cursor.rest).ok_or(Fault::new(Kind::Exception, "a quote is not closed"))?;
+                    row.line = take_line(&mut row.cursor.rest)
+                        .ok_or(CommandError::new(Kind::Exception, "a quote is not closed"))?;
                     row.characters += java::text::length(row.line);
                     if !self.fits(row)? {
                         return Ok(None);

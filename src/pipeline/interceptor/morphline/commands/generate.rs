@@ -3,9 +3,9 @@
 use serde::Deserialize;
 
 use super::Command;
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 use crate::pipeline::interceptor::{Context, local_host};
 
@@ -28,7 +28,7 @@ enum Randomness {
 }
 
 impl Command for GenerateUuid {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         set(record, self.field.as_deref().unwrap_or("id"), self.preserve_existing, || {
             let id = Context { arena: workspace.arena, now: workspace.now }.keep_uuid(&self.prefix);
             workspace.reserve(id.len()).map(|()| Value::Text(id))
@@ -44,7 +44,7 @@ pub struct AddCurrentTime {
 }
 
 impl Command for AddCurrentTime {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         set(record, self.field.as_deref().unwrap_or("timestamp"), self.preserve_existing, || {
             workspace.keep(itoa::Buffer::new().format(workspace.now)).map(Value::Typed)
         })
@@ -65,17 +65,17 @@ struct AddLocalHost {
     options: HostOptions,
 }
 
-pub fn local_host(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let options: HostOptions = site.read()?;
+pub fn local_host(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let options: HostOptions = place.read()?;
     let host = if options.use_ip.0 { local_host::ip() } else { Some(local_host::name()) };
     if host.is_none() {
-        site.warn("this machine's name resolves to no address, so no field is set; `useIP: false` sets the name");
+        place.warn("this machine's name resolves to no address, so no field is set; `useIP: false` sets the name");
     }
     Some(Box::new(AddLocalHost { host, options }))
 }
 
 impl Command for AddLocalHost {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, _: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, _: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let HostOptions { field, preserve_existing, .. } = &self.options;
         let field = field.as_deref().unwrap_or("host");
         match self.host {
@@ -91,7 +91,7 @@ fn set<'a>(
     record: &mut Record<'a>,
     field: &'a str,
     preserve_existing: Switch<true>,
-    value: impl FnOnce() -> Result<Value<'a>, Fault<'a>>,
-) -> Result<(), Fault<'a>> {
+    value: impl FnOnce() -> Result<Value<'a>, CommandError<'a>>,
+) -> Result<(), CommandError<'a>> {
     if preserve_existing.0 && record.first(field).is_some() { Ok(()) } else { record.set(field, value()?) }
 }

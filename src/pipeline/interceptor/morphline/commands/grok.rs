@@ -3,9 +3,9 @@ use serde::Deserialize;
 use super::Command;
 use crate::java::regex::{Captures, Regex};
 use crate::pipeline::interceptor::morphline::dictionary::{self, Dictionary};
-use crate::pipeline::interceptor::morphline::fault::{Fault, Kind};
+use crate::pipeline::interceptor::morphline::error::{CommandError, Kind};
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch, all};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch, all};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 #[derive(Default, Deserialize)]
@@ -49,9 +49,9 @@ struct Expression {
     groups: Vec<(usize, String)>,
 }
 
-pub fn build(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let dictionary = Dictionary::read(site);
-    let expressions = all(site.get("expressions").fields().into_iter().map(|(field, expression)| {
+pub fn build(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let dictionary = Dictionary::read(place);
+    let expressions = all(place.get("expressions").fields().into_iter().map(|(field, expression)| {
         let regex = dictionary.compile(&expression)?;
         Some(Expression {
             field,
@@ -59,12 +59,12 @@ pub fn build(site: &Site<'_>) -> Option<Box<dyn Command>> {
             regex,
         })
     }));
-    let options = site.sharing(&dictionary::KEYS).sharing(&["expressions"]).read()?;
+    let options = place.sharing(&dictionary::KEYS).sharing(&["expressions"]).read()?;
     Some(Box::new(Grok { expressions: expressions?, options }))
 }
 
 impl Command for Grok {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let inputs = record.fields.len();
         let result = self.expressions.iter().try_for_each(|it| self.match_field(it, record, inputs, workspace));
         if result.is_err() {
@@ -90,7 +90,7 @@ impl Grok {
         record: &mut Record<'a>,
         inputs: usize,
         workspace: &mut Workspace<'a>,
-    ) -> Result<(), Fault<'a>> {
+    ) -> Result<(), CommandError<'a>> {
         let (mut values, mut matches) = (0, 0);
         for index in 0..inputs {
             if record.fields[index].name == expression.field {
@@ -107,7 +107,7 @@ impl Grok {
             Required::Once if matches > 1 => "has more than one value that matches",
             Required::Once | Required::AtLeastOnce => return Ok(()),
         };
-        Err(Fault::about(Kind::Failed, &expression.field, complaint))
+        Err(CommandError::about(Kind::Failed, &expression.field, complaint))
     }
 
     fn match_text<'a>(
@@ -115,7 +115,7 @@ impl Grok {
         expression: &'a Expression,
         text: &'a str,
         record: &mut Record<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         let Expression { regex, groups, .. } = expression;
         let anywhere = self.options.find_substrings.0;
         if self.options.extract == Extract::False || groups.is_empty() {

@@ -6,10 +6,10 @@ use super::Command;
 use super::read::{self, Cursor, Format, Reading};
 use crate::event::Body;
 use crate::options::Nested;
-use crate::pipeline::interceptor::morphline::fault::{Fault, Kind};
+use crate::pipeline::interceptor::morphline::error::{CommandError, Kind};
 use crate::pipeline::interceptor::morphline::json::{self, Pass, Tokens};
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch, all};
 use crate::pipeline::interceptor::morphline::record::{BODY, Json, MIME_TYPE, Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch, all};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 pub const JSON_MIME_TYPE: &str = "json/java+memory";
@@ -46,8 +46,8 @@ enum ObjectMapper {
     Plain,
 }
 
-pub fn read(site: &Site<'_>) -> Option<Reading> {
-    Reading::new(site, site.sharing(&read::KEYS[..1]).read::<ReadJson>())
+pub fn read(place: &ConfigPlace<'_>) -> Option<Reading> {
+    Reading::new(place, place.sharing(&read::KEYS[..1]).read::<ReadJson>())
 }
 
 impl Format for ReadJson {
@@ -56,7 +56,7 @@ impl Format for ReadJson {
         cursor: &mut Cursor<'a>,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         if cursor.is_at_start {
             cursor.rest = cursor.rest.trim_start_matches('\u{FEFF}').trim_ascii_start();
             // Jackson takes the items of a leading array for the values.
@@ -104,13 +104,13 @@ struct Paths {
     items: Option<Box<Paths>>,
 }
 
-pub fn extract_paths(site: &Site<'_>) -> Option<Box<dyn Command>> {
+pub fn extract_paths(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
     let mut paths = Paths::default();
-    let added = all(site.get("paths").fields().into_iter().map(|(field, path)| {
+    let added = all(place.get("paths").fields().into_iter().map(|(field, path)| {
         paths.add(field, &path.check(steps(&path.read::<String>()?))?);
         Some(())
     }));
-    let options: Options = site.read()?;
+    let options: Options = place.read()?;
     added.map(|_| Box::new(ExtractJsonPaths { paths, flatten: options.flatten.0 }) as _)
 }
 
@@ -154,10 +154,10 @@ impl Paths {
 }
 
 impl Command for ExtractJsonPaths {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         match record.first(BODY) {
             Some(Value::Json(tree)) => self.walk(&self.paths, &mut Pass::new(tree.text), record, workspace),
-            _ => Err(Fault::new(Kind::Exception, "the body has not been through `readJson`")),
+            _ => Err(CommandError::new(Kind::Exception, "the body has not been through `readJson`")),
         }
     }
 
@@ -174,7 +174,7 @@ impl ExtractJsonPaths {
         pass: &mut Pass<'a>,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<(), Fault<'a>> {
+    ) -> Result<(), CommandError<'a>> {
         let start = pass.tokens;
         let is_array = start.0.starts_with('[');
         for field in paths.fields.iter().chain(paths.array_fields.iter().filter(|_| is_array)) {

@@ -4,10 +4,10 @@ use serde::Deserialize;
 use tracing::Level;
 
 use super::Command;
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
 use crate::pipeline::interceptor::morphline::field_expression::{FieldExpression, Scope};
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, all};
 use crate::pipeline::interceptor::morphline::record::Record;
-use crate::pipeline::interceptor::morphline::site::{Site, all};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 /// Longer lines are cut.
@@ -25,15 +25,15 @@ struct Log {
     arguments: Vec<Option<FieldExpression>>,
 }
 
-pub fn log(site: &Site<'_>, level: Level, logs_contents: bool) -> Option<Box<dyn Command>> {
-    let arguments = all(site.get("args").items().iter().map(FieldExpression::read));
-    let Options { format } = site.sharing(&["args"]).read()?;
+pub fn log(place: &ConfigPlace<'_>, level: Level, logs_contents: bool) -> Option<Box<dyn Command>> {
+    let arguments = all(place.get("args").items().iter().map(FieldExpression::read));
+    let Options { format } = place.sharing(&["args"]).read()?;
     let arguments = arguments?.into_iter().map(|it| (logs_contents || it.is_constant()).then_some(it)).collect();
     Some(Box::new(Log { level, format, arguments }))
 }
 
 impl Command for Log {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         // A level must be a constant to `tracing`, which only makes the line if that level is on. It quotes the line,
         // so a value cannot forge another.
         macro_rules! log_at {
@@ -53,7 +53,7 @@ impl Log {
     /// becomes of an event.
     fn line<'a>(&'a self, record: &Record<'a>, workspace: &Workspace<'a>) -> String {
         let arena = bumpalo::Bump::new();
-        let mut workspace = workspace.aside(&arena);
+        let mut workspace = workspace.scratch(&arena);
         let mut pieces = self.format.splitn(self.arguments.len() + 1, "{}");
         let mut line = pieces.next().unwrap_or_default().to_owned();
         let mut append = |text: &str| {

@@ -22,14 +22,14 @@ pub use read::Reading;
 use serde::de::DeserializeOwned;
 use tracing::Level;
 
-use super::fault::Fault;
+use super::error::CommandError;
+use super::place::ConfigPlace;
 use super::record::Record;
-use super::site::Site;
 use super::workspace::Workspace;
 
 /// A command that changes or tests one record.
 pub trait Command: Send + Sync {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>>;
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>>;
 
     /// False if it uses a regex that may backtrack.
     fn is_quick(&self) -> bool {
@@ -48,14 +48,14 @@ pub trait Command: Send + Sync {
 }
 
 /// Decides whether the next record passes, without looking at it.
-pub type Gate = Box<dyn Fn() -> bool + Send + Sync>;
+pub type Filter = Box<dyn Fn() -> bool + Send + Sync>;
 
 /// Builds a command from its options, or reports why it cannot.
 #[derive(Clone, Copy)]
 pub enum Builder {
-    Command(fn(&Site<'_>) -> Option<Box<dyn Command>>),
-    Reader(fn(&Site<'_>) -> Option<Reading>),
-    Gate(fn(&Site<'_>) -> Option<Gate>),
+    Command(fn(&ConfigPlace<'_>) -> Option<Box<dyn Command>>),
+    Reader(fn(&ConfigPlace<'_>) -> Option<Reading>),
+    Filter(fn(&ConfigPlace<'_>) -> Option<Filter>),
     Log(Level),
 }
 
@@ -91,8 +91,8 @@ pub const ALL: &[(&str, Builder)] = &[
     ("extractURIComponent", Builder::Command(uri::component)),
     ("extractURIComponents", Builder::Command(uri::components)),
     ("extractURIQueryParameters", Builder::Command(uri::query_parameters)),
-    ("sample", Builder::Gate(sample::sample)),
-    ("head", Builder::Gate(sample::head)),
+    ("sample", Builder::Filter(sample::sample)),
+    ("head", Builder::Filter(sample::head)),
     ("logTrace", Builder::Log(Level::TRACE)),
     ("logDebug", Builder::Log(Level::DEBUG)),
     ("logInfo", Builder::Log(Level::INFO)),
@@ -101,6 +101,6 @@ pub const ALL: &[(&str, Builder)] = &[
 ];
 
 /// Builds a command that is nothing but its options.
-fn plain<C: Command + DeserializeOwned + 'static>(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    Some(Box::new(site.read::<C>()?))
+fn plain<C: Command + DeserializeOwned + 'static>(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    Some(Box::new(place.read::<C>()?))
 }

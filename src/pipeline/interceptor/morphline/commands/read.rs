@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use crate::event::{Body, Charset};
 use crate::java::text::take_line;
-use crate::pipeline::interceptor::morphline::fault::{Fault, Kind};
+use crate::pipeline::interceptor::morphline::error::{CommandError, Kind};
 use crate::pipeline::interceptor::morphline::json::Tokens;
+use crate::pipeline::interceptor::morphline::place::ConfigPlace;
 use crate::pipeline::interceptor::morphline::record::{ATTACHMENT_NAME, BODY, CHARSET, MIME_TYPE, Record, Value};
-use crate::pipeline::interceptor::morphline::site::Site;
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 /// The options that [`Reading::new`] takes from a reader of text.
@@ -21,7 +21,7 @@ pub trait Format: Send + Sync {
         cursor: &mut Cursor<'a>,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>>;
+    ) -> Result<bool, CommandError<'a>>;
 
     fn is_quick(&self) -> bool {
         true
@@ -60,8 +60,8 @@ pub struct Records<'r, 'a> {
 }
 
 impl Reading {
-    pub fn new(site: &Site<'_>, format: Option<impl Format + 'static>) -> Option<Self> {
-        let (mime_types, charset) = (site.get(KEYS[0]).read(), site.get(KEYS[1]).read());
+    pub fn new(place: &ConfigPlace<'_>, format: Option<impl Format + 'static>) -> Option<Self> {
+        let (mime_types, charset) = (place.get(KEYS[0]).read(), place.get(KEYS[1]).read());
         Some(Self { mime_types: mime_types?, charset: charset?, format: Box::new(format?) })
     }
 
@@ -73,7 +73,7 @@ impl Reading {
         &'a self,
         input: &'r Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<Records<'r, 'a>, Fault<'a>> {
+    ) -> Result<Records<'r, 'a>, CommandError<'a>> {
         let (body, rest) = match self.mime_types.body(input, workspace)? {
             Value::Bytes(body) => (*body, self.decode(body, input, workspace)?),
             other => workspace.text(other).map(|text| (Body::Text(text), text))?,
@@ -90,15 +90,15 @@ impl Reading {
         body: &Body<'a>,
         input: &Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<&'a str, Fault<'a>> {
+    ) -> Result<&'a str, CommandError<'a>> {
         if self.format.is_strict() {
             if matches!(body, Body::Bytes(bytes, charset) if charset.decode(bytes).is_err()) {
-                return Err(Fault::new(Kind::Exception, "the body is not valid text in its charset"));
+                return Err(CommandError::new(Kind::Exception, "the body is not valid text in its charset"));
             }
         } else if let Some(charset) = self.charset {
             return workspace.decode(body, charset);
         } else if let Some(name) = input.first(CHARSET) {
-            let unknown = |_| Fault::about(Kind::Exception, CHARSET, "names an unknown charset");
+            let unknown = |_| CommandError::about(Kind::Exception, CHARSET, "names an unknown charset");
             let charset = workspace.text(name)?.parse().map_err(unknown)?;
             return workspace.decode(body, charset);
         }
@@ -113,7 +113,7 @@ impl<'a> Records<'_, 'a> {
         record: &mut Record<'a>,
         step: Option<u32>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         if !self.cursor.is_at_start && self.cursor.rest.is_empty() && self.cursor.items.0.is_empty() {
             return Ok(false);
         }
@@ -156,8 +156,8 @@ impl TryFrom<Vec<String>> for MimeTypes {
 
 impl MimeTypes {
     /// The record's body, if it has one of these types.
-    pub fn body<'a>(&self, record: &Record<'a>, workspace: &mut Workspace<'a>) -> Result<Value<'a>, Fault<'a>> {
-        let body = record.first(BODY).ok_or(Fault::new(Kind::Failed, "there is no body to read"))?;
+    pub fn body<'a>(&self, record: &Record<'a>, workspace: &mut Workspace<'a>) -> Result<Value<'a>, CommandError<'a>> {
+        let body = record.first(BODY).ok_or(CommandError::new(Kind::Failed, "there is no body to read"))?;
         if self.0.is_empty() {
             return Ok(body);
         }
@@ -167,7 +167,7 @@ impl MimeTypes {
             Some((kind, subtype)) if self.0.iter().any(|range| fits(&range.0, kind) && fits(&range.1, subtype)) => {
                 Ok(body)
             }
-            _ => Err(Fault::about(Kind::Failed, MIME_TYPE, "is not one of `supportedMimeTypes`")),
+            _ => Err(CommandError::about(Kind::Failed, MIME_TYPE, "is not one of `supportedMimeTypes`")),
         }
     }
 }

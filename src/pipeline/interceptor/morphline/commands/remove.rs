@@ -4,9 +4,9 @@ use serde::Deserialize;
 
 use super::Command;
 use crate::java::regex::{Regex, StepLimit};
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
+use crate::pipeline::interceptor::morphline::place::ConfigPlace;
 use crate::pipeline::interceptor::morphline::record::{Field, Record, Value};
-use crate::pipeline::interceptor::morphline::site::Site;
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 /// What patterns see of bytes. Java shows them an array's address, so a rule meant for headers leaves the body alone.
@@ -91,12 +91,12 @@ fn are_quick(blacklist: &Option<Vec<Pattern>>, whitelist: &[Pattern]) -> bool {
 
 fn remove_if<'a>(
     record: &mut Record<'a>,
-    mut test: impl FnMut(&mut Field<'a>) -> Result<bool, Fault<'a>>,
-) -> Result<(), Fault<'a>> {
+    mut test: impl FnMut(&mut Field<'a>) -> Result<bool, CommandError<'a>>,
+) -> Result<(), CommandError<'a>> {
     let mut result = Ok(());
     record
         .fields
-        .retain_mut(|field| result.is_err() || !test(field).map_err(|fault| result = Err(fault)).unwrap_or(false));
+        .retain_mut(|field| result.is_err() || !test(field).map_err(|error| result = Err(error)).unwrap_or(false));
     result
 }
 
@@ -110,7 +110,7 @@ pub struct RemoveFields {
 }
 
 impl Command for RemoveFields {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, _: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, _: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         remove_if(record, |field| Ok(is_chosen(field.name, &self.blacklist, &self.whitelist)?))
     }
 
@@ -138,19 +138,19 @@ struct ReplaceValues {
     replacement: Option<String>,
 }
 
-pub fn remove_values(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    Some(Box::new(ReplaceValues { lists: site.read()?, replacement: None }))
+pub fn remove_values(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    Some(Box::new(ReplaceValues { lists: place.read()?, replacement: None }))
 }
 
-pub fn replace_values(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let lists = site.sharing(&["replacement"]).read();
+pub fn replace_values(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let lists = place.sharing(&["replacement"]).read();
     let replacement =
-        site.get("replacement").read::<Option<String>>()?.or_else(|| site.fail("`replacement` is required"))?;
+        place.get("replacement").read::<Option<String>>()?.or_else(|| place.fail("`replacement` is required"))?;
     Some(Box::new(ReplaceValues { lists: lists?, replacement: Some(replacement) }))
 }
 
 impl Command for ReplaceValues {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let Lists { name_blacklist, name_whitelist, value_blacklist, value_whitelist, .. } = &self.lists;
         remove_if(record, |field| {
             if !is_chosen(field.name, name_blacklist, name_whitelist)? {

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use super::Command;
 use crate::java::regex::{Regex, Replacement};
 use crate::pipeline::interceptor::morphline::dictionary::{self, Dictionary};
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 #[derive(Deserialize)]
@@ -33,12 +33,12 @@ enum Search {
     Regex(Box<Regex>, Replacement),
 }
 
-pub fn build(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let dictionary = Dictionary::read(site);
-    let options: Options = site.sharing(&dictionary::KEYS).read()?;
+pub fn build(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let dictionary = Dictionary::read(place);
+    let options: Options = place.sharing(&dictionary::KEYS).read()?;
     let search = if options.is_regex.0 {
-        let regex = dictionary.compile(&site.get("pattern"))?;
-        let replacement = site.get("replacement").check(Replacement::parse(&options.replacement, &regex))?;
+        let regex = dictionary.compile(&place.get("pattern"))?;
+        let replacement = place.get("replacement").check(Replacement::parse(&options.replacement, &regex))?;
         Search::Regex(Box::new(regex), replacement)
     } else {
         Search::Literal(Box::new(Finder::new(&options.pattern).into_owned()))
@@ -47,7 +47,7 @@ pub fn build(site: &Site<'_>) -> Option<Box<dyn Command>> {
 }
 
 impl Command for FindReplace {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         record.map(&self.options.field, |value| {
             let text = workspace.text(value)?;
             let (replaced, found) = workspace.build(|output, limit| self.replace(text, output, limit))?;
@@ -62,7 +62,7 @@ impl Command for FindReplace {
 
 impl FindReplace {
     /// Writes nothing and returns false if nothing matches.
-    fn replace(&self, text: &str, output: &mut String, limit: usize) -> Result<bool, Fault<'static>> {
+    fn replace(&self, text: &str, output: &mut String, limit: usize) -> Result<bool, CommandError<'static>> {
         let Options { pattern, replacement, replace_first: Switch(first_only), .. } = &self.options;
         let finder = match &self.search {
             Search::Regex(regex, with) if *first_only => return Ok(regex.replace_first(text, with, output, limit)?),
@@ -76,7 +76,7 @@ impl FindReplace {
             output.push_str(replacement);
             copied = start + pattern.len();
             if output.len() > limit {
-                return Err(Fault::TOO_LARGE);
+                return Err(CommandError::TOO_LARGE);
             }
         }
         if copied > 0 {

@@ -5,19 +5,19 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 
-use super::Gate;
-use crate::pipeline::interceptor::morphline::site::Site;
+use super::Filter;
+use crate::pipeline::interceptor::morphline::place::ConfigPlace;
 
 #[derive(Deserialize)]
 struct Head {
     limit: Option<i64>,
 }
 
-pub fn head(site: &Site<'_>) -> Option<Gate> {
+pub fn head(place: &ConfigPlace<'_>) -> Option<Filter> {
     let seen = AtomicU64::new(0);
-    match site.read::<Head>()?.limit {
+    match place.read::<Head>()?.limit {
         None | Some(-1) => Some(Box::new(|| true)),
-        Some(..-1) => site.get("limit").fail("expected 0 or more, or -1 for no limit"),
+        Some(..-1) => place.get("limit").fail("expected 0 or more, or -1 for no limit"),
         Some(limit) => Some(Box::new(move || seen.fetch_add(1, Ordering::Relaxed) < limit.unsigned_abs())),
     }
 }
@@ -28,11 +28,11 @@ struct Sample {
     seed: Option<i64>,
 }
 
-pub fn sample(site: &Site<'_>) -> Option<Gate> {
-    let Sample { probability, seed } = site.read()?;
+pub fn sample(place: &ConfigPlace<'_>) -> Option<Filter> {
+    let Sample { probability, seed } = place.read()?;
     let probability = probability.unwrap_or(1.0);
     if probability.is_nan() || probability < 0.0 {
-        return site.get("probability").fail("expected a number from 0 to 1");
+        return place.get("probability").fail("expected a number from 0 to 1");
     }
     Some(match seed.map(|seed| Mutex::new(Well::new(seed))) {
         Some(well) => Box::new(move || well.lock().unwrap_or_else(PoisonError::into_inner).fraction() <= probability),

@@ -9,9 +9,9 @@ use super::Command;
 use crate::java;
 use crate::java::regex::{Regex, StepLimit};
 use crate::pipeline::interceptor::morphline::dictionary::{self, Dictionary};
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 enum Separator {
@@ -21,12 +21,12 @@ enum Separator {
 }
 
 impl Separator {
-    fn read(command: &Site<'_>, text: &str, is_regex: bool) -> Option<Self> {
+    fn read(command: &ConfigPlace<'_>, text: &str, is_regex: bool) -> Option<Self> {
         let dictionary = Dictionary::read(command);
-        let site = command.get("separator");
+        let place = command.get("separator");
         match text {
-            "" => site.fail("it must not be empty"),
-            _ if is_regex && !site.is_absent() => dictionary.compile(&site).map(Box::new).map(Self::Regex),
+            "" => place.fail("it must not be empty"),
+            _ if is_regex && !place.is_absent() => dictionary.compile(&place).map(Box::new).map(Self::Regex),
             _ if text.len() == 1 => text.bytes().next().map(Self::Byte),
             _ => Some(Self::Literal(Box::new(Finder::new(text).into_owned()))),
         }
@@ -36,9 +36,9 @@ impl Separator {
     fn visit<'a>(
         &self,
         text: &str,
-        mut visit: impl FnMut(Range<usize>) -> Result<bool, Fault<'a>>,
-    ) -> Result<(), Fault<'a>> {
-        let mut goes_on = |found: Result<_, StepLimit>| match found.map_err(Fault::from).and_then(&mut visit) {
+        mut visit: impl FnMut(Range<usize>) -> Result<bool, CommandError<'a>>,
+    ) -> Result<(), CommandError<'a>> {
+        let mut goes_on = |found: Result<_, StepLimit>| match found.map_err(CommandError::from).and_then(&mut visit) {
             Ok(true) => None,
             ended => Some(ended.map(drop)),
         };
@@ -81,21 +81,21 @@ struct Split {
     options: SplitOptions,
 }
 
-pub fn split(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let options: SplitOptions = site.sharing(&dictionary::KEYS).read()?;
+pub fn split(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let options: SplitOptions = place.sharing(&dictionary::KEYS).read()?;
     if options.output_field.is_some() == options.output_fields.is_some() {
-        site.error("expected either `outputField` or `outputFields`");
+        place.error("expected either `outputField` or `outputFields`");
     }
-    match Separator::read(site, &options.separator, options.is_regex.0)? {
+    match Separator::read(place, &options.separator, options.is_regex.0)? {
         Separator::Regex(regex) if regex.is_whole_match("") == Ok(true) => {
-            site.get("separator").fail("it must not match the empty text")
+            place.get("separator").fail("it must not match the empty text")
         }
         separator => Some(Box::new(Split { separator, options })),
     }
 }
 
 impl Command for Split {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         record.for_each(&self.options.input_field, |record, value| self.split(workspace.text(value)?, record))
     }
 
@@ -106,7 +106,7 @@ impl Command for Split {
 
 impl Split {
     /// Follows Guava's `Splitter`, where an omitted piece does not count towards the limit.
-    fn split<'a>(&'a self, text: &'a str, record: &mut Record<'a>) -> Result<(), Fault<'a>> {
+    fn split<'a>(&'a self, text: &'a str, record: &mut Record<'a>) -> Result<(), CommandError<'a>> {
         let SplitOptions { output_field, output_fields, limit, add_empty_strings: Switch(keeps_empty), .. } =
             &self.options;
         let is_space = |it: char| self.options.trim.0 && (it.is_whitespace() || it == '\u{180E}');
@@ -158,14 +158,14 @@ struct SplitKeyValue {
     options: KeyValueOptions,
 }
 
-pub fn key_value(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let options: KeyValueOptions = site.sharing(&dictionary::KEYS).read()?;
-    let separator = Separator::read(site, options.separator.as_deref().unwrap_or("="), options.is_regex.0)?;
+pub fn key_value(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let options: KeyValueOptions = place.sharing(&dictionary::KEYS).read()?;
+    let separator = Separator::read(place, options.separator.as_deref().unwrap_or("="), options.is_regex.0)?;
     Some(Box::new(SplitKeyValue { separator, options }))
 }
 
 impl Command for SplitKeyValue {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let trim = |text| if self.options.trim.0 { java::text::trim(text) } else { text };
         record.for_each(&self.options.input_field, |record, value| {
             let text = workspace.text(value)?;

@@ -6,9 +6,9 @@ use super::Command;
 use super::read::{Character, Cursor, Format, KEYS, MimeTypes, Reading};
 use crate::java::regex::Regex;
 use crate::java::text::{lines, take_line};
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch};
 use crate::pipeline::interceptor::morphline::record::{BODY, MESSAGE, Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 #[derive(Default, Deserialize)]
@@ -18,8 +18,8 @@ struct Line {
     comment_prefix: Character,
 }
 
-pub fn line(site: &Site<'_>) -> Option<Reading> {
-    Reading::new(site, site.sharing(&KEYS).read::<Line>())
+pub fn line(place: &ConfigPlace<'_>) -> Option<Reading> {
+    Reading::new(place, place.sharing(&KEYS).read::<Line>())
 }
 
 impl Format for Line {
@@ -28,7 +28,7 @@ impl Format for Line {
         cursor: &mut Cursor<'a>,
         record: &mut Record<'a>,
         _: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         if self.ignore_first_line.0 {
             cursor.skip_first_line();
         }
@@ -60,8 +60,8 @@ enum Neighbour {
     Next,
 }
 
-pub fn multi_line(site: &Site<'_>) -> Option<Reading> {
-    Reading::new(site, site.sharing(&KEYS).read::<MultiLine>())
+pub fn multi_line(place: &ConfigPlace<'_>) -> Option<Reading> {
+    Reading::new(place, place.sharing(&KEYS).read::<MultiLine>())
 }
 
 impl Format for MultiLine {
@@ -70,7 +70,7 @@ impl Format for MultiLine {
         cursor: &mut Cursor<'a>,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         loop {
             let start = cursor.rest;
             let Some(mut length) = take_line(&mut cursor.rest).map(str::len) else { return Ok(false) };
@@ -104,8 +104,8 @@ struct Clob {
     output_field: Option<String>,
 }
 
-pub fn clob(site: &Site<'_>) -> Option<Reading> {
-    Reading::new(site, site.sharing(&KEYS).read::<Clob>())
+pub fn clob(place: &ConfigPlace<'_>) -> Option<Reading> {
+    Reading::new(place, place.sharing(&KEYS).read::<Clob>())
 }
 
 impl Format for Clob {
@@ -114,7 +114,7 @@ impl Format for Clob {
         cursor: &mut Cursor<'a>,
         record: &mut Record<'a>,
         _: &mut Workspace<'a>,
-    ) -> Result<bool, Fault<'a>> {
+    ) -> Result<bool, CommandError<'a>> {
         let text = std::mem::take(&mut cursor.rest);
         record.set(self.output_field.as_deref().unwrap_or(MESSAGE), Value::Text(text)).map(|()| true)
     }
@@ -130,7 +130,7 @@ pub struct ReadBlob {
 }
 
 impl Command for ReadBlob {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let body = self.supported_mime_types.body(record, workspace)?;
         record.set(self.output_field.as_deref().unwrap_or(BODY), body)
     }

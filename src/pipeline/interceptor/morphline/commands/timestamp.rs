@@ -4,9 +4,9 @@ use serde::Deserialize;
 
 use super::Command;
 use crate::java::date::{DEFAULT_INPUT_FORMATS, DEFAULT_OUTPUT_FORMAT, DatePattern, Locale, Zone};
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, all};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, all};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 #[derive(Deserialize)]
@@ -41,29 +41,29 @@ struct ConvertTimestamp {
     options: Options,
 }
 
-pub fn build(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let options: Options = site.read()?;
-    let formats = site.get("inputFormats");
+pub fn build(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let options: Options = place.read()?;
+    let formats = place.get("inputFormats");
     if options.input_formats.is_empty() {
         formats.error("expected at least one format");
     }
     let inputs =
         all(options.input_formats.iter().map(|it| formats.check(DatePattern::simple(it, options.input_locale))));
     let output =
-        site.get("outputFormat").check(DatePattern::simple_output(&options.output_format, options.output_locale));
+        place.get("outputFormat").check(DatePattern::simple_output(&options.output_format, options.output_locale));
     Some(Box::new(ConvertTimestamp { inputs: inputs?, output: output?, options }))
 }
 
 impl Command for ConvertTimestamp {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let Options { field, input_timezone, output_timezone, .. } = &self.options;
         let arena = workspace.arena;
-        let fault = |error| Fault::date(field, arena.alloc(error));
+        let error = |error| CommandError::date(field, arena.alloc(error));
         record.map(field, |value| {
             let text = workspace.text(value)?;
-            let millis = DatePattern::parse_first(&self.inputs, text, input_timezone, workspace.now).map_err(fault)?;
+            let millis = DatePattern::parse_first(&self.inputs, text, input_timezone, workspace.now).map_err(error)?;
             let (text, ()) =
-                workspace.build(|output, _| self.output.format(millis, output_timezone, output).map_err(fault))?;
+                workspace.build(|output, _| self.output.format(millis, output_timezone, output).map_err(error))?;
             Ok(Value::Text(text))
         })
     }

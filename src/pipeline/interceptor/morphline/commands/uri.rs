@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::Command;
 use crate::event::Charset;
-use crate::pipeline::interceptor::morphline::fault::{Fault, Kind};
+use crate::pipeline::interceptor::morphline::error::{CommandError, Kind};
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, Switch};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, Switch};
 use crate::pipeline::interceptor::morphline::uri::Uri;
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
@@ -83,36 +83,36 @@ enum Wanted {
     Parameter(Parameter),
 }
 
-pub fn component(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    build(site, &["outputField", "component"], |it: OneComponent| {
+pub fn component(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    build(place, &["outputField", "component"], |it: OneComponent| {
         Wanted::Components(vec![(it.output_field, it.component)])
     })
 }
 
-pub fn components(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    build(site, &["outputFieldPrefix"], |AllComponents { output_field_prefix: prefix }| {
+pub fn components(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    build(place, &["outputFieldPrefix"], |AllComponents { output_field_prefix: prefix }| {
         Wanted::Components(COMPONENTS.map(|(name, component)| (format!("{prefix}{name}"), component)).into())
     })
 }
 
-pub fn query_parameters(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    build(site, &["parameter", "outputField", "maxParameters", "charset"], Wanted::Parameter)
+pub fn query_parameters(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    build(place, &["parameter", "outputField", "maxParameters", "charset"], Wanted::Parameter)
 }
 
 fn build<Options: serde::de::DeserializeOwned>(
-    site: &Site<'_>,
+    place: &ConfigPlace<'_>,
     keys: &[&'static str],
     wanted: impl FnOnce(Options) -> Wanted,
 ) -> Option<Box<dyn Command>> {
-    let (input, options) = (site.sharing(keys).read(), site.sharing(&INPUT_KEYS).read());
+    let (input, options) = (place.sharing(keys).read(), place.sharing(&INPUT_KEYS).read());
     Some(Box::new(ExtractUri { input: input?, wanted: wanted(options?) }))
 }
 
 impl Command for ExtractUri {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let Input { field, fails_on_invalid: Switch(fails_on_invalid) } = &self.input;
         record.for_each(field, |record, value| match (Uri::parse(workspace.text(value)?), &self.wanted) {
-            (None, _) if *fails_on_invalid => Err(Fault::about(Kind::Failed, field, "is not a valid URI")),
+            (None, _) if *fails_on_invalid => Err(CommandError::about(Kind::Failed, field, "is not a valid URI")),
             (None, _) => Ok(()),
             (Some(uri), Wanted::Components(components)) => components.iter().try_for_each(|(name, component)| {
                 component.of(&uri, workspace)?.map_or(Ok(()), |value| record.add(name, value))
@@ -130,7 +130,7 @@ impl Command for ExtractUri {
 }
 
 impl Component {
-    fn of<'a>(self, uri: &Uri<'a>, workspace: &mut Workspace<'a>) -> Result<Option<Value<'a>>, Fault<'a>> {
+    fn of<'a>(self, uri: &Uri<'a>, workspace: &mut Workspace<'a>) -> Result<Option<Value<'a>>, CommandError<'a>> {
         let text = match self {
             Self::Port => {
                 return workspace

@@ -1,10 +1,10 @@
 //! The commands whose options are `field: values`.
 
 use super::Command;
-use crate::pipeline::interceptor::morphline::fault::Fault;
+use crate::pipeline::interceptor::morphline::error::CommandError;
 use crate::pipeline::interceptor::morphline::field_expression::{FieldExpression, Scope};
+use crate::pipeline::interceptor::morphline::place::{ConfigPlace, all};
 use crate::pipeline::interceptor::morphline::record::{Record, Value};
-use crate::pipeline::interceptor::morphline::site::{Site, all};
 use crate::pipeline::interceptor::morphline::workspace::Workspace;
 
 /// Up to this many values are compared one by one, and more are hashed.
@@ -12,8 +12,8 @@ const FEW: usize = 8;
 
 pub struct Entries(Vec<(String, FieldExpression)>);
 
-pub fn build<C: Command + From<Entries> + 'static>(site: &Site<'_>) -> Option<Box<dyn Command>> {
-    let entries = all(site.fields().into_iter().map(|(name, value)| Some((name, FieldExpression::read(&value)?))))?;
+pub fn build<C: Command + From<Entries> + 'static>(place: &ConfigPlace<'_>) -> Option<Box<dyn Command>> {
+    let entries = all(place.fields().into_iter().map(|(name, value)| Some((name, FieldExpression::read(&value)?))))?;
     Some(Box::new(C::from(Entries(entries))))
 }
 
@@ -23,8 +23,8 @@ impl Entries {
         &'a self,
         record: &mut Record<'a>,
         workspace: &mut Workspace<'a>,
-        mut visit: impl FnMut(&mut Record<'a>, &'a str, &[Value<'a>]) -> Result<(), Fault<'a>>,
-    ) -> Result<(), Fault<'a>> {
+        mut visit: impl FnMut(&mut Record<'a>, &'a str, &[Value<'a>]) -> Result<(), CommandError<'a>>,
+    ) -> Result<(), CommandError<'a>> {
         let mut values = Vec::new();
         self.0.iter().try_for_each(|(name, expression)| {
             expression.evaluate(Scope::new(&record.fields), workspace, &mut values)?;
@@ -48,7 +48,7 @@ commands!(Set, Add, AddIfAbsent, Equals, Contains);
 
 impl Command for Set {
     /// Kite clears a field before it reads any, so `a: "x@{a}"` loses `a`. Here the old values go last.
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         let Self(Entries(entries)) = self;
         let old = record.fields.len();
         let mut values = Vec::new();
@@ -63,13 +63,13 @@ impl Command for Set {
 }
 
 impl Command for Add {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         self.0.each(record, workspace, |record, name, values| values.iter().try_for_each(|it| record.add(name, *it)))
     }
 }
 
 impl Command for AddIfAbsent {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         self.0.each(record, workspace, |record, name, values| {
             let mut known = (values.len() > FEW).then(|| identities(record, name));
             for value in values {
@@ -83,7 +83,7 @@ impl Command for AddIfAbsent {
 }
 
 impl Command for Equals {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         self.0.each(record, workspace, |record, name, values| {
             filter(record.values(name).map(Value::identity).eq(values.iter().map(|value| value.identity())))
         })
@@ -91,7 +91,7 @@ impl Command for Equals {
 }
 
 impl Command for Contains {
-    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), Fault<'a>> {
+    fn apply<'a>(&'a self, record: &mut Record<'a>, workspace: &mut Workspace<'a>) -> Result<(), CommandError<'a>> {
         self.0.each(record, workspace, |record, name, values| {
             let present = (values.len() > FEW).then(|| identities(record, name));
             filter(values.iter().any(|value| match &present {
@@ -110,6 +110,6 @@ fn identities<'a>(record: &Record<'a>, name: &str) -> foldhash::HashSet<(u8, &'a
     record.values(name).map(Value::identity).collect()
 }
 
-fn filter(passes: bool) -> Result<(), Fault<'static>> {
-    if passes { Ok(()) } else { Err(Fault::FILTERED) }
+fn filter(passes: bool) -> Result<(), CommandError<'static>> {
+    if passes { Ok(()) } else { Err(CommandError::FILTERED) }
 }

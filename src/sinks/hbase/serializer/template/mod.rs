@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(super) use parse::Template;
-use render::{Fault, Renderer};
+use render::{RenderError, Renderer};
 
 use super::{Input, Refusal, Serializer, SinkDefaults, family};
 use crate::java::date::Zone;
@@ -100,9 +100,9 @@ impl Serializer for TemplateSerializer {
             self.columns.iter().flat_map(|column| [&column.qualifier, &column.value]).chain([&self.row_key]);
         let pieces = templates.clone().map(|template| template.0.len()).sum();
         input.check_repetition(pieces, || renderer.measure(templates))?;
-        rows.start_row(renderer.render(&self.row_key).map_err(|fault| match fault {
-            Fault::NoHeader(name) => Refusal::Unmapped(format!("the row key needs the header {name:?}")),
-            Fault::Refused(refusal) => refusal,
+        rows.start_row(renderer.render(&self.row_key).map_err(|error| match error {
+            RenderError::NoHeader(name) => Refusal::Unmapped(format!("the row key needs the header {name:?}")),
+            RenderError::Refused(refusal) => refusal,
         })?);
         let cells_before = rows.cell_count();
         if let Some(family) = &self.headers_family {

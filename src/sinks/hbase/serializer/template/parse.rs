@@ -69,7 +69,7 @@ impl FromStr for Template {
         let mut rest = text;
         while !rest.is_empty() {
             let position = || text[..text.len() - rest.len()].chars().count() + 1;
-            let (piece, after) = first_piece(rest).map_err(|fault| format!("at character {}: {fault}", position()))?;
+            let (piece, after) = first_piece(rest).map_err(|error| format!("at character {}: {error}", position()))?;
             pieces.push(piece);
             rest = after;
         }

@@ -21,12 +21,12 @@ pub(super) struct Renderer<'r, 'a> {
     zone: &'r Zone,
 }
 
-pub(super) enum Fault<'t> {
+pub(super) enum RenderError<'t> {
     NoHeader(&'t str),
     Refused(Refusal),
 }
 
-impl From<Refusal> for Fault<'_> {
+impl From<Refusal> for RenderError<'_> {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
@@ -41,12 +41,12 @@ impl<'r, 'a: 'r> Renderer<'r, 'a> {
     pub(super) fn render_if_complete(&self, template: &'r Template) -> Result<Option<&'r [u8]>, Refusal> {
         match self.render(template) {
             Ok(bytes) => Ok(Some(bytes)),
-            Err(Fault::NoHeader(_)) => Ok(None),
-            Err(Fault::Refused(refusal)) => Err(refusal),
+            Err(RenderError::NoHeader(_)) => Ok(None),
+            Err(RenderError::Refused(refusal)) => Err(refusal),
         }
     }
 
-    pub(super) fn render(&self, template: &'r Template) -> Result<&'r [u8], Fault<'r>> {
+    pub(super) fn render(&self, template: &'r Template) -> Result<&'r [u8], RenderError<'r>> {
         match &template.0[..] {
             [Piece::Text(text)] => return Ok(text.as_bytes()),
             [Piece::Header { name, fallback }] => return self.header(name, fallback.as_deref()),
@@ -85,7 +85,7 @@ impl<'r, 'a: 'r> Renderer<'r, 'a> {
         templates.flat_map(|Template(pieces)| pieces.iter().map(|piece| measure(piece, pieces.len() == 1))).sum()
     }
 
-    fn append(&self, piece: &'r Piece, output: &mut Buffer<'a>) -> Result<(), Fault<'r>> {
+    fn append(&self, piece: &'r Piece, output: &mut Buffer<'a>) -> Result<(), RenderError<'r>> {
         let input = self.input;
         match piece {
             Piece::Text(text) => output.extend_from_slice_copy(text.as_bytes()),
@@ -123,8 +123,8 @@ impl<'r, 'a: 'r> Renderer<'r, 'a> {
         }
     }
 
-    fn header(&self, name: &'r str, fallback: Option<&'r str>) -> Result<&'r [u8], Fault<'r>> {
-        self.input.event.headers.get(name).or(fallback).map(str::as_bytes).ok_or(Fault::NoHeader(name))
+    fn header(&self, name: &'r str, fallback: Option<&'r str>) -> Result<&'r [u8], RenderError<'r>> {
+        self.input.event.headers.get(name).or(fallback).map(str::as_bytes).ok_or(RenderError::NoHeader(name))
     }
 
     fn append_date(&self, pattern: &DatePattern, output: &mut Buffer<'a>) -> Result<(), Refusal> {

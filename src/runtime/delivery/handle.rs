@@ -9,29 +9,29 @@ use foldhash::HashMap;
 use tokio::sync::{Notify, watch};
 
 use super::health::{Health, Trouble};
-use crate::event::{Fault, Identity, now_millis};
+use crate::event::{Failure, Identity, now_millis};
 use crate::pipeline::{Pipeline, Rejection, Sink};
 use crate::sinks::hbase::{Client, Row};
-use crate::spool::Lane;
+use crate::spool::Channel;
 use crate::telemetry::metrics::SinkMetrics;
 
 const REMEMBER_MISSING_FOR: Duration = Duration::from_secs(60);
 const MAX_MISSING: usize = 1000;
 
-/// Lives as long as its lane is open, across reloads, so that no waiting request is forgotten.
-pub struct Outlet {
-    pub lane: Arc<Lane>,
+/// Lives as long as its channel is open, across reloads, so that no waiting request is forgotten.
+pub struct SinkHandle {
+    pub channel: Arc<Channel>,
     pub(super) target: ArcSwap<Target>,
     pub(super) health: Mutex<Health>,
-    /// The lane's progress.
+    /// The channel's progress.
     pub(super) done: watch::Sender<u64>,
     /// When the oldest event of the oldest unfinished batch was accepted, or 0.
     pub(super) oldest_accepted_at: AtomicI64,
     /// Tells the worker that something it waits for may have changed.
-    pub(super) nudge: Notify,
+    pub(super) wake: Notify,
     is_draining: AtomicBool,
     /// By the identity of the request's first event.
-    waiters: Mutex<HashMap<(u64, u64), Verdict>>,
+    waiters: Mutex<HashMap<(u64, u64), Confirmation>>,
     /// Tables, and families in them, that events have lately chosen and HBase lacks.
     missing: Mutex<Vec<(String, Option<String>, Instant)>>,
 }
@@ -45,14 +45,14 @@ pub(super) struct Target {
 }
 
 #[derive(Default)]
-struct Verdict {
+struct Confirmation {
     rejected: Vec<Rejection>,
     may_be_lost: bool,
 }
 
 /// A request that waits for HBase. While there is one, batches do not wait to fill.
 pub struct Waiter<'a> {
-    outlet: &'a Outlet,
+    handle: &'a SinkHandle,
     key: (u64, u64),
 }
 
@@ -66,22 +66,22 @@ impl Target {
     }
 }
 
-impl Outlet {
-    /// Delivers `lane` to the pipeline's sink number `index`, once a [`Worker`](super::Worker) runs.
+impl SinkHandle {
+    /// Delivers `channel` to the pipeline's sink number `index`, once a [`Worker`](super::Worker) runs.
     pub fn new(
-        lane: Arc<Lane>,
+        channel: Arc<Channel>,
         pipeline: Arc<Pipeline>,
         index: usize,
         client: Arc<dyn Client>,
         metrics: SinkMetrics,
     ) -> Self {
         Self {
-            done: watch::Sender::new(lane.done()),
-            lane,
+            done: watch::Sender::new(channel.done()),
+            channel,
             target: ArcSwap::from_pointee(Target { pipeline, index, client, metrics }),
             health: Mutex::default(),
             oldest_accepted_at: 0.into(),
-            nudge: Notify::new(),
+            wake: Notify::new(),
             is_draining: false.into(),
             waiters: Mutex::default(),
             missing: Mutex::default(),
@@ -109,7 +109,7 @@ impl Outlet {
     pub async fn check_reachable(&self, timeout: Duration) -> Result<(), String> {
         self.health.lock().unwrap().why_away(timeout).map_or(Ok(()), Err)?;
         // While batches flow, they tell more than a probe could.
-        if self.lane.pending() == 0 {
+        if self.channel.pending() == 0 {
             let target = self.target.load_full();
             let reached = tokio::time::timeout(timeout, target.client.reach(&target.sink().table)).await;
             reached.map_err(|_| "it did not answer in time".to_owned())?.map_err(|error| error.to_string())?;
@@ -120,14 +120,14 @@ impl Outlet {
     /// Call this before the request is appended, so that none of its dead letters is missed.
     pub fn expect(&self, first: Identity) -> Waiter<'_> {
         let key = (first.run, first.number);
-        self.waiters.lock().unwrap().insert(key, Verdict::default());
-        Waiter { outlet: self, key }
+        self.waiters.lock().unwrap().insert(key, Confirmation::default());
+        Waiter { handle: self, key }
     }
 
     /// From now on no batch waits to fill.
     pub fn drain(&self) {
         self.is_draining.store(true, Ordering::Relaxed);
-        self.nudge.notify_one();
+        self.wake.notify_one();
     }
 
     /// Whether HBase has lately refused a row like this for its table or one of its families.
@@ -139,7 +139,7 @@ impl Outlet {
         })
     }
 
-    pub(super) fn note_missing(&self, table: &str, family: Option<&str>) {
+    pub(super) fn record_missing(&self, table: &str, family: Option<&str>) {
         let mut missing = self.missing.lock().unwrap();
         missing.retain(|(other_table, other, at)| {
             (&other_table[..], other.as_deref()) != (table, family) && at.elapsed() < REMEMBER_MISSING_FOR
@@ -149,49 +149,49 @@ impl Outlet {
         }
     }
 
-    pub(super) fn note_fault(&self, message: String, needs_operator: bool) {
-        self.lane.set_failing(true);
-        self.health.lock().unwrap().note_fault(&self.lane.name(), message, needs_operator);
+    pub(super) fn record_error(&self, message: String, needs_operator: bool) {
+        self.channel.set_failing(true);
+        self.health.lock().unwrap().record_error(&self.channel.name(), message, needs_operator);
     }
 
-    pub(super) fn note_success(&self) {
-        self.lane.set_failing(false);
-        self.health.lock().unwrap().note_success(&self.target.load().sink().name);
+    pub(super) fn record_success(&self) {
+        self.channel.set_failing(false);
+        self.health.lock().unwrap().record_success(&self.target.load().sink().name);
     }
 
-    pub(super) fn is_hurried(&self) -> bool {
+    pub(super) fn wants_flush(&self) -> bool {
         self.is_draining.load(Ordering::Relaxed) || !self.waiters.lock().unwrap().is_empty()
     }
 
     /// It may be told of a letter more than once.
-    pub(super) fn note_dead_letter(&self, request: Identity, index: u64, fault: Fault<'_>) {
-        if let Some(verdict) = self.waiters.lock().unwrap().get_mut(&(request.run, request.number))
-            && verdict.rejected.last().is_none_or(|last| last.index < index)
+    pub(super) fn record_dead_letter(&self, request: Identity, index: u64, failure: Failure<'_>) {
+        if let Some(confirmation) = self.waiters.lock().unwrap().get_mut(&(request.run, request.number))
+            && confirmation.rejected.last().is_none_or(|last| last.index < index)
         {
-            Rejection::push(&mut verdict.rejected, index, &fault.stage.to_string(), fault.reason);
+            Rejection::push(&mut confirmation.rejected, index, &failure.stage.to_string(), failure.reason);
         }
     }
 
     /// Nobody knows whose events damage took, so no waiting request may be told that its own are stored.
-    pub(super) fn note_loss(&self) {
-        self.waiters.lock().unwrap().values_mut().for_each(|verdict| verdict.may_be_lost = true);
+    pub(super) fn record_loss(&self) {
+        self.waiters.lock().unwrap().values_mut().for_each(|confirmation| confirmation.may_be_lost = true);
     }
 }
 
 impl Waiter<'_> {
-    /// Waits until everything now in the lane is finished, and returns the request's dead letters. `None` means that
+    /// Waits until everything now in the channel is finished, and returns the request's dead letters. `None` means that
     /// the disk lost events meanwhile.
     pub async fn finished(self) -> Option<Vec<Rejection>> {
-        let end = self.outlet.lane.tail();
-        self.outlet.nudge.notify_one();
-        self.outlet.done.subscribe().wait_for(|done| *done >= end).await.ok()?;
-        let verdict = self.outlet.waiters.lock().unwrap().remove(&self.key)?;
-        (!verdict.may_be_lost).then_some(verdict.rejected)
+        let end = self.handle.channel.tail();
+        self.handle.wake.notify_one();
+        self.handle.done.subscribe().wait_for(|done| *done >= end).await.ok()?;
+        let confirmation = self.handle.waiters.lock().unwrap().remove(&self.key)?;
+        (!confirmation.may_be_lost).then_some(confirmation.rejected)
     }
 }
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        self.outlet.waiters.lock().unwrap().remove(&self.key);
+        self.handle.waiters.lock().unwrap().remove(&self.key);
     }
 }

@@ -4,14 +4,14 @@ use crate::sinks::hbase::{Error, exception};
 
 /// An error, and what it says about where a region is.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Fault {
+pub enum RpcError {
     /// The region may be elsewhere by now.
     Relocated(Error),
     ReplyTooLarge,
     Other(Error),
 }
 
-impl Fault {
+impl RpcError {
     pub fn malformed() -> Self {
         Self::Other(Error::Transient("HBase's reply is malformed".into()))
     }
@@ -25,7 +25,7 @@ impl Fault {
     }
 }
 
-impl From<&Exception> for Fault {
+impl From<&Exception> for RpcError {
     fn from(exception: &Exception) -> Self {
         let message = exception.stack_trace.split(|byte| *byte == b'\n').next().unwrap_or_default();
         let text = format!("{}: {}", String::from_utf8_lossy(&exception.class_name), String::from_utf8_lossy(message));
@@ -36,14 +36,14 @@ impl From<&Exception> for Fault {
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for RpcError {
     fn from(error: Error) -> Self {
         Self::Other(error)
     }
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        fault.into_error(1)
+impl From<RpcError> for Error {
+    fn from(error: RpcError) -> Self {
+        error.into_error(1)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Cell, Given, Story, explain, unlogged};
+use super::{Cell, ExplainInput, Explanation, explain, unlogged};
 use crate::event::printable;
 use crate::event::{Event, Identity};
 use crate::pipeline::Pipeline;
@@ -12,7 +12,7 @@ use crate::sources::http::handler::Request;
 const NOTHING: &str = "nothing";
 
 #[derive(Debug, Serialize)]
-pub struct Verdict {
+pub struct TestResult {
     pub name: String,
     pub passed: bool,
     pub differences: Vec<Difference>,
@@ -27,17 +27,17 @@ pub struct Difference {
 }
 
 /// Interceptors that count events count the tests' too, so `pipeline` should not be one that serves.
-pub fn run_tests(pipeline: &Pipeline) -> Vec<Verdict> {
-    let verdict = |test: &TestCase| {
+pub fn run_tests(pipeline: &Pipeline) -> Vec<TestResult> {
+    let test_result = |test: &TestCase| {
         let differences = run(pipeline, test);
-        Verdict { name: test.name.clone(), passed: differences.is_empty(), differences }
+        TestResult { name: test.name.clone(), passed: differences.is_empty(), differences }
     };
-    unlogged(|| pipeline.tests.iter().map(verdict).collect())
+    unlogged(|| pipeline.tests.iter().map(test_result).collect())
 }
 
-impl Verdict {
+impl TestResult {
     /// The first difference, on one line.
-    pub fn complaint(&self) -> Option<String> {
+    pub fn failure_message(&self) -> Option<String> {
         let Difference { subject, expected, actual } = self.differences.first()?;
         Some(format!("the test {:?} fails: {subject}: expected {expected}, found {actual}", self.name))
     }
@@ -50,7 +50,7 @@ fn difference(subject: impl ToString, expected: impl ToString, actual: impl ToSt
 fn run(pipeline: &Pipeline, test: &TestCase) -> Vec<Difference> {
     let options = &test.options;
     let given = match &options.request {
-        Some(body) => Given::Request(Request {
+        Some(body) => ExplainInput::Request(Request {
             body: body.as_bytes(),
             content_type: options.content_type.as_deref(),
             query: options.query.as_deref(),
@@ -59,7 +59,7 @@ fn run(pipeline: &Pipeline, test: &TestCase) -> Vec<Difference> {
             let events = options.events.iter().map(|event| {
                 Event::new(event.headers.iter().map(|(name, value)| (&name[..], &value[..])), &event.body[..])
             });
-            Given::Events { events: events.collect(), first_link: 0 }
+            ExplainInput::Events { events: events.collect(), first_interceptor: 0 }
         }
     };
     let first = Identity { accepted_at: test.accepted_at, ..Identity::default() };
@@ -68,48 +68,50 @@ fn run(pipeline: &Pipeline, test: &TestCase) -> Vec<Difference> {
         Ok((_, count)) if count != options.expect.len() as u64 => {
             vec![difference("number of events", options.expect.len(), count)]
         }
-        Ok((stories, _)) => (1..)
-            .zip(options.expect.iter().zip(&stories))
-            .flat_map(|(number, (expected, story))| {
+        Ok((explanations, _)) => (1..)
+            .zip(options.expect.iter().zip(&explanations))
+            .flat_map(|(number, (expected, explanation))| {
                 let place = move |found: Difference| Difference {
                     subject: format!("event {number}, {}", found.subject),
                     ..found
                 };
-                compare(expected, story).into_iter().map(place)
+                compare(expected, explanation).into_iter().map(place)
             })
             .collect(),
     }
 }
 
-fn compare(expected: &Expectation, story: &Story) -> Vec<Difference> {
-    let has_its_fate = expected.dropped == story.is_dropped()
-        && match (expected.dead_letter(), &story.error) {
+fn compare(expected: &Expectation, explanation: &Explanation) -> Vec<Difference> {
+    let has_expected_outcome = expected.dropped == explanation.is_dropped()
+        && match (expected.dead_letter(), &explanation.error) {
             (Some(part), Some(error)) => error.contains(part),
             (part, error) => part.is_none() && error.is_none(),
         };
-    if !has_its_fate {
-        return vec![difference("outcome", expected_fate(expected), fate(story))];
+    if !has_expected_outcome {
+        return vec![difference("outcome", expected_outcome(expected), outcome(explanation))];
     }
     let quoted = |text: Option<&str>| text.map_or(NOTHING.into(), |text| format!("{text:?}"));
     let mut differences = Vec::new();
     for (name, value) in &expected.headers {
-        let actual = story.event.as_ref().and_then(|event| event.header(name));
+        let actual = explanation.event.as_ref().and_then(|event| event.header(name));
         if actual != value.as_deref() {
             differences.push(difference(format!("header {name:?}"), quoted(value.as_deref()), quoted(actual)));
         }
     }
-    let body = story.event.as_ref().map(|event| event.body.text());
+    let body = explanation.event.as_ref().map(|event| event.body.text());
     if expected.body.is_some() && expected.body != body {
         differences.push(difference("body", quoted(expected.body.as_deref()), quoted(body.as_deref())));
     }
     match expected.cells.as_deref() {
-        Some([]) if !story.cells.is_empty() => differences.push(difference("cells", NOTHING, columns(story))),
-        cells => differences.extend(cells.into_iter().flatten().flat_map(|cell| compare_cell(cell, story))),
+        Some([]) if !explanation.cells.is_empty() => {
+            differences.push(difference("cells", NOTHING, columns(explanation)))
+        }
+        cells => differences.extend(cells.into_iter().flatten().flat_map(|cell| compare_cell(cell, explanation))),
     }
     differences
 }
 
-fn expected_fate(expected: &Expectation) -> String {
+fn expected_outcome(expected: &Expectation) -> String {
     match expected.dead_letter() {
         Some("") => "a dead letter".into(),
         Some(part) => format!("a dead letter with {part:?}"),
@@ -118,16 +120,16 @@ fn expected_fate(expected: &Expectation) -> String {
     }
 }
 
-fn fate(story: &Story) -> String {
-    match (&story.error, story.steps.last()) {
+fn outcome(explanation: &Explanation) -> String {
+    match (&explanation.error, explanation.steps.last()) {
         (Some(error), _) => format!("a dead letter at {error}"),
-        (None, Some(last)) if story.is_dropped() => format!("a drop at {}", last.stage),
+        (None, Some(last)) if explanation.is_dropped() => format!("a drop at {}", last.stage),
         _ => "that it passes".into(),
     }
 }
 
-fn columns(story: &Story) -> String {
-    match &story.cells.iter().map(|cell| &cell.address.column[..]).collect::<Vec<_>>()[..] {
+fn columns(explanation: &Explanation) -> String {
+    match &explanation.cells.iter().map(|cell| &cell.address.column[..]).collect::<Vec<_>>()[..] {
         [] => "no cells".into(),
         columns => format!("the cells {}", columns.join(", ")),
     }
@@ -139,7 +141,7 @@ fn spells(expected: &str, actual: &str) -> bool {
 }
 
 /// How the nearest cell in the expected column differs.
-fn compare_cell(expected: &ExpectedCell, story: &Story) -> Vec<Difference> {
+fn compare_cell(expected: &ExpectedCell, explanation: &Explanation) -> Vec<Difference> {
     let subject = format!("cell {:?}", expected.column);
     let differences = |Cell { address, value }: &Cell| {
         let parts = [
@@ -155,6 +157,9 @@ fn compare_cell(expected: &ExpectedCell, story: &Story) -> Vec<Difference> {
         });
         differing.collect::<Vec<_>>()
     };
-    let in_column = story.cells.iter().filter(|cell| spells(&expected.column, &cell.address.column));
-    in_column.map(differences).min_by_key(Vec::len).unwrap_or_else(|| vec![difference(&subject, "one", columns(story))])
+    let in_column = explanation.cells.iter().filter(|cell| spells(&expected.column, &cell.address.column));
+    in_column
+        .map(differences)
+        .min_by_key(Vec::len)
+        .unwrap_or_else(|| vec![difference(&subject, "one", columns(explanation))])
 }

@@ -8,23 +8,25 @@ use crate::options::{Node, Section};
 
 /// Each source's interceptors, in order: enough to recognise them in a later configuration.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lineup(pub BTreeMap<String, Vec<Member>>);
+pub struct ChainSignatures(pub BTreeMap<String, Vec<InterceptorSignature>>);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Member {
+pub struct InterceptorSignature {
     pub name: String,
     pub kind: String,
     /// A digest of its options, apart from the name.
     pub options: String,
 }
 
-impl Lineup {
+impl ChainSignatures {
     pub(super) fn read(section: &Section<'_>, sources: &[Source]) -> Self {
         let chains = sources.iter().zip(section.entries()).map(|(source, (_, section))| {
-            let members = source.links.iter().zip(section.get("interceptors").items()).map(|(link, item)| Member {
-                name: link.name.clone(),
-                kind: link.kind.to_owned(),
-                options: digest(item.node()),
+            let members = source.interceptors.iter().zip(section.get("interceptors").items()).map(|(named, item)| {
+                InterceptorSignature {
+                    name: named.name.clone(),
+                    kind: named.kind.to_owned(),
+                    options: digest(item.node()),
+                }
             });
             (source.name.clone(), members.collect())
         });

@@ -5,7 +5,7 @@ use crate::java::regex::{ReplaceError, StepLimit};
 
 /// Why a command did not succeed. Conditions fail all the time, so making one costs nothing until it is displayed.
 #[derive(Debug, Clone, Copy)]
-pub struct Fault<'a> {
+pub struct CommandError<'a> {
     pub kind: Kind,
     reason: Reason<'a>,
     /// The step of the program where it arose, once that is known.
@@ -34,7 +34,7 @@ enum Reason<'a> {
     Regex(StepLimit),
 }
 
-impl<'a> Fault<'a> {
+impl<'a> CommandError<'a> {
     pub const FILTERED: Self = Self::new(Kind::Filtered, "the record is filtered out");
     pub const TOO_LARGE: Self = Self::new(Kind::Fatal, "the event grows past 64 MiB");
 
@@ -60,13 +60,13 @@ impl<'a> Fault<'a> {
     }
 }
 
-impl From<StepLimit> for Fault<'_> {
+impl From<StepLimit> for CommandError<'_> {
     fn from(limit: StepLimit) -> Self {
         Self { kind: Kind::Fatal, reason: Reason::Regex(limit), step: None }
     }
 }
 
-impl From<ReplaceError> for Fault<'_> {
+impl From<ReplaceError> for CommandError<'_> {
     fn from(error: ReplaceError) -> Self {
         match error {
             ReplaceError::StepLimit(limit) => limit.into(),
@@ -75,7 +75,7 @@ impl From<ReplaceError> for Fault<'_> {
     }
 }
 
-impl fmt::Display for Fault<'_> {
+impl fmt::Display for CommandError<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.reason {
             Reason::Plain(reason) => f.write_str(reason),

@@ -10,7 +10,7 @@ use crate::config::load::{Files, Loaded, Origin, load};
 use crate::options::{Environment, Host, Place, Problem, Report};
 use crate::pipeline::interceptor::Registry;
 
-pub struct Feed {
+pub struct ConfigReader {
     pub origin: Origin,
     pub host: Host,
     pub versions: Versions,
@@ -18,7 +18,7 @@ pub struct Feed {
     resolved: RefCell<Vec<PathBuf>>,
 }
 
-impl Feed {
+impl ConfigReader {
     pub fn new(origin: Origin) -> Self {
         Self {
             host: origin.host(),
@@ -78,7 +78,7 @@ impl Feed {
     }
 }
 
-impl Environment for Feed {
+impl Environment for ConfigReader {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         match self.key(path).filter(|key| self.versions.knows(key)) {
             Some(key) => match self.versions.newest(&key) {

@@ -7,7 +7,7 @@ use crate::event::{Content, OwnedEvent, Stage};
 
 /// One event's way.
 #[derive(Debug, Default, Serialize)]
-pub struct Story {
+pub struct Explanation {
     /// As it left the interceptors, if it did.
     pub event: Option<OwnedEvent>,
     /// The stage and reason, if it would be a dead letter.
@@ -83,7 +83,7 @@ impl Step {
     }
 }
 
-impl Story {
+impl Explanation {
     pub(super) fn fail(&mut self, step: Step, reason: &str) {
         self.error.get_or_insert_with(|| format!("{}: {reason}", step.stage));
         self.steps.push(Step { outcome: Outcome::Failed, reason: Some(reason.to_owned()), ..step });

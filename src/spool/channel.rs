@@ -1,4 +1,4 @@
-//! A lane is one reader's way through the spool: each sink has one, and one carries dead letters to their store.
+//! A channel is one reader's way through the spool: each sink has one, and one carries dead letters to their store.
 
 use std::io;
 use std::sync::Mutex;
@@ -6,23 +6,23 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use tokio::sync::Notify;
 
-use super::cursor::{Cursor, Plan, Progress};
-use super::frame::LaneId;
+use super::cursor::{BatchPlan, Cursor, Progress};
+use super::frame::ChannelId;
 
-/// The lane of events that are dead letters on arrival.
-pub const LETTER_LANE: LaneId = 0;
+/// The channel of events that are dead letters on arrival.
+pub const DEAD_LETTER_CHANNEL: ChannelId = 0;
 
-pub struct Lane {
-    pub id: LaneId,
+pub struct Channel {
+    pub id: ChannelId,
     /// Signalled when events have been added.
     pub arrivals: Notify,
     pub(super) name: Mutex<String>,
-    /// Whether a sink of the configuration in force reads this lane.
+    /// Whether a sink of the configuration in force reads this channel.
     pub(super) is_open: AtomicBool,
     /// The most events that may be pending.
     pub(super) capacity: AtomicU64,
     pub(super) is_failing: AtomicBool,
-    /// The end of the last events of this run that the lane could not have done without.
+    /// The end of the last events of this run that the channel could not have done without.
     pub(super) required_until: AtomicU64,
     pub(super) tail: AtomicU64,
     done: AtomicU64,
@@ -31,13 +31,13 @@ pub struct Lane {
     state: Mutex<(Cursor, Progress)>,
 }
 
-impl Lane {
-    pub(super) fn new(id: LaneId, name: &str, cursor: Cursor, progress: Progress) -> Self {
+impl Channel {
+    pub(super) fn new(id: ChannelId, name: &str, cursor: Cursor, progress: Progress) -> Self {
         Self {
             id,
             arrivals: Notify::new(),
             name: Mutex::new(name.to_owned()),
-            is_open: AtomicBool::new(id == LETTER_LANE),
+            is_open: AtomicBool::new(id == DEAD_LETTER_CHANNEL),
             capacity: AtomicU64::new(u64::MAX),
             is_failing: false.into(),
             required_until: 0.into(),
@@ -68,7 +68,7 @@ impl Lane {
     }
 
     /// The batches that were begun and not finished, which must be written again exactly as planned.
-    pub fn plans(&self) -> Vec<Plan> {
+    pub fn plans(&self) -> Vec<BatchPlan> {
         self.state.lock().unwrap().1.plans.iter().copied().collect()
     }
 
@@ -78,13 +78,13 @@ impl Lane {
     }
 
     /// Records a batch. It may be sent only after a successful [`Spool::save`](super::Spool::save).
-    pub fn begin(&self, plan: Plan) {
+    pub fn begin(&self, plan: BatchPlan) {
         let progress = &mut self.state.lock().unwrap().1;
         progress.last_timestamp = plan.last_timestamp;
         progress.plans.push_back(plan);
     }
 
-    /// Whether the lane's sink cannot write just now.
+    /// Whether the channel's sink cannot write just now.
     pub fn set_failing(&self, is_failing: bool) {
         self.is_failing.store(is_failing, Ordering::Relaxed);
     }
@@ -108,36 +108,36 @@ impl Lane {
 }
 
 /// A cursor's file name says whose it is, so that even a destroyed cursor finds its events.
-pub(super) fn cursor_name(sink: &str, id: LaneId) -> String {
+pub(super) fn cursor_name(sink: &str, id: ChannelId) -> String {
     format!("{sink}.{id:08x}.cursor")
 }
 
-pub(super) fn parse_cursor_name(file: &str) -> Option<(&str, LaneId)> {
+pub(super) fn parse_cursor_name(file: &str) -> Option<(&str, ChannelId)> {
     let (sink, id) = file.strip_suffix(".cursor")?.rsplit_once('.')?;
-    Some((sink, LaneId::from_str_radix(id, 16).ok()?))
+    Some((sink, ChannelId::from_str_radix(id, 16).ok()?))
 }
 
-/// A position in each of several lanes.
+/// A position in each of several channels.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Positions(Vec<(LaneId, u64)>);
+pub(super) struct Positions(Vec<(ChannelId, u64)>);
 
 impl Positions {
-    pub fn get(&self, lane: LaneId) -> u64 {
-        self.iter().find_map(|(other, position)| (other == lane).then_some(position)).unwrap_or(0)
+    pub fn get(&self, channel: ChannelId) -> u64 {
+        self.iter().find_map(|(other, position)| (other == channel).then_some(position)).unwrap_or(0)
     }
 
-    pub fn raise(&mut self, lane: LaneId, position: u64) {
-        match self.0.iter_mut().find(|(other, _)| *other == lane) {
+    pub fn raise(&mut self, channel: ChannelId, position: u64) {
+        match self.0.iter_mut().find(|(other, _)| *other == channel) {
             Some((_, known)) => *known = position.max(*known),
-            None => self.0.push((lane, position)),
+            None => self.0.push((channel, position)),
         }
     }
 
-    pub fn raise_all(&mut self, positions: impl IntoIterator<Item = (LaneId, u64)>) {
-        positions.into_iter().for_each(|(lane, position)| self.raise(lane, position));
+    pub fn raise_all(&mut self, positions: impl IntoIterator<Item = (ChannelId, u64)>) {
+        positions.into_iter().for_each(|(channel, position)| self.raise(channel, position));
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (LaneId, u64)> {
+    pub fn iter(&self) -> impl Iterator<Item = (ChannelId, u64)> {
         self.0.iter().copied()
     }
 }

@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use tokio::sync::oneshot;
 
 use super::batch::{self, Batch, Outcome};
-use super::retry::note_disk_failure;
-use super::write::{Crew, Write};
+use super::retry::record_disk_failure;
+use super::write::{WorkerContext, Write};
 use crate::process::memory::Lease;
-use crate::spool::{Plan, Reader};
+use crate::spool::{BatchPlan, Reader};
 
 /// How a batch in flight is doing, for the worker.
 #[derive(Default)]
@@ -25,10 +25,10 @@ pub(super) struct Progress {
     pub is_partly_stored: AtomicBool,
 }
 
-pub(super) struct Flight {
-    pub crew: Arc<Crew>,
+pub(super) struct BatchTask {
+    pub context: Arc<WorkerContext>,
     pub progress: Arc<Progress>,
-    pub plan: Plan,
+    pub plan: BatchPlan,
     /// Where the part to write next begins.
     pub position: u64,
     /// Closes when the replayed batch before this one has ended. Their events can share a timestamp, and only the order
@@ -36,11 +36,11 @@ pub(super) struct Flight {
     pub earlier_replay: Option<oneshot::Receiver<()>>,
 }
 
-impl Flight {
+impl BatchTask {
     /// Returns only when every event is written or dead.
     pub async fn run(mut self, first: Batch, lease: Lease) -> Outcome {
-        let (crew, progress) = (self.crew.clone(), self.progress.clone());
-        let mut write = Write::new(&crew, &progress, &first, self.plan.last_timestamp);
+        let (context, progress) = (self.context.clone(), self.progress.clone());
+        let mut write = Write::new(&context, &progress, &first, self.plan.last_timestamp);
         let (mut part, mut outcome) = (Some((first, lease)), Outcome::default());
         if let Some(mut earlier) = self.earlier_replay.take()
             && earlier.try_recv() == Err(oneshot::error::TryRecvError::Empty)
@@ -59,7 +59,7 @@ impl Flight {
             let (end, [_, timestamp]) = (batch.end, batch.timestamps);
             let written = write.put(batch, lease).await;
             progress.bytes_leased.store(0, Ordering::Relaxed);
-            crew.outlet.nudge.notify_one();
+            context.handle.wake.notify_one();
             match written {
                 Some(written) => {
                     outcome.add(written);
@@ -76,17 +76,17 @@ impl Flight {
     async fn read(&self) -> (Batch, Lease) {
         let mut failures = 0;
         loop {
-            let (crew, position, plan) = (self.crew.clone(), self.position, self.plan);
+            let (context, position, plan) = (self.context.clone(), self.position, self.plan);
             let read = move || {
-                let mut reader = Reader::new(crew.spool.clone(), crew.outlet.lane.id, position);
-                Batch::read(&mut reader, crew.target.sink(), plan)
+                let mut reader = Reader::new(context.spool.clone(), context.handle.channel.id, position);
+                Batch::read(&mut reader, context.target.sink(), plan)
             };
             let error = match batch::NEED.run(pending::<()>(), read).await {
                 Some((Ok(batch), lease)) => return (batch, lease),
                 Some((Err(error), _)) => error,
                 None => pending().await,
             };
-            note_disk_failure(&error, &mut failures).await;
+            record_disk_failure(&error, &mut failures).await;
         }
     }
 }

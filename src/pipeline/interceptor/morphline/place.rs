@@ -8,13 +8,13 @@ use crate::options::Section;
 
 /// A place in a morphline file: a [`Section`], with what HOCON knows beyond it.
 #[derive(Clone)]
-pub struct Site<'s> {
+pub struct ConfigPlace<'s> {
     section: Section<'s>,
     /// The value here, or if that is absent the nearest one around it.
     pub value: &'s Value,
 }
 
-impl<'s> Deref for Site<'s> {
+impl<'s> Deref for ConfigPlace<'s> {
     type Target = Section<'s>;
 
     fn deref(&self) -> &Section<'s> {
@@ -22,7 +22,7 @@ impl<'s> Deref for Site<'s> {
     }
 }
 
-impl<'s> Site<'s> {
+impl<'s> ConfigPlace<'s> {
     pub fn new(section: Section<'s>, value: &'s Value) -> Self {
         Self { section, value }
     }

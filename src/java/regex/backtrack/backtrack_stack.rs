@@ -45,7 +45,7 @@ pub enum Frame {
 }
 
 #[derive(Default)]
-pub struct Trail {
+pub struct BacktrackStack {
     frames: Vec<Frame>,
     pub registers: Vec<u32>,
     /// Changes at every point that a search may return to. A value needs saving once per era, so a loop that leaves no
@@ -61,7 +61,7 @@ pub struct Trail {
     charge: Charge,
 }
 
-impl Trail {
+impl BacktrackStack {
     #[inline]
     pub fn prepare(&mut self, program: &Program, groups: usize) {
         self.frames.clear();

@@ -15,16 +15,16 @@ use crate::config::load::Loaded;
 use crate::runtime::instance::{Instance, state_file};
 use crate::spool::{self, Spool};
 
-const NOTES: &str = ".local/state/millrace/agents";
+const RECORDS: &str = ".local/state/millrace/agents";
 
 #[derive(Serialize, Deserialize)]
-pub struct Note {
+pub struct DataDirRecord {
     agent: String,
     file: PathBuf,
     data_dir: PathBuf,
 }
 
-impl Note {
+impl DataDirRecord {
     /// `None` unless the configuration is a properties file.
     pub fn of(loaded: &Loaded, data_dir: &Path) -> Option<Self> {
         let (file, (text, _)) = (loaded.origin.file.as_deref()?, loaded.texts());
@@ -34,11 +34,11 @@ impl Note {
 
     /// Fails if the agent has changed its directory, and events still wait in the one before.
     pub fn check_nothing_is_left_behind(&self, limits: spool::Limits) -> anyhow::Result<()> {
-        let notes = read_notes();
-        if notes.iter().any(|(_, note)| note.data_dir == self.data_dir) {
+        let records = read_records();
+        if records.iter().any(|(_, record)| record.data_dir == self.data_dir) {
             return Ok(());
         }
-        for (path, Self { agent, file, data_dir }) in notes.iter().filter(|(_, note)| note.agent == self.agent) {
+        for (path, Self { agent, file, data_dir }) in records.iter().filter(|(_, record)| record.agent == self.agent) {
             if !data_dir.join(spool::DIRECTORY).is_dir() {
                 _ = fs::remove_file(path);
             } else if *file != self.file && file.is_file() {
@@ -69,10 +69,10 @@ impl Note {
     }
 
     pub fn save(&self) {
-        let created = notes_directory().filter(|it| DirBuilder::new().recursive(true).mode(0o700).create(it).is_ok());
+        let created = records_directory().filter(|it| DirBuilder::new().recursive(true).mode(0o700).create(it).is_ok());
         let Some(directory) = created else {
             return tracing::warn!(
-                "cannot write to ~/{NOTES}, so a change of the data directory would go unnoticed; name it with --data-dir"
+                "cannot write to ~/{RECORDS}, so a change of the data directory would go unnoticed; name it with --data-dir"
             );
         };
         let digest = Sha256::digest(self.data_dir.as_os_str().as_encoded_bytes());
@@ -80,12 +80,12 @@ impl Note {
     }
 }
 
-fn notes_directory() -> Option<PathBuf> {
-    Some(std::env::home_dir()?.join(NOTES))
+fn records_directory() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(RECORDS))
 }
 
-fn read_notes() -> Vec<(PathBuf, Note)> {
-    let entries = notes_directory().into_iter().flat_map(fs::read_dir).flatten().flatten();
+fn read_records() -> Vec<(PathBuf, DataDirRecord)> {
+    let entries = records_directory().into_iter().flat_map(fs::read_dir).flatten().flatten();
     let paths = entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|it| it == "json"));
-    paths.filter_map(|path| state_file::restore(&path).map(|note| (path, note))).collect()
+    paths.filter_map(|path| state_file::restore(&path).map(|record| (path, record))).collect()
 }

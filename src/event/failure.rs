@@ -11,7 +11,7 @@ pub enum Stage<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
-pub struct Fault<'a> {
+pub struct Failure<'a> {
     pub stage: Stage<'a>,
     pub reason: &'a str,
 }
