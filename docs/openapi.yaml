@@ -441,9 +441,10 @@ components:
           type: array
           items:
             type: object
-            required: [name, ack, requests, refusedRequests, bytes, events, interceptors, sinks]
+            required: [name, type, ack, requests, refusedRequests, bytes, events, interceptors, sinks]
             properties:
               name: {type: string}
+              type: {type: string}
               ack: {enum: [disk, hbase]}
               requests: {type: integer}
               refusedRequests: {type: integer}
@@ -467,11 +468,12 @@ components:
           type: array
           items:
             type: object
-            required: [name, hbase, table, events, pending, oldestPendingSeconds, lastTrouble]
+            required: [name, type, hbase, table, events, pending, oldestPendingSeconds, lastTrouble]
             properties:
               name: {type: string}
-              hbase: {type: string, description: "`embedded`, or an address such as thrift://hbase:9090"}
-              table: {type: string}
+              type: {type: string}
+              hbase: {type: [string, "null"], description: "`embedded`, or an address such as thrift://hbase:9090"}
+              table: {type: [string, "null"]}
               events: {$ref: "#/components/schemas/SinkCounts"}
               pending: {type: integer}
               oldestPendingSeconds: {type: number}

@@ -5,9 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use millrace::options::{Document, Environment, Node, Place, Reader};
 use millrace::event::{Arena, Event};
 use millrace::interceptor::{Context, Registry};
+use millrace::options::{Document, Environment, Node, Place, Reader};
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
 

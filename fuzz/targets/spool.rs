@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use millrace::event::{Event, Identity};
-use millrace::spool::{Entry, ChannelRequest, Limits, Reader, ChannelShare, Spool, WhenFull, record};
+use millrace::spool::{ChannelRequest, ChannelShare, Entry, Limits, Reader, Spool, WhenFull, record};
 
 libfuzzer_sys::fuzz_target!(|input: (Vec<(u8, u16, Vec<u8>)>, Vec<u8>)| {
     let (edits, noise) = input;

@@ -17,7 +17,7 @@ use crate::process::memory::BUFFERS;
 const COVERED_BYTES: usize = 16 << 10;
 
 pub(super) async fn admit(State(admin): Shared, request: Request, next: Next) -> Response {
-    let own_host = admin.instance.snapshot().pipeline().options.admin.listen.host.clone();
+    let own_host = admin.instance.snapshot().config().options.admin.listen.host.clone();
     let is_api = request.uri().path().starts_with("/api/");
     let announced = request.body().size_hint().upper().map_or(usize::MAX, |bytes| bytes as usize);
     let lease = BUFFERS.try_lease(announced.min(MAX_REQUEST_BYTES).saturating_sub(COVERED_BYTES));

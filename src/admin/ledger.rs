@@ -69,7 +69,7 @@ impl Ledger {
 
     fn read(instance: &Instance) -> Self {
         let snapshot = instance.snapshot();
-        let sources = source_counts(snapshot.sources.iter().map(|source| &source.metrics));
+        let sources = source_counts(&snapshot.sources);
         let sinks = sink_counts(snapshot.sinks.iter().map(|sink| &sink.metrics).chain(&snapshot.former_sinks).cloned());
         let pending = snapshot.sinks.iter().map(|sink| sink.handle.channel.pending()).sum();
 

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Shared;
 use super::answer::{Answer, ApiError, json};
+use crate::config::Config;
 use crate::config::explain::{ExplainInput, Explanation, TestResult, explain, run_tests, unlogged};
 use crate::config::load::Draft;
 use crate::event::{Arena, Content, Identity, OwnedEvent, now_millis};
 use crate::options::Report;
-use crate::pipeline::Pipeline;
-use crate::sources::http::handler::Request;
+use crate::sources::Request;
 
 const MAX_EXPLANATIONS: usize = 100;
 
@@ -85,13 +85,13 @@ pub(super) async fn run(State(admin): Shared, Json(sample): Json<PlaygroundReque
             Err(refused) => return PlaygroundResult { problems: refused.report, ..PlaygroundResult::default() },
         };
         let mut result = PlaygroundResult { is_valid: true, problems: loaded.report, ..PlaygroundResult::default() };
-        match sample.follow(&loaded.pipeline) {
+        match sample.follow(&loaded.config) {
             Ok(followed) => (result.events, result.received) = followed,
             Err(cause) => result.error = Some(cause),
         }
         // The tests must not meet interceptors that have counted the trial's events.
-        if !loaded.pipeline.tests.is_empty() {
-            result.tests = running.try_draft(&draft, registry).map(|it| run_tests(&it.pipeline)).unwrap_or_default();
+        if !loaded.config.tests.is_empty() {
+            result.tests = running.try_draft(&draft, registry).map(|it| run_tests(&it.config)).unwrap_or_default();
         }
         result
     };
@@ -99,11 +99,11 @@ pub(super) async fn run(State(admin): Shared, Json(sample): Json<PlaygroundReque
 }
 
 impl PlaygroundRequest {
-    fn follow(&self, pipeline: &Pipeline) -> Result<(Vec<Explanation>, u64), String> {
+    fn follow(&self, config: &Config) -> Result<(Vec<Explanation>, u64), String> {
         if self.request.is_none() && self.events.is_empty() {
             return Ok((Vec::new(), 0));
         }
-        let (source, arena) = (pipeline.choose_source(self.source.as_deref())?, Arena::new());
+        let (source, arena) = (config.choose_source(self.source.as_deref())?, Arena::new());
         let given = match &self.request {
             Some(request) => ExplainInput::Request(Request {
                 body: arena.alloc_slice_copy(&request.content.bytes()?),
@@ -112,7 +112,7 @@ impl PlaygroundRequest {
             }),
             None => {
                 let place = |name: &String| {
-                    let place = source.interceptors.iter().position(|named| named.name == *name);
+                    let place = source.pipeline.interceptors.iter().position(|named| named.name == *name);
                     place.ok_or_else(|| format!("the source has no interceptor {name:?}"))
                 };
                 let events = self.events.iter().map(|event| event.borrow(&arena)).collect::<Result<_, _>>()?;
@@ -120,6 +120,6 @@ impl PlaygroundRequest {
             }
         };
         let first = Identity { run: fastrand::u64(..), number: 0, accepted_at: now_millis() };
-        explain(pipeline, source, given, first, MAX_EXPLANATIONS).map_err(|refusal| refusal.to_string())
+        explain(config, source, given, first, MAX_EXPLANATIONS).map_err(|refusal| refusal.to_string())
     }
 }

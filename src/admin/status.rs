@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::Shared;
 pub use super::ledger::{Ledger, SinkCounts};
 use super::ledger::{sink_counts, source_counts};
+use crate::config::{Ack, Config, SinkConfig, SourceConfig};
 use crate::event::{Stage, now_millis};
-use crate::pipeline::{Ack, Counts, NamedInterceptor, Pipeline, Sink, Source};
+use crate::pipeline::{Counts, NamedInterceptor};
 use crate::runtime::delivery::Trouble;
-use crate::runtime::instance::{Phase, RunningSink, RunningSource};
-use crate::telemetry::metrics::InterceptorMetrics;
+use crate::runtime::instance::{Phase, RunningSink};
+use crate::telemetry::metrics::{InterceptorMetrics, SourceMetrics};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,6 +57,7 @@ pub struct SpoolStatus {
 #[serde(rename_all = "camelCase")]
 pub struct SourceStatus {
     pub name: String,
+    pub r#type: String,
     pub ack: Ack,
     pub requests: u64,
     pub refused_requests: u64,
@@ -81,8 +83,9 @@ pub struct InterceptorStatus {
 #[serde(rename_all = "camelCase")]
 pub struct SinkStatus {
     pub name: String,
-    pub hbase: String,
-    pub table: String,
+    pub r#type: String,
+    pub hbase: Option<String>,
+    pub table: Option<String>,
     pub events: SinkCounts,
     pub pending: u64,
     pub oldest_pending_seconds: f64,
@@ -92,7 +95,7 @@ pub struct SinkStatus {
 pub(super) async fn get(State(admin): Shared) -> Json<Status> {
     let ledger = Ledger::of(&admin.instance).await;
     let (instance, spool, snapshot) = (&admin.instance, &admin.instance.spool, admin.instance.snapshot());
-    let (pipeline, loaded) = (snapshot.pipeline(), &snapshot.loaded);
+    let (config, loaded) = (snapshot.config(), &snapshot.loaded);
     Json(Status {
         version: env!("CARGO_PKG_VERSION").into(),
         phase: instance.phase(),
@@ -117,17 +120,17 @@ pub(super) async fn get(State(admin): Shared) -> Json<Status> {
             dropped_dead_letters: spool.dropped_letters(),
             damage: spool.damage_count(),
         },
-        sources: pipeline
+        sources: config
             .sources
             .iter()
             .zip(&snapshot.sources)
-            .map(|(it, running)| source(pipeline, it, running))
+            .map(|(it, running)| source(config, it, running))
             .collect(),
-        sinks: pipeline.sinks.iter().zip(&snapshot.sinks).map(sink).collect(),
+        sinks: config.sinks.iter().zip(&snapshot.sinks).map(sink).collect(),
     })
 }
 
-fn source(pipeline: &Pipeline, source: &Source, RunningSource { metrics, .. }: &RunningSource) -> SourceStatus {
+fn source(config: &Config, source: &SourceConfig, metrics: &SourceMetrics) -> SourceStatus {
     let interceptor = |(named, metrics): (&NamedInterceptor, &InterceptorMetrics)| InterceptorStatus {
         name: named.name.clone(),
         r#type: named.kind.into(),
@@ -140,21 +143,24 @@ fn source(pipeline: &Pipeline, source: &Source, RunningSource { metrics, .. }: &
     let requests = metrics.request_duration.get_sample_count();
     SourceStatus {
         name: source.name.clone(),
+        r#type: source.kind.into(),
         ack: source.options.ack,
         requests,
         refused_requests: requests.saturating_sub(metrics.requests(200).get()),
         bytes: metrics.received_bytes.get(),
         events: source_counts([metrics]),
-        interceptors: source.interceptors.iter().zip(&metrics.interceptors).map(interceptor).collect(),
-        sinks: pipeline.sinks_of(source.selector.reach()).map(|sink| sink.name.clone()).collect(),
+        interceptors: source.pipeline.interceptors.iter().zip(&metrics.interceptors).map(interceptor).collect(),
+        sinks: config.sinks_of(source.pipeline.selector.reach()).map(|sink| sink.name.clone()).collect(),
     }
 }
 
-fn sink((sink, RunningSink { handle, metrics, .. }): (&Sink, &RunningSink)) -> SinkStatus {
+fn sink((sink, RunningSink { handle, metrics, .. }): (&SinkConfig, &RunningSink)) -> SinkStatus {
+    let (hbase, table) = sink.sink.destination().map(|it| (it.address, it.table)).unzip();
     SinkStatus {
         name: sink.name.clone(),
-        hbase: sink.hbase.to_string(),
-        table: sink.table.clone(),
+        r#type: sink.kind.into(),
+        hbase,
+        table,
         events: sink_counts([metrics.clone()]),
         pending: handle.channel.pending(),
         oldest_pending_seconds: handle.oldest_pending().as_secs_f64(),

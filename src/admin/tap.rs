@@ -15,8 +15,9 @@ use tokio::time::{Interval, MissedTickBehavior};
 
 use super::Shared;
 use super::answer::{ApiError, json_lines, push_line};
+use crate::config::Config;
 use crate::event::{Body, Event, OwnedEvent, Stage, now_millis};
-use crate::pipeline::{EventState, Item, Pipeline};
+use crate::pipeline::{EventState, Item};
 use crate::runtime::dead_letters::{contains_text, names_stage};
 use crate::runtime::instance::{Instance, Phase, Tap};
 
@@ -112,7 +113,7 @@ pub(super) async fn stream(State(admin): Shared, Query(mut query): Query<TapQuer
         return Err(ApiError::bad_request(format!("the rate is between 1 and {MAX_RATE} events a second")));
     }
     let instance = admin.instance.clone();
-    let stages = query.stages(instance.snapshot().pipeline()).map_err(ApiError::bad_request)?;
+    let stages = query.stages(instance.snapshot().config()).map_err(ApiError::bad_request)?;
     let place = admin.taps.clone().try_acquire_owned();
     let place = place.map_err(|_| ApiError(StatusCode::CONFLICT, "too many taps are open; close one".into()))?;
 
@@ -135,11 +136,12 @@ pub(super) async fn stream(State(admin): Shared, Query(mut query): Query<TapQuer
 }
 
 impl TapQuery {
-    fn stages(&self, pipeline: &Pipeline) -> Result<Vec<(String, Option<String>)>, String> {
-        self.source.iter().try_for_each(|name| pipeline.choose_source(Some(name)).map(drop))?;
+    fn stages(&self, config: &Config) -> Result<Vec<(String, Option<String>)>, String> {
+        self.source.iter().try_for_each(|name| config.choose_source(Some(name)).map(drop))?;
         let (mut chosen, mut all) = (Vec::new(), Vec::new());
-        for source in pipeline.sources.iter().filter(|it| self.source.as_ref().is_none_or(|name| *name == it.name)) {
-            let interceptors = [None].into_iter().chain(source.interceptors.iter().map(|named| Some(&named.name)));
+        for source in config.sources.iter().filter(|it| self.source.as_ref().is_none_or(|name| *name == it.name)) {
+            let interceptors =
+                [None].into_iter().chain(source.pipeline.interceptors.iter().map(|named| Some(&named.name)));
             let stages = interceptors.map(|named| match named {
                 Some(name) => (named, Stage::Interceptor { source: &source.name, name }.to_string()),
                 None => (named, Stage::Decode { source: &source.name }.to_string()),
@@ -170,7 +172,7 @@ impl TapGuard {
             }
             () = stopping(&self.instance) => return None,
             _ = self.seconds.tick() => {
-                let stages = self.sampler.query.stages(self.instance.snapshot().pipeline());
+                let stages = self.sampler.query.stages(self.instance.snapshot().config());
                 self.sampler.stages.store(Arc::new(stages.unwrap_or_default()));
                 self.sampler.refill();
                 // Only a write finds out that the reader has gone.

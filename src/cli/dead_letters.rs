@@ -93,7 +93,7 @@ Examples:
 
 impl DeadLetters {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let client = self.admin.client()?;
+        let client = self.admin.client();
         with_stdout(|out| {
             match &self.action {
                 Action::List { groups: true, filter, .. } => self.list_groups(out, &client, filter)?,
@@ -136,16 +136,16 @@ impl DeadLetters {
         let mut query = json!(filter);
         // One more tells whether there are more.
         (query["offset"], query["limit"]) = (offset.into(), limit.saturating_add(1).into());
-        let (mut stream, mut seen) = (client.lines("/api/dead-letters/export", &query)?, 0);
-        while let Some(lines) = stream.next()? {
-            for line in lines {
-                seen += 1;
-                match line.strip_prefix(r#"{"error":"#) {
-                    Some(cause) => bail!("cannot read the dead letters: {}", cause.trim_end_matches('}')),
-                    None if seen > limit => {}
-                    None if self.json => json_text(out, &line)?,
-                    None => print_summary(out, &serde_json::from_str(&line)?)?,
-                }
+        query.as_object_mut().expect("a filter is a struct").retain(|_, value| !value.is_null());
+        let mut seen = 0;
+        for line in client.lines("/api/dead-letters/export", &query)? {
+            let line = line?;
+            seen += 1;
+            match line.strip_prefix(r#"{"error":"#) {
+                Some(cause) => bail!("cannot read the dead letters: {}", cause.trim_end_matches('}')),
+                None if seen > limit => {}
+                None if self.json => json_text(out, &line)?,
+                None => print_summary(out, &serde_json::from_str(&line)?)?,
             }
         }
         if seen == 0 && !self.json {

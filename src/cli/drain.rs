@@ -10,11 +10,11 @@ use serde::Serialize;
 use super::client::{AdminAddress, NotRunning};
 use super::terminal::{count, escape, json_line, with_stdout};
 use crate::admin::status::Status;
+use crate::cli::server;
 use crate::config::load::{Loaded, Origin, load_from_host};
 use crate::options::Span;
 use crate::pipeline::interceptor::Registry;
 use crate::runtime::instance::Instance;
-use crate::runtime::server;
 use crate::spool;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -61,7 +61,7 @@ impl Drain {
             None => match self.wait() {
                 Err(error) if error.is::<NotRunning>() && self.origin.file.is_some() => {
                     let loaded = self.load(&registry)?;
-                    let data_dir = loaded.pipeline.data_dir();
+                    let data_dir = loaded.config.data_dir();
                     ensure!(!is_in_use(&data_dir)?, "an instance is running on {data_dir:?}, but {error}");
                     self.deliver(&data_dir, loaded, registry)?
                 }
@@ -85,7 +85,7 @@ impl Drain {
     }
 
     fn wait(&self) -> anyhow::Result<DrainResult> {
-        let client = self.admin.client()?;
+        let client = self.admin.client();
         let mut has_answered = false;
         self.watch(|| {
             let status: Status = client.get("/api/status", &()).map_err(|error| match has_answered {

@@ -10,7 +10,7 @@ use crate::config::load::{Origin, load_untested};
 use crate::event::{Content, Identity, now_millis};
 use crate::options::Size;
 use crate::pipeline::interceptor::Registry;
-use crate::sources::http::handler::Request;
+use crate::sources::Request;
 
 /// Show what each stage does to a request, and the cells; nothing is written
 #[derive(clap::Args)]
@@ -42,11 +42,11 @@ impl Explain {
         let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
         print_problems(&loaded.report);
         let source =
-            loaded.pipeline.choose_source(self.source.as_deref()).map_err(|why| anyhow::anyhow!("--source: {why}"))?;
-        let body = self.read_request(source.options.max_request_bytes)?;
+            loaded.config.choose_source(self.source.as_deref()).map_err(|why| anyhow::anyhow!("--source: {why}"))?;
+        let body = self.read_request(source.source.max_batch_bytes())?;
         let request = Request { body: &body, content_type: self.content_type.as_deref(), query: self.query.as_deref() };
         let first = Identity::reserve(0, now_millis());
-        let (explanations, _) = explain(&loaded.pipeline, source, ExplainInput::Request(request), first, usize::MAX)?;
+        let (explanations, _) = explain(&loaded.config, source, ExplainInput::Request(request), first, usize::MAX)?;
         with_stdout(|out| {
             if explanations.is_empty() && !self.json {
                 writeln!(out, "the request has no events")?;

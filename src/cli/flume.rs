@@ -8,13 +8,13 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use super::terminal::print_problems;
+use crate::cli::server::{self, Overrides};
 use crate::config::flume::{self, Launch};
 use crate::config::load::{Origin, Refused, load_from_host};
+use crate::config::{ADMIN_PORT, Config, METRICS_PORT};
 use crate::java::date::Zone;
 use crate::options::Address;
 use crate::pipeline::interceptor::Registry;
-use crate::pipeline::{ADMIN_PORT, METRICS_PORT, Pipeline};
-use crate::runtime::server::{self, Overrides};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -101,7 +101,7 @@ impl Agent {
         // A pipe can be read only once, and the server says what is wrong with a file that does not load.
         let is_file = origin.file.as_ref().is_some_and(|file| file.is_file());
         let loaded = is_file.then(|| load_from_host(&origin, &registry).ok()).flatten();
-        let options = loaded.map(|loaded| loaded.pipeline.options.clone()).unwrap_or_default();
+        let options = loaded.map(|loaded| loaded.config.options.clone()).unwrap_or_default();
         let _claims = [
             claim(&mut self.overrides.listeners.metrics_listen, &options.metrics.listen, METRICS_PORT),
             claim(&mut self.overrides.listeners.admin_listen, &options.admin.listen, ADMIN_PORT),
@@ -151,7 +151,7 @@ impl Import {
         ensure!(flume::is_properties(&self.file, &contents.text), "{} is not a Flume properties file", origin.name());
         let (tree, mut report) =
             flume::translate(&self.file, &contents, &origin.launch, &host, registry).map_err(refused)?;
-        report.merge(Pipeline::compile(&tree.clone().into_document(), &host, registry).1);
+        report.merge(Config::compile(&tree.clone().into_document(), &host, registry).1);
         if report.has_errors() {
             return Err(refused(report).into());
         }

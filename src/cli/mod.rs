@@ -7,6 +7,7 @@ mod explain;
 mod flume;
 mod run;
 mod scan;
+pub mod server;
 mod status;
 mod tap;
 mod terminal;

@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
+use crate::cli::server::{self, Overrides};
 use crate::config::load::Origin;
 use crate::pipeline::interceptor::Registry;
-use crate::runtime::server::{self, Overrides};
 
 pub const EXAMPLES: &str = "Examples:
   millrace                                  Keep every event in the embedded store

@@ -68,7 +68,7 @@ impl Scan {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let data_dir = match &self.data_dir {
             Some(directory) => directory.clone(),
-            None => load_untested(&self.origin, &self.origin.host(), registry)?.pipeline.data_dir(),
+            None => load_untested(&self.origin, &self.origin.host(), registry)?.config.data_dir(),
         };
         with_stdout(|out| self.print_table(out, &data_dir)).map(|()| ExitCode::SUCCESS)
     }

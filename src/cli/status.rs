@@ -34,7 +34,7 @@ pub struct ShowStatus {
 
 impl ShowStatus {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let client = self.admin.client()?;
+        let client = self.admin.client();
         let read = || client.get::<Status>("/api/status", &());
         let mut status = read()?;
         let mut earlier = None;
@@ -145,13 +145,15 @@ fn print_sinks(out: &mut impl Write, status: &Status, earlier: &Status, rate: Ra
     let rows = status.sinks.iter().map(|sink| {
         let before = earlier.sinks.iter().find(|other| other.name == sink.name);
         let oldest = if sink.pending == 0 { "-".into() } else { span((sink.oldest_pending_seconds * 1000.0) as i64) };
-        let mut row = [&sink.name, &sink.hbase, &sink.table].map(|text| escape(text)).to_vec();
+        let mut row = [&sink.name, sink.hbase.as_ref().unwrap_or(&sink.r#type), sink.table.as_deref().unwrap_or("-")]
+            .map(escape)
+            .to_vec();
         row.push(rate(sink.events.written, before.map(|it| it.events.written)));
         row.extend([sink.events.written, sink.events.dead_lettered, sink.pending].map(|count| count.to_string()));
         row.push(oldest);
         row
     });
-    let heads = ["SINK", "HBASE", "TABLE", "OUT/S", "WRITTEN", "FAILED", "PENDING", "OLDEST"];
+    let heads = ["SINK", "TO", "TABLE", "OUT/S", "WRITTEN", "FAILED", "PENDING", "OLDEST"];
     print_table(out, 3, &heads, &rows.collect::<Vec<_>>())?;
     for (sink, trouble) in status.sinks.iter().filter_map(|sink| Some((&sink.name, sink.last_trouble.as_ref()?))) {
         let state = match trouble.is_ongoing {

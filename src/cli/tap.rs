@@ -24,11 +24,11 @@ pub struct Tap {
 
 impl Tap {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let client = self.admin.client()?;
-        let mut stream = client.lines("/api/tap", &self.query)?;
+        let client = self.admin.client();
+        let lines = client.lines("/api/tap", &self.query)?;
         eprintln!("waiting for events; Ctrl-C stops");
-        while let Some(lines) = stream.next()? {
-            with_stdout(|out| lines.iter().try_for_each(|line| self.print(out, line)))?;
+        for line in lines {
+            with_stdout(|out| self.print(out, &line?))?;
         }
         Ok(ExitCode::SUCCESS)
     }

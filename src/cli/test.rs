@@ -27,7 +27,7 @@ impl Test {
     pub fn run(self, registry: &Registry) -> anyhow::Result<ExitCode> {
         let loaded = load_untested(&self.origin, &self.origin.host(), registry)?;
         print_problems(&loaded.report);
-        let test_results = run_tests(&loaded.pipeline);
+        let test_results = run_tests(&loaded.config);
         ensure!(!test_results.is_empty(), "{} has no `tests:`", self.origin.name());
         let failed = test_results.iter().filter(|test_result| !test_result.passed).count();
         with_stdout(|out| {

@@ -6,13 +6,15 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
+use crate::config::Options;
+use crate::config::test_case::TestOptions;
+use crate::config::{SinkOptions, SourceOptions};
 use crate::options::{Catalog, OnUnmapped};
+use crate::pipeline::Selector;
 use crate::pipeline::interceptor::Registry;
-use crate::pipeline::options::{SinkOptions, SourceOptions};
-use crate::pipeline::test_case::TestOptions;
-use crate::pipeline::{Options, Selector};
 use crate::sinks::hbase::{self, serializer};
 use crate::sources::http::handler::Handler;
+use crate::{sinks, sources};
 
 const VARIABLE: &str = r"\$\{env:";
 
@@ -26,16 +28,24 @@ pub fn schema(registry: &Registry) -> Value {
             nest(options, "serializers", one_or_list(&extractor_serializer));
         }
     });
-    let mut source = of::<SourceOptions>();
-    nest(&mut source, "handler", choice(&Handler::catalog(), Some("json"), &json!({}), |_, _| {}));
-    nest(&mut source, "interceptors", one_or_list(&interceptor));
-    nest(&mut source, "selector", choice(&Selector::catalog(), Some("replicating"), &json!({}), |_, _| {}));
+    let mut common = of::<SourceOptions>();
+    nest(&mut common, "interceptors", one_or_list(&interceptor));
+    nest(&mut common, "selector", choice(&Selector::catalog(), Some("replicating"), &json!({}), |_, _| {}));
+    let source = choice(&sources::catalog(), Some(sources::DEFAULT_TYPE), &common["properties"], |kind, options| {
+        if kind == "http" {
+            nest(options, "handler", choice(&Handler::catalog(), Some("json"), &json!({}), |_, _| {}));
+        }
+    });
 
-    let mut sink = of::<SinkOptions>();
-    let on_unmapped = json!({"onUnmapped": of::<OnUnmapped>()});
-    nest(&mut sink, "hbase", of::<hbase::Options>());
-    nest(&mut sink, "serializer", choice(&serializer::catalog(), Some("simple"), &on_unmapped, |_, _| {}));
-    sink["required"] = json!(["hbase"]);
+    let sink =
+        choice(&sinks::catalog(), Some(sinks::DEFAULT_TYPE), &of::<SinkOptions>()["properties"], |kind, options| {
+            if kind == "hbase" {
+                let on_unmapped = json!({"onUnmapped": of::<OnUnmapped>()});
+                nest(options, "hbase", of::<hbase::Options>());
+                nest(options, "serializer", choice(&serializer::catalog(), Some("simple"), &on_unmapped, |_, _| {}));
+                options["required"] = json!(["hbase"]);
+            }
+        });
 
     let mut root = of::<Options>();
     let by_name = |item: Value| json!({"type": "object", "minProperties": 1, "additionalProperties": item});
@@ -82,7 +92,12 @@ fn choice<T, C>(
 ) -> Value {
     let all_names = || catalog.types().iter().flat_map(|kind| kind.names.iter().copied());
     let ours: Vec<&str> = catalog.types().iter().map(|kind| kind.names[0]).collect();
-    let name = json!({"anyOf": [{"enum": ours}, {"type": "string", "pattern": or_variable(&any_case(all_names()))}]});
+    let mut name =
+        json!({"anyOf": [{"enum": ours}, {"type": "string", "pattern": or_variable(&any_case(all_names()))}]});
+    // YAML reads `type: null` as no text.
+    if catalog.find("null").is_some() {
+        name["anyOf"].as_array_mut().expect("it is a list").push(json!({"type": "null"}));
+    }
     let cases = catalog.types().iter().filter_map(|kind| {
         // A later type hides an earlier one of the same name.
         let is_own = |name: &&str| catalog.find(name).is_some_and(|found| std::ptr::eq(found, kind));
@@ -90,14 +105,19 @@ fn choice<T, C>(
         let mut options = generate(kind.schema);
         amend(names.first()?, &mut options);
         options.as_object_mut()?.entry("additionalProperties").or_insert(false.into());
-        options["properties"]["type"] = json!({});
-        shared.as_object()?.iter().for_each(|(key, schema)| options["properties"][key] = schema.clone());
+        for key in shared.as_object()?.keys().map(String::as_str).chain(["type"]) {
+            options["properties"][key] = json!({});
+        }
         let required: &[&str] = if default.is_some_and(|default| names.contains(&default)) { &[] } else { &["type"] };
-        let is_this = json!({"properties": {"type": {"pattern": any_case(names)}}, "required": required});
+        let types: &[&str] = if names.contains(&"null") { &["string", "null"] } else { &["string"] };
+        let is_this =
+            json!({"properties": {"type": {"type": types, "pattern": any_case(names)}}, "required": required});
         Some(json!({"if": is_this, "then": options}))
     });
     let required: &[&str] = if default.is_some() { &[] } else { &["type"] };
-    let mapping = json!({"properties": {"type": name}, "required": required, "allOf": cases.collect::<Vec<_>>()});
+    let mut properties = shared.clone();
+    properties["type"] = name.clone();
+    let mapping = json!({"properties": properties, "required": required, "allOf": cases.collect::<Vec<_>>()});
     json!({"if": {"type": "object"}, "then": mapping, "else": {"anyOf": [name, {"type": "null"}]}})
 }
 

@@ -130,6 +130,12 @@ impl<'de> Visitor<'de> for AsWritten<'_> {
         let (mut own, mut inherited) = (Vec::new(), Vec::new());
         for (_, shape) in self.0.as_mapping().into_iter().flatten() {
             let Some(key) = entries.next_key::<String>()? else { break };
+            // `type: null` names a sink, whatever YAML makes of the word.
+            if key == "type" && shape.is_null() {
+                let spelling = Some(entries.next_value::<String>()?).filter(|it| it.eq_ignore_ascii_case("null"));
+                own.push((key, spelling.map_or(Node::Null, Node::Text)));
+                continue;
+            }
             match entries.next_value_seed(AsWritten(shape))? {
                 Node::List(parents) if key == "<<" => inherited.extend(parents),
                 parent if key == "<<" => inherited.push(parent),

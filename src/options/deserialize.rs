@@ -11,7 +11,7 @@ use super::{Node, Path, nearest};
 pub(super) fn read<T: DeserializeOwned>(
     node: &Node,
     path: &Path,
-    shared_keys: &[&'static str],
+    shared_keys: &[&str],
 ) -> (Option<T>, Vec<(Path, String)>) {
     let mut errors = Vec::new();
     let mut left_out = Vec::new();
@@ -74,7 +74,7 @@ impl de::Error for Error {
 struct Value<'a> {
     node: &'a Node,
     path: Path,
-    shared_keys: &'a [&'static str],
+    shared_keys: &'a [&'a str],
     attempt: &'a Attempt<'a>,
 }
 

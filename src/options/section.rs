@@ -13,7 +13,7 @@ pub struct Section<'a> {
     node: &'a Node,
     path: Path,
     /// Keys that another reader of this mapping takes, such as `type`.
-    shared_keys: Vec<&'static str>,
+    shared_keys: Vec<&'a str>,
 }
 
 /// Stands in an options struct for a value that its builder reads through [`Section::get`].
@@ -92,6 +92,20 @@ impl<'a> Section<'a> {
             self.reader.report(Severity::Error, &path, message);
         }
         value
+    }
+
+    /// Reads the options that all types of a component have, and leaves the other keys to the type.
+    pub fn read_common<T: DeserializeOwned>(&self) -> Option<T> {
+        let Node::Map(entries) = self.node else { return self.emptied().read() };
+        Self { shared_keys: entries.iter().map(|(key, _)| &key[..]).collect(), ..self.clone() }.read()
+    }
+
+    /// Names become file names and metric labels.
+    pub fn check_name(&self, name: &str) {
+        let is_legal = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-' | '.');
+        if name.is_empty() || name.len() > 100 || !name.chars().all(is_legal) {
+            self.error("a name has 1 to 100 letters, digits, `_`, `-` and `.`");
+        }
     }
 
     /// Reads a file that this value names.

@@ -1,153 +1,151 @@
-//! A compiled configuration, and what it does to events. The server and every command share it. It is immutable and
-//! needs no runtime, network or disk.
+//! What happens to a source's events before the spool: its interceptors, and then its selector. Nothing here needs a
+//! runtime, a network or a disk, so the server, a replay and `explain` all run the same code.
 
-mod intake;
+mod chain;
 pub mod interceptor;
-pub mod options;
+mod processed;
+mod processor;
 mod selector;
-mod signatures;
-mod sink;
-mod source;
-mod tables;
-pub mod test_case;
 
-use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use crate::options::{Address, Document, Environment, Place, Reader, Report, Section, Size};
-use crate::pipeline::interceptor::Registry;
-use crate::spool;
-use crate::spool::record::Route;
-pub use intake::{Counts, EventState, Intake, InterceptorCounts, Item, Observer, Rejection};
-pub use options::{Ack, Options};
+use crate::event::{Event, Failure, Headers, Stage};
+use crate::options::{OnUnmapped, Section, Size};
+use crate::spool::record::Origin;
+pub use chain::NamedInterceptor;
+use interceptor::{Context, Registry};
+pub use processed::{Counts, InterceptorCounts, Processed, Rejection};
+pub use processor::{Decoded, InputError, MAX_EVENTS, Position, Processor};
 pub use selector::Selector;
-pub use signatures::{ChainSignatures, InterceptorSignature};
-pub use sink::{Sink, Unwritten};
-pub use source::{NamedInterceptor, Source};
-pub use tables::{TableRows, Tables};
-use test_case::TestCase;
 
-pub const DEFAULT_DATA_DIR: &str = "millrace-data";
-pub const INGEST_PORT: u16 = 5140;
-pub const METRICS_PORT: u16 = 5141;
-pub const ADMIN_PORT: u16 = 5142;
-/// A route has 64 bits, and dead letters take one.
-const MAX_SINKS: usize = 63;
-const MIN_SPOOL: Size = Size(64 << 10);
+/// A batch may take this much memory, or five times its source's limit if that is more.
+const MIN_MEMORY_LIMIT: Size = Size::mib(80);
+/// About what a header takes beside its text.
+const HEADER_BYTES: usize = 32;
+/// A regex has a step limit for each event, and this bounds their sum.
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 
+/// Of one source.
 pub struct Pipeline {
-    pub options: Options,
-    pub sources: Vec<Source>,
-    pub sinks: Vec<Sink>,
-    pub tests: Vec<TestCase>,
-    pub signatures: ChainSignatures,
-    /// Where `listen` is written, if it is: for each source, then for `metrics` and for `admin`.
-    pub listen_places: Vec<Option<Place>>,
+    source: String,
+    sink_count: usize,
+    pub interceptors: Vec<NamedInterceptor>,
+    pub selector: Selector,
+    /// Whether every interceptor [is quick](interceptor::Interceptor::is_quick).
+    pub is_quick: bool,
+    /// For one batch.
+    pub memory_limit: Size,
+}
+
+/// An event on its way through a pipeline.
+pub struct Item<'a> {
+    /// Its place in its batch.
+    pub index: u64,
+    pub event: Event<'a>,
+    pub state: EventState<'a>,
+    /// Of a replayed event. Others have theirs from their batch.
+    pub origin: Option<&'a Origin<'a>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EventState<'a> {
+    Alive,
+    Dropped,
+    Dead(Failure<'a>),
+}
+
+/// Sees a group of events once they are decoded and after each interceptor, including those that went no further.
+pub type Observer<'o> = &'o mut dyn FnMut(Stage<'_>, &[Item<'_>]);
+
+impl<'a> Item<'a> {
+    pub fn new(index: u64, event: Event<'a>) -> Self {
+        Self { index, event, state: EventState::Alive, origin: None }
+    }
 }
 
 impl Pipeline {
-    /// There is a pipeline only if the report has no errors.
-    pub fn compile(document: &Document, environment: &dyn Environment, registry: &Registry) -> (Option<Self>, Report) {
-        let reader = Reader::new(document, environment);
-        let pipeline = Self::read(&reader.root(), registry);
-        let report = reader.finish();
-        (pipeline.filter(|_| !report.has_errors()), report)
+    /// Reads the `interceptors` and `selector` of a source's section.
+    pub fn read(
+        source: &str,
+        section: &Section<'_>,
+        sinks: &[&str],
+        max_batch_bytes: Size,
+        registry: &Registry,
+    ) -> Option<Self> {
+        let interceptors = NamedInterceptor::read_all(&section.get("interceptors"), registry);
+        let selector = Selector::read(&section.get("selector"), sinks);
+        let (interceptors, selector) = (interceptors?, selector?);
+        Some(Self {
+            source: source.to_owned(),
+            sink_count: sinks.len(),
+            is_quick: interceptors.iter().all(|named| named.interceptor.is_quick()),
+            interceptors,
+            selector,
+            memory_limit: MIN_MEMORY_LIMIT.max(Size(max_batch_bytes.0.saturating_mul(5))),
+        })
     }
 
-    fn read(root: &Section<'_>, registry: &Registry) -> Option<Self> {
-        let mut options: Options = root.read()?;
-        options.data_dir = options.data_dir.map(|directory| root.environment().resolve(&directory));
-        options.metrics.listen = options.metrics.listen.or(&Address::loopback(METRICS_PORT));
-        options.admin.listen = options.admin.listen.or(&Address::loopback(ADMIN_PORT));
-        if options.spool.max_bytes < MIN_SPOOL {
-            root.get("spool").get("maxBytes").error(format!("must be at least {MIN_SPOOL}"));
-        }
+    pub fn too_large(&self) -> InputError {
+        let limit = self.memory_limit;
+        InputError::TooLarge(format!(
+            "the request grows past {limit} of memory on its way through the interceptors; send fewer events at a time"
+        ))
+    }
 
-        let (source_sections, sink_sections) =
-            (named(&root.get("sources"), "source"), named(&root.get("sinks"), "sink"));
-        if sink_sections.len() > MAX_SINKS {
-            return root.get("sinks").fail(format!("there may be at most {MAX_SINKS} sinks"));
-        }
-        let sink_names: Vec<&str> = sink_sections.iter().map(|(name, _)| *name).collect();
-        let sinks: Vec<_> = sink_sections.iter().map(|(name, section)| Sink::read(name, section)).collect();
-        let mut sources: Vec<Option<Source>> = Vec::new();
-        for (name, section) in &source_sections {
-            let source = Source::read(name, section, &sink_names, registry);
-            if let Some(address) = source.as_ref().map(|source| &source.options.listen)
-                && let Some(other) = sources.iter().flatten().find(|other| other.options.listen.clashes_with(address))
-            {
-                let message = format!("the source {} already listens on {}", other.name, other.options.listen);
-                section.get("listen").error(message);
+    /// Passes `items` through the interceptors from `first_interceptor` on and through the selector, into `processed`.
+    pub fn run_from<'a>(
+        &'a self,
+        first_interceptor: usize,
+        items: &mut [Item<'a>],
+        context: &Context<'a>,
+        processed: &mut Processed,
+        observer: Observer<'_>,
+    ) -> Result<(), InputError> {
+        processed.interceptor_counts.resize(self.interceptors.len(), InterceptorCounts::default());
+        let mut before = Event { headers: Headers::with_capacity(Headers::USUAL), ..Event::default() };
+        let mut started = Instant::now();
+        for (place, named) in self.interceptors.iter().enumerate().skip(first_interceptor) {
+            let stage = Stage::Interceptor { source: &self.source, name: &named.name };
+            for item in items.iter_mut().filter(|item| item.state == EventState::Alive) {
+                named.pass(item, stage, &mut before, context, &mut processed.interceptor_counts[place]);
+                processed.charge(context.arena, 0).map_err(|_| self.too_large())?;
             }
-            sources.push(source);
+            let finished = Instant::now();
+            processed.interceptor_counts[place].time += finished - std::mem::replace(&mut started, finished);
+            observer(stage, items);
         }
-
-        let source_names: Vec<&str> = source_sections.iter().map(|(name, _)| *name).collect();
-        let tests = TestCase::read_all(&root.get("tests"), &source_names);
-
-        let sources: Vec<Source> = sources.into_iter().collect::<Option<_>>()?;
-        let reachable = sources.iter().fold(0, |route, source| route | source.selector.reach());
-        for (bit, (_, section)) in sink_sections.iter().enumerate() {
-            if reachable & 1 << bit == 0 && !sources.is_empty() {
-                section.warn("no selector sends events to this sink");
-            }
+        if processed.interceptor_counts.iter().map(|counts| counts.time).sum::<Duration>() > TIME_LIMIT {
+            let cause =
+                format!("the interceptors need more than {TIME_LIMIT:?} for the request; send fewer events at a time");
+            return Err(InputError::TooLarge(cause));
         }
-        let signatures = ChainSignatures::read(&root.get("sources"), &sources);
-        let listeners = source_sections.into_iter().map(|(_, section)| section);
-        let listens = listeners.chain(["metrics", "admin"].map(|key| root.get(key))).map(|it| it.get("listen"));
-        let listen_places = listens.map(|listen| (!listen.is_absent()).then(|| listen.place())).collect();
-        let sinks = sinks.into_iter().collect::<Option<_>>()?;
-        Some(Self { options, sources, sinks, tests: tests?, signatures, listen_places })
-    }
-
-    pub fn source(&self, name: &str) -> Option<&Source> {
-        self.sources.iter().find(|source| source.name == name)
-    }
-
-    /// The source of that name, or with no name the only one.
-    pub fn choose_source(&self, name: Option<&str>) -> Result<&Source, String> {
-        let names: Vec<&str> = self.sources.iter().map(|source| &source.name[..]).collect();
-        choose_source(&names, name).map(|index| &self.sources[index])
-    }
-
-    pub fn sinks_of(&self, route: Route) -> impl Iterator<Item = &Sink> {
-        self.sinks.iter().enumerate().filter(move |(bit, _)| route & 1 << bit != 0).map(|(_, sink)| sink)
-    }
-
-    /// Unless a flag names another.
-    pub fn data_dir(&self) -> PathBuf {
-        self.options.data_dir.clone().unwrap_or_else(|| DEFAULT_DATA_DIR.into())
-    }
-
-    pub fn spool_limits(&self) -> spool::Limits {
-        spool::Limits {
-            max_bytes: self.options.spool.max_bytes.0,
-            when_letters_full: self.options.dead_letters.when_full,
+        for item in items {
+            let size = item.event.size() + item.event.headers.len() * HEADER_BYTES;
+            processed.charge(context.arena, size).map_err(|_| self.too_large())?;
+            self.route(item, processed);
         }
+        Ok(())
     }
-}
 
-fn choose_source(names: &[&str], name: Option<&str>) -> Result<usize, String> {
-    match name {
-        None if names.len() == 1 => Ok(0),
-        None => Err(format!("say which source is meant, of {}", names.join(", "))),
-        Some(name) => (names.iter().position(|known| *known == name))
-            .ok_or_else(|| format!("there is no source {name:?}, only {}", names.join(", "))),
-    }
-}
-
-fn named<'a>(section: &Section<'a>, kind: &str) -> Vec<(&'a str, Section<'a>)> {
-    let entries = section.entries();
-    if entries.is_empty() {
-        section.error(format!("at least one {kind} is required, as a mapping from its name to its options"));
-    }
-    entries.iter().for_each(|(name, section)| check_name(name, section));
-    entries
-}
-
-/// Names become file names and metric labels.
-fn check_name(name: &str, section: &Section<'_>) {
-    let is_legal = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-' | '.');
-    if name.is_empty() || name.len() > 100 || !name.chars().all(is_legal) {
-        section.error("a name has 1 to 100 letters, digits, `_`, `-` and `.`");
+    fn route(&self, item: &Item<'_>, processed: &mut Processed) {
+        let origin = item.origin.copied();
+        match item.state {
+            EventState::Dropped => processed.counts.filtered += 1,
+            EventState::Dead(failure) => processed.add_dead_letter(item.index, &item.event, failure, origin),
+            EventState::Alive => match self.selector.select(&item.event) {
+                routes if routes.all() != 0 => {
+                    processed.required |= routes.required;
+                    processed.add(routes.all(), item.index, &item.event, origin);
+                }
+                _ if self.selector.on_unmapped == OnUnmapped::Skip => processed.counts.skipped += 1,
+                _ => {
+                    let failure = Failure {
+                        stage: Stage::Selector { source: &self.source },
+                        reason: &self.selector.why_unmapped(),
+                    };
+                    processed.add_dead_letter(item.index, &item.event, failure, origin);
+                }
+            },
+        }
     }
 }

@@ -1,6 +1,9 @@
-use foldhash::HashMap;
+use std::collections::BTreeMap;
 
-use super::options::{MultiplexingOptions, ReplicatingOptions};
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use crate::event::Event;
 use crate::options::{Catalog, OnUnmapped, Section, nearest};
 use crate::spool::record::Route;
@@ -18,6 +21,30 @@ pub struct Selector {
 pub(super) struct Routes {
     pub required: Route,
     pub optional: Route,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+struct ReplicatingOptions {
+    /// The sinks that get every event. Default: all.
+    sinks: Option<Vec<String>>,
+    /// Sinks that miss events rather than cause a 503. Default: none.
+    optional: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+struct MultiplexingOptions {
+    /// The header whose value chooses the sinks. Default: flume.selector.header.
+    header: Option<String>,
+    /// The sinks for each value. Default: none.
+    mapping: BTreeMap<String, Vec<String>>,
+    /// The sinks for a missing, blank or unmapped value. Default: none.
+    default: Vec<String>,
+    /// Further sinks for each value, which miss events rather than cause a 503. Default: none.
+    optional: BTreeMap<String, Vec<String>>,
+    /// What happens to an event with no sink. Default: deadLetter.
+    on_unmapped: OnUnmapped,
 }
 
 impl Routes {

@@ -2,6 +2,7 @@
 
 pub mod backoff;
 pub mod heap;
+pub mod http;
 pub mod listener;
 pub mod memory;
 pub mod panics;

@@ -3,5 +3,6 @@
 pub mod dead_letters;
 pub mod delivery;
 pub mod instance;
+mod intake;
 pub mod reload;
-pub mod server;
+pub mod supervisor;

@@ -1,1 +1,112 @@
+//! Where events go. A sink fills a [`Batch`] and makes one attempt at writing it. When a batch starts, retries,
+//! back-off, dead letters and metrics belong to delivery, and are the same for every sink.
+
+mod batch;
 pub mod hbase;
+mod logger;
+mod null;
+
+use std::any::Any;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use crate::options::Catalog;
+pub use batch::{Batch, Cell, DeadEvent, Input, NotAdded, Report, Slot};
+
+pub const DEFAULT_TYPE: &str = "hbase";
+
+/// The types of sink that a configuration can name.
+pub fn catalog() -> Catalog<Arc<dyn Sink>, ()> {
+    let mut catalog = Catalog::new("sink");
+    catalog.register(hbase::NAMES, hbase::build);
+    catalog.register(logger::NAMES, logger::build);
+    catalog.register(null::NAMES, null::build);
+    catalog
+}
+
+/// Building one has no effect: commands and the playground build sinks that are never opened, and fill their batches.
+#[async_trait::async_trait]
+pub trait Sink: Any + Send + Sync {
+    /// An empty batch, which will be offered up to `events`.
+    fn new_batch(self: Arc<Self>, events: usize) -> Box<dyn Batch>;
+
+    /// The other system that it writes to, if there is one.
+    fn destination(&self) -> Option<Destination> {
+        None
+    }
+
+    /// Comes before any attempt, [`Sink::check`] or [`Sink::reach`]. It must not wait for the destination.
+    fn open(&self, _resources: &Resources) {}
+
+    /// Asks the destination whether it would take writes. Writes nothing.
+    async fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Fails if a batch could not even be sent. It should cost no round trip while a connection is open.
+    async fn reach(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Like [`Sink::check`], for `validate --connect`, on a sink that is not open.
+    async fn diagnose(&self) -> Result<(), Diagnosis> {
+        Ok(())
+    }
+
+    /// Whether `other`, which has the same options, also found the same in the files that they name.
+    fn has_read_the_same(&self, _other: &dyn Sink) -> bool {
+        true
+    }
+
+    /// Whether a batch's events are best written with one timestamp.
+    fn shares_timestamps(&self) -> bool {
+        false
+    }
+}
+
+/// For `status`, the log and traces.
+#[derive(Debug, Clone)]
+pub struct Destination {
+    /// Such as "HBase".
+    pub system: &'static str,
+    pub address: String,
+    pub table: String,
+    /// It lies in the data directory, where `millrace scan` reads it.
+    pub is_embedded: bool,
+}
+
+/// Why events must wait. It is logged, so it quotes no event.
+#[derive(Debug, Clone)]
+pub struct Error {
+    pub message: String,
+    /// Trying again will not help by itself.
+    pub needs_operator: bool,
+}
+
+pub struct Diagnosis {
+    pub error: String,
+    /// For the destination's shell, to make what is missing.
+    pub statements: Vec<String>,
+}
+
+/// What an instance's sinks share, across reloads.
+pub struct Resources {
+    pub data_dir: PathBuf,
+    shared: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Resources {
+    pub fn new(data_dir: PathBuf) -> Self {
+        Self { data_dir, shared: Mutex::default() }
+    }
+
+    /// The instance's one value of this type.
+    pub fn shared<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut shared = self.shared.lock().unwrap();
+        shared.iter().find_map(|value| value.clone().downcast().ok()).unwrap_or_else(|| {
+            let value = Arc::new(make());
+            shared.push(value.clone());
+            value
+        })
+    }
+}

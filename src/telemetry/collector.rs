@@ -65,7 +65,7 @@ impl Collector {
     }
 
     /// Logs only the start and the end of an outage.
-    fn note(&self, failure: Option<String>) {
+    fn log_change(&self, failure: Option<String>) {
         match (self.is_failing.swap(failure.is_some(), Ordering::Relaxed), failure) {
             (false, Some(mut cause)) => {
                 if self.endpoint.port_u16() == Some(GRPC_PORT) {
@@ -83,7 +83,7 @@ impl Collector {
 impl HttpClient for Collector {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let result = self.send(request).await;
-        self.note(match &result {
+        self.log_change(match &result {
             Ok(answer) if answer.status().is_success() => None,
             Ok(answer) => Some(format!("it answers {}", answer.status())),
             Err(error) => Some(format!("{error:#}")),

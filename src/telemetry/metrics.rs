@@ -9,8 +9,6 @@ use prometheus::{
     TextEncoder,
 };
 
-use crate::pipeline::{Pipeline, Source};
-
 const LATENCY_BUCKETS: &[f64] =
     &[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0];
 const INTERCEPTOR_BUCKETS: &[f64] = &[0.000_001, 0.000_01, 0.000_1, 0.001, 0.01, 0.1, 1.0];
@@ -79,6 +77,13 @@ pub struct SinkMetrics {
     pub batch_rows: Histogram,
 }
 
+/// The stage that a series belongs to.
+pub struct StageLabels<'a> {
+    pub source: Option<&'a str>,
+    pub interceptor: Option<&'a str>,
+    pub sink: Option<&'a str>,
+}
+
 struct Builder(Registry);
 
 impl Builder {
@@ -121,7 +126,7 @@ impl Default for Metrics {
         new.gauges("build_info", &["version"], "Always 1.").with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
         let (source, sink) = (&["source"], &["sink"]);
         let metrics = Self {
-            requests: new.counters("requests_total", &["source", "code"], "Ingest requests, by HTTP status."),
+            requests: new.counters("requests_total", &["source", "code"], "Requests or other batches, by HTTP status."),
             request_duration: new.histograms(
                 "request_duration_seconds",
                 source,
@@ -251,16 +256,16 @@ impl Metrics {
         }
     }
 
-    /// Removes the series of the sources, interceptors and sinks that `pipeline` does not have.
-    pub fn retain_stages(&self, pipeline: &Pipeline) {
+    /// Removes the series of the sources, interceptors and sinks that no longer exist.
+    pub fn retain_stages(&self, exists: impl Fn(StageLabels<'_>) -> bool) {
         let Self { requests, received_events, received_bytes, source_events, interceptor_events, .. } = self;
         let of_sources = [requests, received_events, received_bytes, source_events, interceptor_events];
         for counters in of_sources.into_iter().chain([&self.sink_events, &self.hbase_requests]) {
-            retain_stages(counters, pipeline);
+            retain_stages(counters, &exists);
         }
         let Self { request_duration, interceptor_duration, hbase_request_duration, hbase_batch_rows, .. } = self;
         for histograms in [request_duration, interceptor_duration, hbase_request_duration, hbase_batch_rows] {
-            retain_stages(histograms, pipeline);
+            retain_stages(histograms, &exists);
         }
     }
 
@@ -270,14 +275,11 @@ impl Metrics {
     }
 }
 
-fn retain_stages<B: MetricVecBuilder>(metric: &MetricVec<B>, pipeline: &Pipeline) {
+fn retain_stages<B: MetricVecBuilder>(metric: &MetricVec<B>, exists: &impl Fn(StageLabels<'_>) -> bool) {
     for series in metric.collect().iter().flat_map(|family| family.get_metric()) {
         let labels: HashMap<_, _> = series.get_label().iter().map(|label| (label.name(), label.value())).collect();
-        let is = |label, name: &str| labels.get(label).is_none_or(|value| *value == name);
-        let mut sources = pipeline.sources.iter().filter(|source| is("source", &source.name));
-        let has_interceptor = |source: &Source| source.interceptors.iter().any(|named| is("interceptor", &named.name));
-        let has_source = sources.any(|source| !labels.contains_key("interceptor") || has_interceptor(source));
-        if !has_source || !pipeline.sinks.iter().any(|sink| is("sink", &sink.name)) {
+        let [source, interceptor, sink] = ["source", "interceptor", "sink"].map(|name| labels.get(name).copied());
+        if !exists(StageLabels { source, interceptor, sink }) {
             _ = metric.remove(&labels);
         }
     }

@@ -11,31 +11,31 @@ use axum::routing::get;
 use hyper_util::service::TowerToHyperService;
 use tokio_util::sync::CancellationToken;
 
+use crate::process::http;
 use crate::process::listener::{Capacity, Listener};
-use crate::runtime::instance::{Instance, Phase};
 
-pub fn start(listener: Listener, instance: Arc<Instance>, stop: CancellationToken) -> std::io::Result<()> {
+/// What the port reports on.
+pub trait Probed: Send + Sync {
+    fn is_ready(&self) -> bool;
+
+    /// In Prometheus' text format.
+    fn render_metrics(&self) -> String;
+}
+
+pub fn start(listener: Listener, probed: Arc<dyn Probed>, stop: CancellationToken) -> std::io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = (runtime.enter(), listener.move_here()?).1;
-    let served = listener.serve(TowerToHyperService::new(router(instance)), Capacity::for_operators(), || None, stop);
+    let routes =
+        Router::new().route("/metrics", get(metrics)).route("/healthz", get("ok\n")).route("/readyz", get(readiness));
+    let service = TowerToHyperService::new(routes.with_state(probed));
+    let served = http::serve(listener, service, Capacity::for_operators(), || None, stop);
     std::thread::Builder::new().name("probes".into()).spawn(move || runtime.block_on(served)).map(drop)
 }
 
-fn router(instance: Arc<Instance>) -> Router {
-    Router::new()
-        .route("/metrics", get(metrics))
-        .route("/healthz", get("ok\n"))
-        .route("/readyz", get(readiness))
-        .with_state(instance)
+async fn metrics(State(probed): State<Arc<dyn Probed>>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], probed.render_metrics())
 }
 
-async fn metrics(State(instance): State<Arc<Instance>>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], instance.render_metrics())
-}
-
-async fn readiness(State(instance): State<Arc<Instance>>) -> impl IntoResponse {
-    match instance.phase() {
-        Phase::Ready => (StatusCode::OK, "ready\n"),
-        Phase::Leaving | Phase::Stopping => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-    }
+async fn readiness(State(probed): State<Arc<dyn Probed>>) -> impl IntoResponse {
+    if probed.is_ready() { (StatusCode::OK, "ready\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "stopping\n") }
 }

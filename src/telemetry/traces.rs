@@ -43,16 +43,20 @@ impl Span {
         }))
     }
 
-    /// `requests` holds the identity of each carried request's first event.
-    pub fn batch(sink: &str, table: &str, requests: &[Identity]) -> Self {
+    /// `table` comes after the system that it is in. `requests` holds the identity of each carried request's first event.
+    pub fn batch(sink: &str, table: Option<(&str, &str)>, requests: &[Identity]) -> Self {
         Self(TRACER.get().map(|tracer| {
             let remembered = REQUESTS.lock().unwrap();
             let links = requests.iter().filter_map(|first| remembered.get(&(first.run, first.number)));
             let links = links.cloned().map(Link::with_context).collect();
             drop(remembered);
-            let attributes = [("db.system.name", "hbase"), ("db.collection.name", table), ("millrace.sink", sink)];
-            let attributes = attributes.map(|(key, value)| KeyValue::new(key, value.to_owned()));
-            let builder = tracer.span_builder(format!("put {table}")).with_kind(SpanKind::Client);
+            let mut attributes = vec![KeyValue::new("millrace.sink", sink.to_owned())];
+            if let Some((system, table)) = table {
+                attributes.push(KeyValue::new("db.system.name", system.to_lowercase()));
+                attributes.push(KeyValue::new("db.collection.name", table.to_owned()));
+            }
+            let name = format!("put {}", table.map_or(sink, |(_, table)| table));
+            let builder = tracer.span_builder(name).with_kind(SpanKind::Client);
             builder.with_links(links).with_attributes(attributes).start(tracer)
         }))
     }

@@ -22,7 +22,7 @@ fn the_examples_own_tests_pass_with_its_stages_only() {
     let origin = Origin { file: Some(FILE.into()), ..Origin::default() };
     let loaded = load_from_host(&origin, &registry()).unwrap();
     assert_eq!(
-        run_tests(&loaded.pipeline).iter().map(|test_result| test_result.passed).collect::<Vec<_>>(),
+        run_tests(&loaded.config).iter().map(|test_result| test_result.passed).collect::<Vec<_>>(),
         [true, true]
     );
     assert!(load_from_host(&origin, &Registry::default()).is_err());

@@ -36,9 +36,12 @@ fn key_with(name: &'static str, options: &[&str]) -> String {
     let options: String = options.iter().map(|option| format!("a1.sources.r1.interceptors.i.{option}\n")).collect();
     let server = prepare([AGENT, EMBEDDED, "a1.sources.r1.interceptors = i\n", &options].concat());
     let loaded = load_from_host(&Origin { file: Some(server.path("flume.conf")), ..Origin::default() }, &registry);
-    let (pipeline, arena) = (loaded.unwrap().pipeline, Arena::new());
+    let (config, arena) = (loaded.unwrap().config, Arena::new());
     let mut event = Event::new([], "body");
-    pipeline.sources[0].interceptors[0].interceptor.intercept(&mut event, &Context { arena: &arena, now: 0 }).unwrap();
+    config.sources[0].pipeline.interceptors[0]
+        .interceptor
+        .intercept(&mut event, &Context { arena: &arena, now: 0 })
+        .unwrap();
     event.headers.get("key").unwrap().to_owned()
 }
 

@@ -359,7 +359,13 @@ fn a_draft_compiles_without_the_variables_and_never_sees_flume_env() {
     assert_eq!(world.at(VALUE), "7 none".into());
     let loaded = load(&world.origin, &world, &Registry::default()).unwrap();
     assert!(loaded.texts().1.is_empty());
-    assert_eq!(loaded.try_draft(&Default::default(), &Registry::default()).unwrap().pipeline.sources[0].interceptors.len(), 1);
+    assert_eq!(
+        loaded.try_draft(&Default::default(), &Registry::default()).unwrap().config.sources[0]
+            .pipeline
+            .interceptors
+            .len(),
+        1
+    );
 }
 
 proptest! {

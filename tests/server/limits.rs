@@ -36,6 +36,13 @@ fn the_size_limit_holds_however_a_request_is_sent() {
 }
 
 #[test]
+fn a_request_may_have_250_000_events() {
+    let source = "{handler: lines, selector: {type: multiplexing, onUnmapped: skip}}";
+    let server = Server::start(&config(source, EMBEDDED, ""));
+    assert_eq!([250_000, 250_001].map(|count| server.post("a\n".repeat(count)).status), [200, 413]);
+}
+
+#[test]
 fn a_head_may_have_256_headers_and_a_larger_one_is_told_why_not() {
     let server = Server::start(&config("{}", EMBEDDED, ""));
     let with_headers = |count, value: &str| {

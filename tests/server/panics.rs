@@ -3,10 +3,10 @@
 use std::process::Command;
 use std::time::Duration;
 
+use millrace::cli::server::{ListenFlags, Overrides};
 use millrace::config::load::{Origin, load_from_host};
 use millrace::event::Event;
 use millrace::interceptor::{Context, Interceptor, Registry, Stop};
-use millrace::runtime::server::{ListenFlags, Overrides};
 
 use crate::support::{CONFIG, Server, eventually};
 use crate::{EMBEDDED, config};
@@ -57,7 +57,7 @@ fn a_panic_in_a_task_ends_the_process_and_one_on_an_event_does_not() {
             admin_listen: Some(any_port()),
         };
         let origin = Origin { file: Some(CONFIG.into()), ..Origin::default() };
-        return millrace::runtime::server::run(&origin, &Overrides { listeners, ..Overrides::default() }, registry())
+        return millrace::cli::server::run(&origin, &Overrides { listeners, ..Overrides::default() }, registry())
             .unwrap();
     }
     let tests = "tests: [{events: [{body: b}], expect: [{deadLetter: panicked}]}]";

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use millrace::config::load::{Origin, load_from_host};
 use millrace::interceptor::Registry;
 use millrace::options::Address;
-use millrace::process::listener::Listener;
 use millrace::runtime::instance::Instance;
+use millrace::runtime::supervisor::Supervisor;
 use millrace::sinks::hbase::embedded;
-use tokio_util::sync::CancellationToken;
 
 use crate::simulated::SimulatedDisk;
 use crate::support::{agent, try_post};
@@ -20,10 +19,14 @@ fn a_failing_fsync_gives_503_and_stores_nothing_and_needs_no_restart() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let registry = Arc::new(Registry::default());
     let loaded = load_from_host(&Origin::default(), &registry).unwrap();
-    let instance = runtime.block_on(Instance::open(Arc::new(disk.clone()), data_dir.path(), loaded, registry)).unwrap();
-    let listener = runtime.block_on(Listener::bind(&Address::loopback(0), "the test")).unwrap();
-    let url = format!("http://{}", listener.address);
-    runtime.spawn(millrace::sources::http::serve(listener, instance.clone(), "http".into(), CancellationToken::new()));
+    let (supervisor, addresses) = (Supervisor::default(), [("http".to_owned(), Address::loopback(0))]);
+    let instance = runtime.block_on(async {
+        let prepared = supervisor.prepare(&loaded.config, &addresses).await.unwrap();
+        let instance = Instance::open(Arc::new(disk.clone()), data_dir.path(), loaded, registry).await.unwrap();
+        supervisor.apply(&instance, prepared);
+        instance
+    });
+    let url = format!("http://{}", supervisor.address_of("http").unwrap());
     let post = |body: &str| try_post(&agent(), &url, &[], format!("[{{body: {body}}}]").as_bytes()).unwrap();
 
     assert_eq!(post("before").status, 200);

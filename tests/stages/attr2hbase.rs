@@ -1,7 +1,7 @@
 use millrace::event::{Body, Charset, Event};
 use millrace::sinks::hbase::serializer::Refusal;
 
-use crate::config::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
+use crate::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
 
 /// The system cells of an event from [`write`].
 const SYSTEM: &str = r"sys:timestamp=\x00\x00\x00\x00\x00\x00\x01\x02 | sys:host=weir | sys:priority=INFO";

@@ -6,7 +6,7 @@ use millrace::event::{Body, Charset, Event};
 use millrace::sinks::hbase::Counter;
 use millrace::sinks::hbase::serializer::{self, Refusal, SinkDefaults};
 
-use crate::config::load::{IDENTITY, assert_reports, load, load_serializer, row, row_as, serializer};
+use crate::load::{IDENTITY, assert_reports, load, load_serializer, row, row_as, serializer};
 
 /// An upgrade may replay what the version before it wrote. If one of these changes, those rows are stored twice.
 const GENERATED: [(&str, &str); 5] = [

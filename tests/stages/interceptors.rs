@@ -4,7 +4,7 @@ use millrace::event::{Arena, Body, Charset, Event};
 use millrace::interceptor::{Interceptor, MAX_BODY_BYTES, Registry, Stop, local_host};
 use uuid::Uuid;
 
-use crate::config::load::{assert_reports, flawless, intercept, load_interceptor};
+use crate::load::{assert_reports, flawless, intercept, load_interceptor};
 
 fn interceptor(yaml: &str) -> Box<dyn Interceptor> {
     flawless(load_interceptor(yaml, &Registry::default()))

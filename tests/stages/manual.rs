@@ -4,7 +4,7 @@ use millrace::interceptor::Registry;
 use millrace::options::{Catalog, Section};
 use millrace::sinks::hbase::serializer::{self, SinkDefaults, Spec};
 
-use crate::config::load::{flawless, load};
+use crate::load::{flawless, load};
 
 const INTERCEPTORS: &str = include_str!("../../docs/interceptors.md");
 const SERIALIZERS: &str = include_str!("../../docs/serializers.md");

@@ -3,7 +3,7 @@ use millrace::interceptor::{Context, ExtractorSerializer, Interceptor, Registry,
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::config::load::{assert_reports, flawless, intercept, load_interceptor};
+use crate::load::{assert_reports, flawless, intercept, load_interceptor};
 
 #[derive(Deserialize, JsonSchema)]
 struct Repeat {

@@ -1,7 +1,7 @@
 use millrace::event::Event;
 use millrace::sinks::hbase::serializer::{Serializer, Spec};
 
-use crate::config::load::{Loaded, assert_reports, flawless, load, row};
+use crate::load::{Loaded, assert_reports, flawless, load, row};
 
 fn load_spec(text: &str) -> Loaded<(Spec, Box<dyn Serializer>)> {
     load(&format!("{text:?}"), |section| {

@@ -5,7 +5,7 @@ use millrace::sinks::hbase::serializer::{Input, Refusal};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::config::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
+use crate::load::{IDENTITY, assert_reports, load_serializer, nothing_to_write, row, serializer, unmapped};
 
 fn with_key(template: &str) -> String {
     format!("{{type: template, rowKey: {template:?}, columns: {{q: v}}}}")

@@ -4,17 +4,15 @@
 mod explanation;
 mod test_result;
 
-use std::collections::HashSet;
-
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::SubscriberExt;
 
-use crate::event::printable;
+use crate::config::{Config, SinkConfig, SourceConfig};
 use crate::event::{Arena, Event, Identity, OwnedEvent, Stage, host_name};
 use crate::pipeline::interceptor::Context;
-use crate::pipeline::{EventState, Intake, Item, Pipeline, Sink, Source, Tables, Unwritten};
-use crate::sinks::hbase::serializer::Input;
-use crate::sources::http::handler::{self, Request};
+use crate::pipeline::{EventState, InputError, Item, Processed, Processor};
+use crate::sinks::{self, Input, NotAdded, Slot};
+use crate::sources::Request;
 use crate::spool::record;
 pub use explanation::{Address, Cell, Explanation, Outcome, Step};
 pub use test_result::{Difference, TestResult, run_tests};
@@ -30,7 +28,7 @@ pub enum ExplainInput<'a> {
 
 /// The source would answer with a 4xx.
 #[derive(Debug)]
-pub struct Unreadable(handler::Error);
+pub struct Unreadable(InputError);
 
 impl std::error::Error for Unreadable {}
 
@@ -38,7 +36,7 @@ impl std::fmt::Display for Unreadable {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "the request would be refused: {}", self.0)?;
         match &self.0 {
-            handler::Error::Malformed { position: Some(at), .. } => {
+            InputError::Malformed { position: Some(at), .. } => {
                 write!(f, " (line {}, column {})", at.line, at.column)
             }
             _ => Ok(()),
@@ -48,8 +46,8 @@ impl std::fmt::Display for Unreadable {
 
 /// The stories of the first `limit` events, and how many events there are. `first` is the first one's identity.
 pub fn explain(
-    pipeline: &Pipeline,
-    source: &Source,
+    config: &Config,
+    source: &SourceConfig,
     given: ExplainInput<'_>,
     first: Identity,
     limit: usize,
@@ -58,21 +56,27 @@ pub fn explain(
     let observer = &mut |stage: Stage<'_>, items: &[Item<'_>]| {
         items.iter().filter(|item| item.index < limit as u64).for_each(|item| observe(&mut explanations, stage, item));
     };
-    let intake = match given {
-        ExplainInput::Request(request) => pipeline.take_in(source, request, first.accepted_at, observer),
+    let processed = match given {
+        ExplainInput::Request(request) => {
+            let mut processor = Processor::new(&source.pipeline, first.accepted_at, observer);
+            source.source.decode(request, &mut processor).map(|()| processor.finish())
+        }
         ExplainInput::Events { events, first_interceptor } => {
-            let (arena, mut intake) = (Arena::new(), Intake::new(pipeline));
+            let (arena, mut processed) = (Arena::new(), Processed::new(config.sinks.len()));
             let mut items: Vec<_> = (0..).zip(events).map(|(index, event)| Item::new(index, event)).collect();
-            intake.counts.received = items.len() as u64;
+            processed.counts.received = items.len() as u64;
             observer(Stage::Decode { source: &source.name }, &items);
             let context = Context { arena: &arena, now: first.accepted_at };
-            source.run_from(first_interceptor, &mut items, &context, &mut intake, observer).map(|()| intake)
+            source
+                .pipeline
+                .run_from(first_interceptor, &mut items, &context, &mut processed, observer)
+                .map(|()| processed)
         }
     };
-    let intake = intake.map_err(Unreadable)?;
+    let processed = processed.map_err(Unreadable)?;
 
     let selector = Stage::Selector { source: &source.name };
-    let mut records = record::records(&intake.records).peekable();
+    let mut records = record::records(&processed.records).peekable();
     for (index, explanation) in (0..).zip(&mut explanations) {
         let record = records.next_if(|(_, record)| record.index == index);
         match record {
@@ -82,15 +86,15 @@ pub fn explain(
                 explanation.fail(Step::new(selector, Outcome::Failed), failure.reason);
             }
             Some((route, record)) => {
-                let sinks = pipeline.sinks_of(route).map(|sink| sink.name.clone()).collect();
+                let sinks = config.sinks_of(route).map(|sink| sink.name.clone()).collect();
                 explanation.steps.push(Step { sinks, ..Step::new(selector, Outcome::Passed) });
                 let (identity, host) = (first.plus(index), host_name());
                 let input = Input { event: &record.event, identity, host, arena: &Arena::new() };
-                pipeline.sinks_of(route).for_each(|sink| serialize(explanation, sink, &input));
+                config.sinks_of(route).for_each(|sink| serialize(explanation, sink, &input));
             }
         }
     }
-    Ok((explanations, intake.counts.received))
+    Ok((explanations, processed.counts.received))
 }
 
 /// Runs `work` with this thread's log turned off: events that are only tried must leave no trace.
@@ -115,31 +119,19 @@ fn observe(explanations: &mut Vec<Explanation>, stage: Stage<'_>, item: &Item<'_
     }
 }
 
-fn serialize(explanation: &mut Explanation, sink: &Sink, input: &Input<'_>) {
+fn serialize(explanation: &mut Explanation, sink: &SinkConfig, input: &Input<'_>) {
     let step = |outcome| Step::new(Stage::Serializer { sink: &sink.name }, outcome);
-    let address = |table: &str, row: &[u8], column: &[u8]| Address {
-        sink: sink.name.clone(),
-        table: table.to_owned(),
-        row: printable(row),
-        column: printable(column),
-    };
-    match sink.add_row(input, 0, &mut Tables::default()) {
-        Err(Unwritten::Skipped) => explanation.steps.push(step(Outcome::Skipped)),
-        Err(Unwritten::DeadLetter(reason)) => explanation.fail(step(Outcome::Failed), &reason),
-        Ok(added) => {
-            explanation.steps.push(step(Outcome::Passed));
-            for row in added.rows.iter() {
-                // Of two cells in one column, the later counts.
-                let mut seen = HashSet::new();
-                let cells: Vec<_> = row.cells().rev().filter(|cell| seen.insert(cell.column)).collect();
-                explanation.cells.extend(cells.iter().rev().map(|cell| Cell {
-                    address: address(&added.table, row.key, cell.column),
-                    value: printable(cell.value),
-                }));
-            }
-            explanation
-                .counters
-                .extend(sink.serializer.counter().map(|counter| address(&sink.table, &counter.row, &counter.column())));
+    let mut batch = sink.sink.clone().new_batch(1);
+    match batch.push(input, Slot::default()) {
+        Err(NotAdded::Skipped) => return explanation.steps.push(step(Outcome::Skipped)),
+        Err(NotAdded::DeadLetter(reason)) => return explanation.fail(step(Outcome::Failed), &reason),
+        Ok(()) | Err(NotAdded::Full) => explanation.steps.push(step(Outcome::Passed)),
+    }
+    for sinks::Cell { table, row, column, value } in batch.cells() {
+        let address = Address { sink: sink.name.clone(), table, row, column };
+        match value {
+            Some(value) => explanation.cells.push(Cell { address, value }),
+            None => explanation.counters.push(address),
         }
     }
 }

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::{Cell, ExplainInput, Explanation, explain, unlogged};
+use crate::config::Config;
+use crate::config::test_case::{Expectation, ExpectedCell, TestCase};
 use crate::event::printable;
 use crate::event::{Event, Identity};
-use crate::pipeline::Pipeline;
-use crate::pipeline::test_case::{Expectation, ExpectedCell, TestCase};
-use crate::sources::http::handler::Request;
+use crate::sources::Request;
 
 const NOTHING: &str = "nothing";
 
@@ -26,13 +26,13 @@ pub struct Difference {
     pub actual: String,
 }
 
-/// Interceptors that count events count the tests' too, so `pipeline` should not be one that serves.
-pub fn run_tests(pipeline: &Pipeline) -> Vec<TestResult> {
+/// Interceptors that count events count the tests' too, so `config` should not be one that serves.
+pub fn run_tests(config: &Config) -> Vec<TestResult> {
     let test_result = |test: &TestCase| {
-        let differences = run(pipeline, test);
+        let differences = run(config, test);
         TestResult { name: test.name.clone(), passed: differences.is_empty(), differences }
     };
-    unlogged(|| pipeline.tests.iter().map(test_result).collect())
+    unlogged(|| config.tests.iter().map(test_result).collect())
 }
 
 impl TestResult {
@@ -47,7 +47,7 @@ fn difference(subject: impl ToString, expected: impl ToString, actual: impl ToSt
     Difference { subject: subject.to_string(), expected: expected.to_string(), actual: actual.to_string() }
 }
 
-fn run(pipeline: &Pipeline, test: &TestCase) -> Vec<Difference> {
+fn run(config: &Config, test: &TestCase) -> Vec<Difference> {
     let options = &test.options;
     let given = match &options.request {
         Some(body) => ExplainInput::Request(Request {
@@ -63,7 +63,7 @@ fn run(pipeline: &Pipeline, test: &TestCase) -> Vec<Difference> {
         }
     };
     let first = Identity { accepted_at: test.accepted_at, ..Identity::default() };
-    match explain(pipeline, &pipeline.sources[test.source], given, first, options.expect.len()) {
+    match explain(config, &config.sources[test.source], given, first, options.expect.len()) {
         Err(refusal) => vec![difference("request", "that it is taken", format!("that {refusal}"))],
         Ok((_, count)) if count != options.expect.len() as u64 => {
             vec![difference("number of events", options.expect.len(), count)]

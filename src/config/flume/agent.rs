@@ -10,10 +10,10 @@ use super::launch::{Jvm, Launch};
 use super::substitution::Substitution;
 use super::tree::Tree;
 use super::{Text, channel, options, sink, source};
+use crate::config::Options;
 use crate::java::properties::{self, BadEscape, Entry};
 use crate::java::text::trim;
 use crate::options::{Environment, Place, Problem, Report, Severity, nearest};
-use crate::pipeline::Options;
 use crate::pipeline::interceptor::Registry;
 
 const MAX_BYTES: usize = 1 << 20;

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::is_one_of;
 use super::keys::Key;
 use super::tree::Tree;
-use crate::pipeline::DEFAULT_DATA_DIR;
+use crate::config::DEFAULT_DATA_DIR;
 use crate::spool;
 
 const MEMORY: [&str; 2] = ["memory", "org.apache.flume.channel.MemoryChannel"];

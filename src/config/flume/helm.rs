@@ -11,8 +11,8 @@ use regex::{Captures, Regex};
 
 use super::tree::Tree;
 use super::yaml::{names_a_file, names_a_secret};
+use crate::config::Config;
 use crate::options::Environment;
-use crate::pipeline::Pipeline;
 use crate::pipeline::interceptor::Registry;
 
 /// The name that the chart gives the configuration.
@@ -42,7 +42,7 @@ pub fn helm_values(
     let plain = |path: &str| names.get(Path::new(path)).cloned();
     config.edit(&[], &mut |keys, tree| match keys {
         // The chart opens the port, so it cannot be left to a variable.
-        ["sources", _, "listen"] => tree.replace(|address| Some(address.into())),
+        ["sources", _, "listen" | "port"] => tree.replace(|address| Some(address.into())),
         ["sources", _, "interceptors", "morphlineVariable", _] => {
             tree.replace(|text| plain(text).filter(|_| text.contains('/')));
         }
@@ -96,7 +96,7 @@ impl Watched<'_> {
         registry: &Registry,
     ) -> anyhow::Result<BTreeMap<PathBuf, String>> {
         let watched = Watched { host, bundle, texts: RefCell::default(), directories: RefCell::default() };
-        let (_, report) = Pipeline::compile(&config.clone().into_document(), &watched, registry);
+        let (_, report) = Config::compile(&config.clone().into_document(), &watched, registry);
         ensure!(!report.has_errors(), "the configuration does not work with its files side by side:\n{report}");
         let directories = watched.directories.into_inner();
         let mut files: BTreeMap<PathBuf, String> = BTreeMap::new();

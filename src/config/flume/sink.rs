@@ -9,17 +9,10 @@ use super::channel::Channel;
 use super::keys::Key;
 use super::tree::Tree;
 use super::{cluster, is_one_of, options};
-use crate::pipeline::options::SinkOptions;
-use crate::sinks::hbase::serializer;
+use crate::config::SinkOptions;
+use crate::sinks::hbase::{HBaseOptions, serializer};
+use crate::sinks::{self, hbase};
 
-const TYPES: [&str; 6] = [
-    "hbase",
-    "hbase2",
-    "asynchbase",
-    "org.apache.flume.sink.hbase.HBaseSink",
-    "org.apache.flume.sink.hbase2.HBase2Sink",
-    "org.apache.flume.sink.hbase.AsyncHBaseSink",
-];
 const PROCESSORS: [&str; 6] = [
     "default",
     "failover",
@@ -87,13 +80,21 @@ fn read<'a>(name: &'a str, key: Key<'a>, channels: &[Channel<'_>]) -> Sink<'a> {
         if is_listed { Some(name) } else { key.get("channel").fail(format!("the agent has no channel {name:?}")) }
     });
     let tree = key.get("type").required().and_then(|kind| {
-        if is_one_of(kind, &TYPES) {
-            return Some(read_hbase(&key));
-        }
-        key.get("type").fail(format!(
-            "the sink {kind:?} is not supported, only hbase, hbase2 and asynchbase; \
-             remove it with its channel, or leave it to a Flume agent"
-        ))
+        let catalog = sinks::catalog();
+        let own = if is_one_of(kind, hbase::NAMES) {
+            Some(read_hbase(&key))
+        } else {
+            options::component(&key, kind, &catalog, &[])
+        };
+        let mut tree = own.or_else(|| {
+            key.get("type").fail(format!(
+                "the sink {kind:?} is not supported, only {}; remove it with its channel, or leave it to a Flume agent",
+                options::choices(&catalog)
+            ))
+        })?;
+        key.ignore(&TUNING, "millrace sizes its own batches, and retries until they are written");
+        tree.merge(&options::copy(&key, SinkOptions::json_schema, &NOT_COPIED));
+        Some(tree)
     });
     if tree.is_none() {
         key.mark_used();
@@ -102,9 +103,8 @@ fn read<'a>(name: &'a str, key: Key<'a>, channels: &[Channel<'_>]) -> Sink<'a> {
 }
 
 fn read_hbase(key: &Key<'_>) -> Tree {
-    key.ignore(&TUNING, "millrace sizes its own batches, and retries until HBase has them");
     let mut tree = Tree::map([("hbase", cluster::read(key))]);
-    let own = options::copy(key, SinkOptions::json_schema, &NOT_COPIED);
+    let own = options::copy(key, HBaseOptions::json_schema, &NOT_COPIED);
     for option in ["table", "columnFamily"] {
         tree.set(option, own.get(option).cloned());
     }

@@ -9,12 +9,12 @@ use super::keys::Key;
 use super::launch::TIME_ZONE;
 use super::tree::Tree;
 use super::{as_flume_finds, is_one_of, options, selector};
+use crate::config::SourceOptions;
 use crate::options::{Address, Catalog};
 use crate::pipeline::interceptor::Registry;
-use crate::pipeline::options::SourceOptions;
 use crate::sources::http::handler::Handler;
+use crate::sources::{self, http};
 
-const TYPES: [&str; 2] = ["http", "org.apache.flume.source.http.HTTPSource"];
 const JETTY: [&str; 3] = ["QueuedThreadPool", "HttpConfiguration", "ServerConnector"];
 const JAVA_TLS: [&str; 11] = [
     "keystore",
@@ -37,7 +37,7 @@ pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree, registr
     }
     let read = |name| {
         let key = list.get(name);
-        let mut tree = read_http(&key).unwrap_or_else(|| Tree::map([("listen", Tree::text(0))]));
+        let mut tree = read_source(&key).unwrap_or_else(|| Tree::map([("listen", Tree::text(0))]));
         tree.set("interceptors", read_interceptors(&key.get("interceptors"), registry));
         tree.set("selector", selector::read(&key, channels, sinks));
         (name, tree.at(key.place()))
@@ -45,17 +45,28 @@ pub fn read_all(agent: &Key<'_>, channels: &[Channel<'_>], sinks: &Tree, registr
     Tree::map(list.names().into_iter().map(read)).at(list.place())
 }
 
-fn read_http(key: &Key<'_>) -> Option<Tree> {
-    let kind = key.get("type").required()?;
-    if !is_one_of(kind, &TYPES) {
-        key.mark_used();
-        return key.get("type").fail(format!(
-            "the source {kind:?} is not supported, only http; have the senders POST their events, \
-             or leave it to a Flume agent"
-        ));
+/// The options of its type, and those that every source has.
+fn read_source(key: &Key<'_>) -> Option<Tree> {
+    let (kind, catalog) = (key.get("type").required()?, sources::catalog());
+    let mut tree = match is_one_of(kind, http::NAMES) {
+        true => Some(read_http(key)),
+        false => options::component(key, kind, &catalog, &[]),
     }
+    .or_else(|| {
+        key.mark_used();
+        key.get("type").fail(format!(
+            "the source {kind:?} is not supported, only {}; have the senders POST their events, \
+             or leave it to a Flume agent",
+            options::choices(&catalog)
+        ))
+    })?;
+    tree.merge(&options::copy(key, SourceOptions::json_schema, &["interceptors", "selector"]));
+    Some(tree)
+}
+
+fn read_http(key: &Key<'_>) -> Tree {
     let mut tree = Tree::map([("listen", read_address(key).unwrap_or(Tree::text(0)))]);
-    tree.merge(&options::copy(key, SourceOptions::json_schema, &["listen", "handler", "interceptors", "selector"]));
+    tree.merge(&options::copy(key, http::Options::json_schema, &["listen", "handler"]));
     tree.set("handler", read_handler(&key.get("handler")));
 
     let wants_tls = ["ssl", "enableSSL"].map(|name| key.get(name)).into_iter().filter(|key| key.flag() == Some(true));
@@ -71,7 +82,7 @@ fn read_http(key: &Key<'_>) -> Option<Tree> {
     }
     key.ignore(&JAVA_TLS, "the source's `tls` keys set up HTTPS");
     key.ignore(&JETTY, "it tunes Jetty");
-    Some(tree)
+    tree
 }
 
 fn read_address(source: &Key<'_>) -> Option<Tree> {

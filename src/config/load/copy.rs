@@ -6,8 +6,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path as FilePath, PathBuf};
 
 use super::{Files, Loaded, Refused, build, load_untested, secrets};
+use crate::config::Config;
 use crate::options::{Document, Environment, Node, Path, Problem, Report, Severity, Step};
-use crate::pipeline::Pipeline;
 use crate::pipeline::interceptor::Registry;
 
 /// What the built-in configuration is called once it is edited.
@@ -118,9 +118,9 @@ fn compile_around(
     placeholders: &BTreeSet<String>,
     environment: &dyn Environment,
     registry: &Registry,
-) -> (Option<Pipeline>, Report) {
-    let (mut pipeline, mut report) = Pipeline::compile(document, environment, registry);
-    if pipeline.is_none() && !placeholders.is_empty() {
+) -> (Option<Config>, Report) {
+    let (mut config, mut report) = Config::compile(document, environment, registry);
+    if config.is_none() && !placeholders.is_empty() {
         let is_unfit = |path: &Path, text: &str| {
             placeholders.iter().any(|name| text.contains(name)) && {
                 let place = (document.locate)(path);
@@ -128,7 +128,7 @@ fn compile_around(
             }
         };
         clear_unfit(&mut document.root, &Path::default(), &is_unfit);
-        (pipeline, report) = Pipeline::compile(document, environment, registry);
+        (config, report) = Config::compile(document, environment, registry);
     }
     if !placeholders.is_empty() {
         let names = placeholders.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
@@ -137,7 +137,7 @@ fn compile_around(
         let problem = Problem::error((document.locate)(&Path::default()), message);
         report.merge(Problem { severity: Severity::Notice, ..problem }.into());
     }
-    (pipeline, report)
+    (config, report)
 }
 
 /// Returns whether it cleared anything.

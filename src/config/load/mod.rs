@@ -7,9 +7,9 @@ mod secrets;
 
 use std::sync::Arc;
 
+use crate::config::Config;
 use crate::config::explain::run_tests;
 use crate::options::{Document, Environment, Path, Problem, Report};
-use crate::pipeline::Pipeline;
 use crate::pipeline::interceptor::Registry;
 pub use copy::Draft;
 pub use files::Files;
@@ -18,7 +18,7 @@ pub use origin::Origin;
 
 #[derive(Clone)]
 pub struct Loaded {
-    pub pipeline: Arc<Pipeline>,
+    pub config: Arc<Config>,
     /// Warnings and notices.
     pub report: Report,
     pub origin: Origin,
@@ -37,9 +37,9 @@ pub struct Refused {
 /// Refuses a configuration that has errors or fails one of its own tests.
 pub fn load(origin: &Origin, environment: &dyn Environment, registry: &Registry) -> Result<Loaded, Refused> {
     build(origin, environment, registry, |document, environment| {
-        let (pipeline, mut report) = Pipeline::compile(document, environment, registry);
-        let Some(tested) = pipeline.as_ref().filter(|pipeline| !pipeline.tests.is_empty()) else {
-            return (pipeline, report);
+        let (config, mut report) = Config::compile(document, environment, registry);
+        let Some(tested) = config.as_ref().filter(|config| !config.tests.is_empty()) else {
+            return (config, report);
         };
         for (index, test_result) in run_tests(tested).iter().enumerate() {
             let place = || (document.locate)(&Path::default().key("tests").index(index));
@@ -51,8 +51,8 @@ pub fn load(origin: &Origin, environment: &dyn Environment, registry: &Registry)
             return (None, report);
         }
         // Interceptors may count events, so those that saw the tests' do not serve.
-        drop(pipeline);
-        Pipeline::compile(document, environment, registry)
+        drop(config);
+        Config::compile(document, environment, registry)
     })
 }
 
@@ -63,27 +63,27 @@ pub fn load_from_host(origin: &Origin, registry: &Registry) -> Result<Loaded, Re
 
 /// Like [`load`], for those who want to look into a configuration even if its tests fail.
 pub fn load_untested(origin: &Origin, environment: &dyn Environment, registry: &Registry) -> Result<Loaded, Refused> {
-    build(origin, environment, registry, |document, environment| Pipeline::compile(document, environment, registry))
+    build(origin, environment, registry, |document, environment| Config::compile(document, environment, registry))
 }
 
 fn build(
     origin: &Origin,
     environment: &dyn Environment,
     registry: &Registry,
-    compile: impl FnOnce(&mut Document, &dyn Environment) -> (Option<Pipeline>, Report),
+    compile: impl FnOnce(&mut Document, &dyn Environment) -> (Option<Config>, Report),
 ) -> Result<Loaded, Refused> {
     let recorder = Recorder::new(environment);
-    let (pipeline, report) = match origin.parse(&recorder, registry) {
+    let (config, report) = match origin.parse(&recorder, registry) {
         Ok((mut document, mut report)) => {
-            let (pipeline, more) = compile(&mut document, &recorder);
+            let (config, more) = compile(&mut document, &recorder);
             report.merge(more);
-            (pipeline.filter(|_| !report.has_errors()), report)
+            (config.filter(|_| !report.has_errors()), report)
         }
         Err(report) => (None, report),
     };
     let files = recorder.finish();
-    match pipeline {
-        Some(pipeline) => Ok(Loaded { pipeline: Arc::new(pipeline), report, origin: origin.clone(), files }),
+    match config {
+        Some(config) => Ok(Loaded { config: Arc::new(config), report, origin: origin.clone(), files }),
         None => Err(Refused { report, files }),
     }
 }

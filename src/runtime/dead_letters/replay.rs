@@ -9,14 +9,15 @@ use tokio::runtime::Handle;
 
 use super::groups::{GroupCounter, Groups};
 use super::{Matcher, visit};
+use crate::config::Config;
 use crate::config::explain::unlogged;
 use crate::event::{Arena, Failure, Identity, Stage, now_millis};
+use crate::pipeline::InputError;
 use crate::pipeline::interceptor::Context;
-use crate::pipeline::{Intake, Item, Pipeline, Tables, Unwritten};
+use crate::pipeline::{Item, Processed};
 use crate::process::memory::{self, Charge};
 use crate::runtime::instance::{History, Instance, Phase, ResumeError, Snapshot};
-use crate::sinks::hbase::serializer::Input;
-use crate::sources::http::handler;
+use crate::sinks::{Input, NotAdded, Slot};
 use crate::spool::record::{self, Origin};
 use crate::spool::{ChannelShare, Entry, Letter, LetterAction, Refusal};
 
@@ -36,7 +37,7 @@ pub struct Replay<'a> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReplayReport {
-    /// On their way to HBase.
+    /// On their way to a sink.
     pub queued: u64,
     /// Dropped by an interceptor, or skipped under `onUnmapped: skip`.
     pub dropped: u64,
@@ -66,12 +67,11 @@ struct Results {
 
 /// Letters that have been through the pipeline, and are not yet stored.
 struct Batch<'p> {
-    pipeline: &'p Pipeline,
+    config: &'p Config,
     count: u64,
-    intake: Intake,
+    processed: Processed,
     results: Results,
     arena: Arena,
-    tables: Tables,
 }
 
 /// How one pass over the letters ended.
@@ -89,7 +89,7 @@ impl Replay<'_> {
     pub fn dry_run(mut self) -> anyhow::Result<ReplayReport> {
         let (instance, snapshot) = (self.instance, self.instance.snapshot());
         let recompiled = snapshot.loaded.recompiled(&instance.registry)?;
-        let (mut batch, mut kept) = (Batch::new(&recompiled.pipeline), GroupCounter::default());
+        let (mut batch, mut kept) = (Batch::new(&recompiled.config), GroupCounter::default());
         let (history, from_start) = (self.history, self.from_start);
         unlogged(|| {
             visit(&instance.spool, &mut self.matcher, 0, |letter| {
@@ -97,7 +97,7 @@ impl Replay<'_> {
                 if let Err(reason) = added.and_then(|to| batch.add(letter, to).map_err(|error| error.to_string())) {
                     kept.add(letter, Failure { reason: &reason, ..letter.failure });
                 }
-                batch.intake = Intake::new(&recompiled.pipeline);
+                batch.processed = Processed::new(recompiled.config.sinks.len());
                 ControlFlow::Continue(())
             })
         })?;
@@ -110,7 +110,7 @@ impl Replay<'_> {
         let (mut results, mut batch_limit, mut last_progress) = (Results::default(), u64::MAX, Instant::now());
         loop {
             let snapshot = self.instance.snapshot();
-            let capacities = snapshot.pipeline().sinks.iter().filter_map(|sink| sink.capacity);
+            let capacities = snapshot.config().sinks.iter().filter_map(|sink| sink.options.capacity).map(u64::from);
             batch_limit = capacities.fold(batch_limit, u64::min);
             let (mut kept, mut sizes) = (GroupCounter::default(), Sizes { limit: batch_limit, last: 0, stored: 0 });
             let lease = Handle::current().block_on(memory::work(memory_bytes).lease(memory_bytes));
@@ -176,7 +176,7 @@ impl Replay<'_> {
                 return LetterAction::Keep;
             }
             sizes.last = letters.len() as u64;
-            let mut batch = Batch::new(snapshot.pipeline());
+            let mut batch = Batch::new(snapshot.config());
             let mut bound: Vec<_> = letters.iter().filter_map(|letter| Some((letter, find(letter).ok()?))).collect();
             // A sink's batch ends where the time goes back.
             bound.sort_by_key(|(letter, _)| letter.origin.identity.accepted_at);
@@ -188,7 +188,7 @@ impl Replay<'_> {
             }
             // No sink may do without a letter, and those that fail again take the room that they leave.
             let firm = |share| ChannelShare { is_optional: false, letter_bytes: 0, ..share };
-            let shares: Vec<ChannelShare> = snapshot.shares(&batch.intake).into_iter().map(firm).collect();
+            let shares: Vec<ChannelShare> = snapshot.shares(&batch.processed).into_iter().map(firm).collect();
             offered = Some((batch.results, shares.clone()));
             if shares.is_empty() {
                 return LetterAction::Discard;
@@ -197,7 +197,7 @@ impl Replay<'_> {
                 Identity::reserve(sizes.last, now_millis()),
                 Some(uuid::Uuid::new_v4().as_u128()),
                 shares,
-                batch.intake.records,
+                batch.processed.records,
             ))
         };
         match instance.spool.update_letters(last_file, pick, decide) {
@@ -226,7 +226,7 @@ fn destination(
     from_start: bool,
     letter: &Letter<'_>,
 ) -> Result<Destination, &'static str> {
-    let pipeline = snapshot.pipeline();
+    let config = snapshot.config();
     let (name, failed) = match letter.failure.stage {
         Stage::Serializer { .. } | Stage::HBase { .. } => {
             let sink = snapshot.sinks.iter().position(|sink| sink.handle.channel.id == letter.channel);
@@ -235,12 +235,12 @@ fn destination(
         Stage::Interceptor { source, name } => (source, Some(name)),
         Stage::Decode { source } | Stage::Selector { source } => (source, None),
     };
-    let source = snapshot.source_index(name).or((from_start && pipeline.sources.len() == 1).then_some(0));
+    let source = snapshot.source_index(name).or((from_start && config.sources.len() == 1).then_some(0));
     let source = source.ok_or("its source is gone; restore it, or if there is only one, use --from-start")?;
     if from_start || matches!(letter.failure.stage, Stage::Decode { .. }) {
         return Ok(Destination::Chain { source, first_interceptor: 0 });
     }
-    match history.resume(&pipeline.signatures.0[name], name, failed, letter.processed_at) {
+    match history.resume(&config.signatures.0[name], name, failed, letter.processed_at) {
         Ok(first_interceptor) => Ok(Destination::Chain { source, first_interceptor }),
         Err(ResumeError::Unrecorded) => {
             Err("which interceptors it has passed is not known; --from-start runs them all")
@@ -252,40 +252,40 @@ fn destination(
 }
 
 impl<'p> Batch<'p> {
-    fn new(pipeline: &'p Pipeline) -> Self {
-        let (results, arena, tables) = Default::default();
-        Self { pipeline, count: 0, intake: Intake::new(pipeline), results, arena, tables }
+    fn new(config: &'p Config) -> Self {
+        let (results, arena) = Default::default();
+        Self { config, count: 0, processed: Processed::new(config.sinks.len()), results, arena }
     }
 
-    fn add(&mut self, letter: &Letter<'_>, destination: Destination) -> Result<(), handler::Error> {
-        let (index, start) = (self.count, self.intake.records.len());
+    fn add(&mut self, letter: &Letter<'_>, destination: Destination) -> Result<(), InputError> {
+        let (index, start) = (self.count, self.processed.records.len());
         self.count += 1;
         self.arena.reset();
         match destination {
             Destination::Sink(bit) => {
-                self.intake.charge(&self.arena, letter.event.size())?;
-                self.intake.add(1 << bit, index, &letter.event, Some(letter.origin));
+                self.processed.charge(&self.arena, letter.event.size())?;
+                self.processed.add(1 << bit, index, &letter.event, Some(letter.origin));
             }
             Destination::Chain { source, first_interceptor } => {
                 let items = &mut [Item { origin: Some(&letter.origin), ..Item::new(index, letter.event.clone()) }];
                 let context = Context { arena: &self.arena, now: letter.origin.identity.accepted_at };
-                self.pipeline.sources[source].run_from(
+                self.config.sources[source].pipeline.run_from(
                     first_interceptor,
                     items,
                     &context,
-                    &mut self.intake,
+                    &mut self.processed,
                     &mut |_, _| {},
                 )?;
             }
         }
-        let _row = Charge::of(self.intake.records.len() - start)?;
+        let _row = Charge::of(self.processed.records.len() - start)?;
         self.predict_outcome(letter, start);
         Ok(())
     }
 
-    /// Counts what will become of the record at `start`, as far as can be known without HBase.
+    /// Counts what will become of the record at `start`, as far as can be known without writing.
     fn predict_outcome(&mut self, letter: &Letter<'_>, start: usize) {
-        let Some((route, record)) = record::records(&self.intake.records[start..]).next() else {
+        let Some((route, record)) = record::records(&self.processed.records[start..]).next() else {
             self.results.dropped += 1;
             return;
         };
@@ -294,19 +294,18 @@ impl<'p> Batch<'p> {
         }
         let Origin { identity, host } = letter.origin;
         let input = Input { event: &record.event, identity, host, arena: &self.arena };
-        let mut has_row = false;
-        for sink in self.pipeline.sinks_of(route) {
-            self.tables.clear();
-            match sink.add_row(&input, 0, &mut self.tables) {
-                Ok(_) => has_row = true,
-                Err(Unwritten::Skipped) => {}
-                Err(Unwritten::DeadLetter(reason)) => {
+        let mut is_written = false;
+        for sink in self.config.sinks_of(route) {
+            match sink.sink.clone().new_batch(1).push(&input, Slot::default()) {
+                Ok(()) | Err(NotAdded::Full) => is_written = true,
+                Err(NotAdded::Skipped) => {}
+                Err(NotAdded::DeadLetter(reason)) => {
                     let failure = Failure { stage: Stage::Serializer { sink: &sink.name }, reason: &reason };
                     return self.results.failed_again.add(letter, failure);
                 }
             }
         }
-        *if has_row { &mut self.results.queued } else { &mut self.results.dropped } += 1;
+        *if is_written { &mut self.results.queued } else { &mut self.results.dropped } += 1;
     }
 }
 

@@ -2,21 +2,19 @@
 
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
 use tokio::sync::{Notify, watch};
 
 use super::health::{Health, Trouble};
+use crate::config::SinkConfig;
 use crate::event::{Failure, Identity, now_millis};
-use crate::pipeline::{Pipeline, Rejection, Sink};
-use crate::sinks::hbase::{Client, Row};
+use crate::pipeline::Rejection;
+use crate::sinks::{self, Destination, Resources, Sink};
 use crate::spool::Channel;
 use crate::telemetry::metrics::SinkMetrics;
-
-const REMEMBER_MISSING_FOR: Duration = Duration::from_secs(60);
-const MAX_MISSING: usize = 1000;
 
 /// Lives as long as its channel is open, across reloads, so that no waiting request is forgotten.
 pub struct SinkHandle {
@@ -32,16 +30,15 @@ pub struct SinkHandle {
     is_draining: AtomicBool,
     /// By the identity of the request's first event.
     waiters: Mutex<HashMap<(u64, u64), Confirmation>>,
-    /// Tables, and families in them, that events have lately chosen and HBase lacks.
-    missing: Mutex<Vec<(String, Option<String>, Instant)>>,
 }
 
-/// A sink as one configuration has it.
-pub(super) struct Target {
-    pipeline: Arc<Pipeline>,
-    index: usize,
-    pub client: Arc<dyn Client>,
-    pub metrics: SinkMetrics,
+/// An open sink, as one configuration has it.
+pub struct Target {
+    pub(super) config: SinkConfig,
+    pub(super) destination: Option<Destination>,
+    /// How many sinks share the memory for batches.
+    pub(super) sink_count: usize,
+    pub(super) metrics: SinkMetrics,
 }
 
 #[derive(Default)]
@@ -50,48 +47,47 @@ struct Confirmation {
     may_be_lost: bool,
 }
 
-/// A request that waits for HBase. While there is one, batches do not wait to fill.
+/// A request that waits for this sink. While there is one, batches do not wait to fill.
 pub struct Waiter<'a> {
     handle: &'a SinkHandle,
     key: (u64, u64),
 }
 
 impl Target {
-    pub fn sink_count(&self) -> usize {
-        self.pipeline.sinks.len()
-    }
-
-    pub fn sink(&self) -> &Sink {
-        &self.pipeline.sinks[self.index]
+    pub fn open(config: &SinkConfig, sink_count: usize, metrics: SinkMetrics, resources: &Resources) -> Self {
+        config.sink.open(resources);
+        Self { config: config.clone(), destination: config.sink.destination(), sink_count, metrics }
     }
 }
 
 impl SinkHandle {
-    /// Delivers `channel` to the pipeline's sink number `index`, once a [`Worker`](super::Worker) runs.
-    pub fn new(
-        channel: Arc<Channel>,
-        pipeline: Arc<Pipeline>,
-        index: usize,
-        client: Arc<dyn Client>,
-        metrics: SinkMetrics,
-    ) -> Self {
+    /// Delivers `channel` to `target`, once a [`Worker`](super::Worker) runs.
+    pub fn new(channel: Arc<Channel>, target: Target) -> Self {
         Self {
             done: watch::Sender::new(channel.done()),
             channel,
-            target: ArcSwap::from_pointee(Target { pipeline, index, client, metrics }),
+            target: ArcSwap::from_pointee(target),
             health: Mutex::default(),
             oldest_accepted_at: 0.into(),
             wake: Notify::new(),
             is_draining: false.into(),
             waiters: Mutex::default(),
-            missing: Mutex::default(),
         }
     }
 
     /// Takes effect with the next worker.
-    pub fn retarget(&self, pipeline: Arc<Pipeline>, index: usize, client: Arc<dyn Client>, metrics: SinkMetrics) {
-        self.target.store(Arc::new(Target { pipeline, index, client, metrics }));
-        self.missing.lock().unwrap().clear();
+    pub fn retarget(&self, target: Target) {
+        self.target.store(Arc::new(target));
+    }
+
+    /// The one that is open. A reload that leaves its options alone builds another, which never is.
+    pub fn sink(&self) -> Arc<dyn Sink> {
+        self.target.load().config.sink.clone()
+    }
+
+    /// What messages call its destination.
+    pub fn system(&self) -> &'static str {
+        self.target.load().destination.as_ref().map_or("the destination", |destination| destination.system)
     }
 
     pub fn last_trouble(&self) -> Option<Trouble> {
@@ -110,9 +106,8 @@ impl SinkHandle {
         self.health.lock().unwrap().why_away(timeout).map_or(Ok(()), Err)?;
         // While batches flow, they tell more than a probe could.
         if self.channel.pending() == 0 {
-            let target = self.target.load_full();
-            let reached = tokio::time::timeout(timeout, target.client.reach(&target.sink().table)).await;
-            reached.map_err(|_| "it did not answer in time".to_owned())?.map_err(|error| error.to_string())?;
+            let reached = tokio::time::timeout(timeout, self.sink().reach()).await;
+            reached.map_err(|_| "it did not answer in time".to_owned())??;
         }
         Ok(())
     }
@@ -130,33 +125,14 @@ impl SinkHandle {
         self.wake.notify_one();
     }
 
-    /// Whether HBase has lately refused a row like this for its table or one of its families.
-    pub fn would_refuse(&self, table: &str, row: Row<'_>) -> bool {
-        self.missing.lock().unwrap().iter().any(|(missing_table, family, at)| {
-            missing_table == table
-                && family.as_ref().is_none_or(|family| row.cells().any(|cell| cell.family == family.as_bytes()))
-                && at.elapsed() < REMEMBER_MISSING_FOR
-        })
-    }
-
-    pub(super) fn record_missing(&self, table: &str, family: Option<&str>) {
-        let mut missing = self.missing.lock().unwrap();
-        missing.retain(|(other_table, other, at)| {
-            (&other_table[..], other.as_deref()) != (table, family) && at.elapsed() < REMEMBER_MISSING_FOR
-        });
-        if missing.len() < MAX_MISSING {
-            missing.push((table.to_owned(), family.map(Into::into), Instant::now()));
-        }
-    }
-
-    pub(super) fn record_error(&self, message: String, needs_operator: bool) {
+    pub(super) fn record_error(&self, error: sinks::Error) {
         self.channel.set_failing(true);
-        self.health.lock().unwrap().record_error(&self.channel.name(), message, needs_operator);
+        self.health.lock().unwrap().record_error(&self.channel.name(), self.system(), error);
     }
 
     pub(super) fn record_success(&self) {
         self.channel.set_failing(false);
-        self.health.lock().unwrap().record_success(&self.target.load().sink().name);
+        self.health.lock().unwrap().record_success(&self.target.load().config.name, self.system());
     }
 
     pub(super) fn wants_flush(&self) -> bool {
@@ -179,6 +155,10 @@ impl SinkHandle {
 }
 
 impl Waiter<'_> {
+    pub fn system(&self) -> &'static str {
+        self.handle.system()
+    }
+
     /// Waits until everything now in the channel is finished, and returns the request's dead letters. `None` means that
     /// the disk lost events meanwhile.
     pub async fn finished(self) -> Option<Vec<Rejection>> {

@@ -1,8 +1,9 @@
-//! What is known about a sink's HBase, for the log, `status` and the choice between taking a request and a 503.
+//! What is known about a sink's destination, for the log, `status` and the choice between taking a request and a 503.
 
 use std::time::{Duration, Instant};
 
 use crate::event::now_millis;
+use crate::sinks::Error;
 
 /// Retries hide a shorter fault from clients.
 const BRIEF_ERROR: Duration = Duration::from_secs(1);
@@ -28,7 +29,7 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub fn record_error(&mut self, sink: &str, message: String, needs_operator: bool) {
+    pub fn record_error(&mut self, sink: &str, system: &str, Error { message, needs_operator }: Error) {
         let is_news = self.logged.as_ref().is_none_or(|(logged, at)| {
             at.elapsed() > if *logged == message { REPEAT_IN_LOG_AFTER } else { PAUSE_IN_LOG }
         });
@@ -36,17 +37,17 @@ impl Health {
             if needs_operator {
                 tracing::error!(sink, cause = message, "the sink cannot go on until this is corrected; events wait");
             } else {
-                tracing::warn!(sink, cause = message, "HBase is not taking writes; events wait");
+                tracing::warn!(sink, cause = message, "{system} is not taking writes; events wait");
             }
             self.logged = Some((message.clone(), Instant::now()));
         }
         self.last_trouble = Some(Trouble { message, at: now_millis(), is_ongoing: true });
     }
 
-    pub fn record_success(&mut self, sink: &str) {
+    pub fn record_success(&mut self, sink: &str, system: &str) {
         self.last_trouble.iter_mut().for_each(|trouble| trouble.is_ongoing = false);
         if self.logged.take().is_some() {
-            tracing::info!(sink, "HBase is taking writes again");
+            tracing::info!(sink, "{system} is taking writes again");
         }
     }
 

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::batch::DeadEvent;
 use super::handle::SinkHandle;
 use super::retry::record_disk_failure;
 use crate::event::{Failure, Stage};
 use crate::process::memory::{self, Charge, Exhausted, Need};
+use crate::sinks::DeadEvent;
 use crate::spool::{Channel, DEAD_LETTER_CHANNEL, Letter, LetterBatch, Reader, Spool, Spooled};
 
 /// Keeps a flood of bad requests from costing two fsyncs each.
@@ -30,7 +30,7 @@ pub(super) fn store_for_sink(
     let sink = &handle.channel.name();
     let failure_of = |spooled: &Spooled<'_>| {
         let dead = &dead[dead.binary_search_by_key(&spooled.sequence, |dead| dead.sequence).ok()?];
-        let stage = if dead.by_hbase { Stage::HBase { sink } } else { Stage::Serializer { sink } };
+        let stage = if dead.by_destination { Stage::HBase { sink } } else { Stage::Serializer { sink } };
         Some(Failure { stage, reason: &dead.reason })
     };
     reader.skip_to(dead[0].sequence);

@@ -1,4 +1,4 @@
-//! Moves events from the spool to HBase, or to the dead letters.
+//! Moves events from the spool to their sinks, or to the dead letters.
 //!
 //! Each sink has a [`Worker`]. It cuts its channel into batches, makes each one's range and timestamp durable, and keeps
 //! several in flight. Batches end in any order and are retired in order, so the channel's progress is a single number.
@@ -7,15 +7,13 @@ mod batch;
 mod compaction;
 mod handle;
 mod health;
-mod last_write;
 mod letters;
 mod retry;
 mod task;
 mod worker;
-mod write;
 
 pub use compaction::compact_spool;
-pub use handle::{SinkHandle, Waiter};
+pub use handle::{SinkHandle, Target, Waiter};
 pub use health::Trouble;
 pub use letters::move_dead_letters;
 pub use worker::Worker;

@@ -1,28 +1,39 @@
-//! Sees one planned batch through. Its rows can always be made again from the spool, so it gives up their memory when
-//! it must wait and others need that, and goes in parts if the sink's limits have shrunk since it was planned.
+//! Sees one planned batch through, however many attempts that takes. It can always be filled again from the spool, so it
+//! gives up its memory when it must wait and others need that, and goes in parts if the sink's limits have shrunk since
+//! it was planned.
 
 use std::future::pending;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use tokio::sync::oneshot;
+use tokio::sync::{SemaphorePermit, oneshot};
 
-use super::batch::{self, Batch, Outcome};
-use super::retry::record_disk_failure;
-use super::write::{WorkerContext, Write};
+use super::batch::{self, FilledBatch, Outcome};
+use super::handle::{SinkHandle, Target};
+use super::retry::{RetryLimiter, record_disk_failure};
 use crate::process::memory::Lease;
-use crate::spool::{BatchPlan, Reader};
+use crate::sinks::Report;
+use crate::spool::{BatchPlan, Reader, Spool};
+use crate::telemetry::traces::Span;
+
+/// What the batches of one worker share.
+pub(super) struct WorkerContext {
+    pub spool: Arc<Spool>,
+    pub handle: Arc<SinkHandle>,
+    pub target: Arc<Target>,
+    pub retries: RetryLimiter,
+}
 
 /// How a batch in flight is doing, for the worker.
 #[derive(Default)]
 pub(super) struct Progress {
-    /// The memory that its unwritten rows take, or would take.
-    pub bytes_held: AtomicUsize,
+    /// The memory that writing the rest of it takes, or would take.
+    pub bytes_needed: AtomicUsize,
     /// What it has of the memory budget just now.
     pub bytes_leased: AtomicUsize,
     pub has_failed: AtomicBool,
-    /// Some rows are stored and others wait, so the trouble is with a region and not with HBase as a whole.
-    pub is_partly_stored: AtomicBool,
+    /// Some events are written and others wait, so the trouble is not with the destination as a whole.
+    pub is_partly_written: AtomicBool,
 }
 
 pub(super) struct BatchTask {
@@ -36,50 +47,112 @@ pub(super) struct BatchTask {
     pub earlier_replay: Option<oneshot::Receiver<()>>,
 }
 
+/// The failed attempts of one batch.
+struct Retries<'a> {
+    limiter: &'a RetryLimiter,
+    failures: u32,
+    /// Its place among the batches that probe an outage.
+    turn: Option<SemaphorePermit<'a>>,
+    span: Span,
+}
+
+impl Retries<'_> {
+    async fn pause(&mut self) {
+        self.turn = None;
+        self.turn = self.limiter.wait(self.failures).await;
+    }
+}
+
 impl BatchTask {
     /// Returns only when every event is written or dead.
-    pub async fn run(mut self, first: Batch, lease: Lease) -> Outcome {
-        let (context, progress) = (self.context.clone(), self.progress.clone());
-        let mut write = Write::new(&context, &progress, &first, self.plan.last_timestamp);
+    pub async fn run(mut self, first: FilledBatch, lease: Lease) -> Outcome {
+        let context = self.context.clone();
+        let mut retries = Retries { limiter: &context.retries, failures: 0, turn: None, span: self.begin(&first) };
         let (mut part, mut outcome) = (Some((first, lease)), Outcome::default());
         if let Some(mut earlier) = self.earlier_replay.take()
             && earlier.try_recv() == Err(oneshot::error::TryRecvError::Empty)
         {
             part = None;
-            progress.bytes_leased.store(0, Ordering::Relaxed);
+            self.progress.bytes_leased.store(0, Ordering::Relaxed);
             _ = earlier.await;
         }
         while self.position < self.plan.end {
-            let (batch, mut lease) = match part.take() {
+            let (batch, lease) = match part.take() {
                 Some(part) => part,
                 None => self.read().await,
             };
-            lease.shrink_to(batch.bytes);
-            progress.bytes_leased.store(lease.bytes(), Ordering::Relaxed);
             let (end, [_, timestamp]) = (batch.end, batch.timestamps);
-            let written = write.put(batch, lease).await;
-            progress.bytes_leased.store(0, Ordering::Relaxed);
+            let written = self.write(batch, lease, &mut retries).await;
+            self.progress.bytes_leased.store(0, Ordering::Relaxed);
             context.handle.wake.notify_one();
             match written {
                 Some(written) => {
                     outcome.add(written);
                     (self.position, self.plan.first_timestamp) = (end, timestamp);
                 }
-                None => write.pause().await,
+                None => retries.pause().await,
             }
         }
-        write.count(outcome.written).await;
         outcome.dead.sort_unstable_by_key(|dead| dead.sequence);
         outcome
     }
 
-    async fn read(&self) -> (Batch, Lease) {
+    fn begin(&self, batch: &FilledBatch) -> Span {
+        let Target { config, destination, metrics, .. } = &*self.context.target;
+        if batch.added == 0 {
+            return Span::default();
+        }
+        metrics.batch_rows.observe(batch.added as f64);
+        let table = destination.as_ref().map(|destination| (destination.system, &destination.table[..]));
+        let mut span = Span::batch(&config.name, table, &batch.requests);
+        span.record("db.operation.batch.size", batch.added);
+        span
+    }
+
+    /// Returns when every event is written or dead, or with `None` when some must wait and others want the memory.
+    async fn write(&self, mut batch: FilledBatch, mut lease: Lease, retries: &mut Retries<'_>) -> Option<Outcome> {
+        let (WorkerContext { handle, target, .. }, progress) = (&*self.context, &*self.progress);
+        let mut report = Report {
+            sink: &target.config.name,
+            timestamp: self.plan.last_timestamp,
+            rejected: Vec::new(),
+            is_partly_written: &progress.is_partly_written,
+            metrics: &target.metrics,
+        };
+        let mut keep_only = |bytes| {
+            lease.shrink_to(bytes);
+            progress.bytes_needed.store(bytes, Ordering::Relaxed);
+            progress.bytes_leased.store(lease.bytes(), Ordering::Relaxed);
+            (bytes > 0).then(|| lease.share())
+        };
+        keep_only(batch.contents.memory_bytes());
+        while let Err(error) = batch.contents.attempt(&mut report).await {
+            progress.has_failed.store(true, Ordering::Relaxed);
+            retries.failures += 1;
+            retries.span.record_retry(&error.message);
+            handle.record_error(error);
+            let share = keep_only(batch.contents.memory_bytes());
+            handle.wake.notify_one();
+            tokio::select! {
+                () = retries.pause() => {}
+                Some(()) = futures_util::future::OptionFuture::from(share.map(|share| share.wanted())) => return None,
+            }
+        }
+        if retries.failures > 0 {
+            retries.limiter.record_recovery();
+        }
+        batch.outcome.written = batch.added - report.rejected.len() as u64;
+        batch.outcome.dead.append(&mut report.rejected);
+        Some(batch.outcome)
+    }
+
+    async fn read(&self) -> (FilledBatch, Lease) {
         let mut failures = 0;
         loop {
             let (context, position, plan) = (self.context.clone(), self.position, self.plan);
             let read = move || {
                 let mut reader = Reader::new(context.spool.clone(), context.handle.channel.id, position);
-                Batch::read(&mut reader, context.target.sink(), plan)
+                FilledBatch::read(&mut reader, &context.target.config, plan)
             };
             let error = match batch::NEED.run(pending::<()>(), read).await {
                 Some((Ok(batch), lease)) => return (batch, lease),

@@ -11,20 +11,20 @@ use tokio::task::{JoinHandle, JoinSet, spawn_blocking};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::batch::{self, Batch, Outcome};
+use super::batch::{self, FilledBatch, Outcome};
 use super::handle::SinkHandle;
 use super::letters::{self, store_for_sink};
 use super::retry::{BACKOFF, RetryLimiter, record_disk_failure};
-use super::task::{BatchTask, Progress};
-use super::write::WorkerContext;
+use super::task::{BatchTask, Progress, WorkerContext};
 use crate::process::memory::{BATCHES, Need};
+use crate::sinks::Error;
 use crate::spool::{BatchPlan, MAX_PLANS, Reader, Spool};
 
 /// Batches in flight, not counting those that have stalled.
 const ACTIVE_BATCHES: usize = 4;
 const STALLED_AFTER: Duration = Duration::from_secs(1);
-/// Stalled batches keep their unwritten rows, up to this or to what the active ones may hold.
-const HELD_BYTES: usize = 12 << 20;
+/// Once the unfinished batches need this much memory, no more start beside the active ones.
+const NEEDED_BYTES: usize = 24 << 20;
 /// Finished batches remember their dead events until they are retired, up to this many.
 const HELD_DEAD_EVENTS: usize = 20_000;
 const RETRY_LETTERS_AFTER: Duration = Duration::from_millis(250);
@@ -89,7 +89,6 @@ struct State {
 impl State {
     fn new(spool: Arc<Spool>, handle: Arc<SinkHandle>, stop: CancellationToken) -> Self {
         let target = handle.target.load_full();
-        let families = target.sink().serializer.families();
         Self {
             stop,
             position: handle.channel.done(),
@@ -104,7 +103,7 @@ impl State {
             filling_since: None,
             is_behind: true,
             idle_at: None,
-            context: Arc::new(WorkerContext { spool, families, handle, target, retries: RetryLimiter::new() }),
+            context: Arc::new(WorkerContext { spool, handle, target, retries: RetryLimiter::new() }),
         }
     }
 
@@ -157,30 +156,30 @@ impl State {
 
     /// `None` if there is nothing to send, or if only the end of a batch can make room.
     fn next_start(&mut self, now: Instant) -> Option<Instant> {
-        let (handle, sink) = (&self.context.handle, self.context.target.sink());
+        let WorkerContext { handle, target, .. } = &*self.context;
         if handle.channel.tail() == self.position {
             return None;
         }
         let filling_since = *self.filling_since.get_or_insert(now);
         let unfinished = || self.in_flight.iter().filter(|task| task.outcome.is_none());
-        let held: usize = unfinished().map(|task| task.progress.bytes_held.load(Ordering::Relaxed)).sum();
+        let needed: usize = unfinished().map(|task| task.progress.bytes_needed.load(Ordering::Relaxed)).sum();
         let leased: usize = unfinished().map(|task| task.progress.bytes_leased.load(Ordering::Relaxed)).sum();
         let dead: usize = self.in_flight.iter().filter_map(|task| Some(task.outcome.as_ref()?.dead.len())).sum();
         if self.in_flight.len() >= MAX_PLANS
-            || held >= HELD_BYTES.max(ACTIVE_BATCHES * sink.batch_bytes)
+            || needed >= NEEDED_BYTES && unfinished().count() >= ACTIVE_BATCHES
             // A call that hangs cannot give its memory back, so each sink keeps to its part.
-            || leased >= BATCHES.size / self.context.target.sink_count()
+            || leased >= BATCHES.size / target.sink_count
             || dead >= HELD_DEAD_EVENTS
         {
             return None;
         }
-        let active = unfinished().rev().filter(|task| !task.progress.is_partly_stored.load(Ordering::Relaxed));
+        let active = unfinished().rev().filter(|task| !task.progress.is_partly_written.load(Ordering::Relaxed));
         let has_room_at = active.map(|task| task.started + STALLED_AFTER).nth(ACTIVE_BATCHES - 1);
         let delay = match self.in_flight.len() {
             _ if self.is_behind || !self.plans.is_empty() => Duration::ZERO,
             MANY_BATCHES.. => STALLED_AFTER,
             _ if handle.wants_flush() => Duration::ZERO,
-            _ => sink.batch_delay,
+            _ => target.config.options.batch_delay.0,
         };
         [filling_since + delay, self.last_start + START_INTERVAL].into_iter().chain(has_room_at).max()
     }
@@ -195,7 +194,7 @@ impl State {
             reader.skip_to(position);
             let unplanned =
                 || BatchPlan { end: tail, first_timestamp: channel.next_timestamp(), last_timestamp: i64::MAX };
-            let batch = Batch::read(&mut reader, context.target.sink(), planned.unwrap_or_else(unplanned))?;
+            let batch = FilledBatch::read(&mut reader, &context.target.config, planned.unwrap_or_else(unplanned))?;
             let plan = planned.unwrap_or_else(|| {
                 let [first_timestamp, last_timestamp] = batch.timestamps;
                 let plan = BatchPlan { end: batch.end, first_timestamp, last_timestamp };
@@ -216,8 +215,8 @@ impl State {
         (self.reader, self.position) = (Some(reader), plan.end);
         (self.is_behind, self.filling_since) = (plan.end < tail, None);
         self.idle_at = Some(self.last_start + IDLE_AFTER);
-        let (bytes_held, bytes_leased) = ((batch.bytes / 2).into(), batch.bytes.into());
-        let progress = Arc::new(Progress { bytes_held, bytes_leased, ..Progress::default() });
+        let [bytes_needed, bytes_leased] = [batch.contents.memory_bytes(); 2].map(Into::into);
+        let progress = Arc::new(Progress { bytes_needed, bytes_leased, ..Progress::default() });
         let (started, first_accepted_at) = (Instant::now(), batch.first_accepted_at);
         self.in_flight.push_back(Started {
             plan,
@@ -277,7 +276,7 @@ impl State {
             match &stored {
                 // Later batches go on meanwhile.
                 Err(error) if error.kind() == io::ErrorKind::QuotaExceeded => {
-                    context.handle.record_error(error.to_string(), true);
+                    context.handle.record_error(Error { message: error.to_string(), needs_operator: true });
                     self.retry_letters_at = Some(Instant::now() + RETRY_LETTERS_AFTER);
                     return Ok(());
                 }
@@ -326,15 +325,15 @@ async fn blocking<T: Send + 'static>(step: impl FnOnce() -> io::Result<T> + Send
 
 /// Finds a wrong address or a missing table before the first event does. Once there are writes, they tell.
 async fn probe_until_ready(context: Arc<WorkerContext>) {
-    let (sink, channel) = (context.target.sink(), &context.handle.channel);
-    let successes = context.target.metrics.successes.get();
-    let has_written = || context.target.metrics.successes.get() > successes;
+    let WorkerContext { handle, target, .. } = &*context;
+    let (channel, written) = (&handle.channel, target.metrics.written.get());
+    let has_written = || target.metrics.written.get() > written;
     for failures in (1..).take_while(|_| !has_written()) {
         if channel.pending() == 0 {
-            match context.target.client.check(&sink.table, &context.families).await {
+            match target.config.sink.check().await {
                 _ if channel.pending() > 0 || has_written() => {}
-                Ok(()) => return context.handle.record_success(),
-                Err(error) => _ = context.record_error(&sink.table, &error),
+                Ok(()) => return handle.record_success(),
+                Err(error) => handle.record_error(error),
             }
         }
         tokio::time::sleep(BACKOFF.pause_after(failures)).await;

@@ -7,8 +7,8 @@ use std::sync::{Arc, Weak};
 use serde::{Deserialize, Serialize};
 
 use super::{Snapshot, state_file};
+use crate::config::{ChainSignatures, InterceptorSignature};
 use crate::event::now_millis;
-use crate::pipeline::{ChainSignatures, InterceptorSignature};
 
 const FILE: &str = "interceptors.json";
 const MAX_GENERATIONS: usize = 100;
@@ -46,7 +46,7 @@ impl History {
 
     /// Notes that `snapshot` is about to be in force.
     pub(super) fn begin(&mut self, snapshot: &Arc<Snapshot>) {
-        let signatures = &snapshot.pipeline().signatures;
+        let signatures = &snapshot.config().signatures;
         let is_new = self.generations.last().is_none_or(|generation| generation.sources != *signatures);
         if is_new {
             self.generations.drain(..self.generations.len().saturating_sub(MAX_GENERATIONS - 1));

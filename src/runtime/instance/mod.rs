@@ -1,8 +1,6 @@
-//! A running millrace: its spool, its sinks' workers and the configuration in force. The listeners and the reloader
+//! A running millrace: its spool, its sinks' workers and the configuration in force. The sources, the admin port and the reloader
 //! share one.
 
-mod access;
-mod commit;
 mod history;
 mod snapshot;
 pub mod state_file;
@@ -23,15 +21,15 @@ use crate::config::load::Loaded;
 use crate::event::now_millis;
 use crate::pipeline::interceptor::Registry;
 use crate::process::memory::{Overflow, SHARES};
-use crate::runtime::delivery::{SinkHandle, Worker, compact_spool, move_dead_letters};
-use crate::sinks::hbase::Connector;
+use crate::runtime::delivery::{SinkHandle, Target, Worker, compact_spool, move_dead_letters};
+use crate::runtime::intake::Committer;
+use crate::sinks::Resources;
 use crate::spool::disk::{Directory, Disk};
 use crate::spool::{self, ChannelId, ChannelRequest, DEAD_LETTER_CHANNEL, Spool};
 use crate::telemetry::metrics::Metrics;
-pub use access::Access;
-pub use commit::Committer;
+use crate::telemetry::probes::Probed;
 pub use history::{History, ResumeError};
-pub use snapshot::{RunningSink, RunningSource, Snapshot};
+pub use snapshot::{RunningSink, Snapshot};
 pub use taps::{Tap, Taps};
 
 /// Buffers on disk may take what the spool has free, and this much even when it is full.
@@ -42,10 +40,10 @@ pub struct Instance {
     pub registry: Arc<Registry>,
     pub metrics: Metrics,
     pub spool: Arc<Spool>,
-    pub committer: Committer,
+    pub(super) committer: Committer,
     pub overflow: Arc<Overflow>,
     pub taps: Taps,
-    /// Ingest requests under way.
+    /// Batches and replays under way.
     pub requests: TaskTracker,
     /// Milliseconds since the epoch.
     pub started_at: i64,
@@ -56,7 +54,7 @@ pub struct Instance {
     phase: AtomicU8,
     snapshot: ArcSwapOption<Snapshot>,
     history: Arc<Mutex<History>>,
-    connector: Connector,
+    resources: Resources,
     /// Locked throughout a change of configuration.
     workers: tokio::sync::Mutex<Vec<(ChannelId, Worker)>>,
     /// The tasks that look after the spool, and what stops them.
@@ -88,7 +86,7 @@ impl Instance {
         loaded: Loaded,
         registry: Arc<Registry>,
     ) -> anyhow::Result<Arc<Self>> {
-        let spool = Spool::open(disk, loaded.pipeline.spool_limits())
+        let spool = Spool::open(disk, loaded.config.spool_limits())
             .with_context(|| format!("cannot open the spool in {data_dir:?}"))?;
         let metrics = Metrics::default();
         let sync_duration = metrics.spool_sync_duration.clone();
@@ -108,7 +106,7 @@ impl Instance {
             history: Arc::new(Mutex::new(History::open(data_dir))),
             phase: AtomicU8::new(Phase::Ready as u8),
             snapshot: ArcSwapOption::empty(),
-            connector: Connector::new(data_dir),
+            resources: Resources::new(data_dir.to_owned()),
             workers: Default::default(),
             upkeep: Default::default(),
             scraping: Mutex::default(),
@@ -137,52 +135,49 @@ impl Instance {
     }
 
     /// Puts a configuration in force, or changes nothing. Unchanged sinks keep their workers and connections.
-    /// Listeners are not touched. The future must be run to its end.
+    /// Sources are not touched. The future must be run to its end.
     pub async fn apply(&self, loaded: Loaded) -> anyhow::Result<()> {
         let mut workers = self.workers.lock().await;
-        let (pipeline, previous) = (loaded.pipeline.clone(), self.snapshot.load_full());
-        let accesses = pipeline.sources.iter().map(Access::load).collect::<anyhow::Result<Vec<_>>>()?;
-        let (spool, assigned) = (self.spool.clone(), pipeline.clone());
+        let (config, previous) = (loaded.config.clone(), self.snapshot.load_full());
+        let (spool, assigned) = (self.spool.clone(), config.clone());
         let assign = move || {
             let requests = assigned.sinks.iter().map(|sink| ChannelRequest {
                 sink: &sink.name,
-                renamed_from: sink.renamed_from.as_deref(),
-                capacity: sink.capacity,
+                renamed_from: sink.options.renamed_from.as_deref(),
+                capacity: sink.options.capacity.map(Into::into),
             });
             spool.assign(&requests.collect::<Vec<_>>())
         };
         let channels = spawn_blocking(assign).await??;
 
-        self.spool.set_limits(pipeline.spool_limits());
+        self.spool.set_limits(config.spool_limits());
         let (mut sinks, mut unchanged) = (Vec::new(), Vec::new());
-        for (index, (sink, channel)) in pipeline.sinks.iter().zip(channels).enumerate() {
-            let (client, metrics) =
-                (self.connector.client(&sink.hbase, sink.write_to_wal), self.metrics.sink(&sink.name));
-            let mut earlier =
-                previous.iter().flat_map(|previous| previous.pipeline().sinks.iter().zip(&previous.sinks));
+        for (sink, channel) in config.sinks.iter().zip(channels) {
+            let metrics = self.metrics.sink(&sink.name);
+            let target = || Target::open(sink, config.sinks.len(), metrics.clone(), &self.resources);
+            let mut earlier = previous.iter().flat_map(|previous| previous.config().sinks.iter().zip(&previous.sinks));
             let handle = match earlier.find(|(_, running)| running.handle.channel.id == channel.id) {
                 Some((earlier, RunningSink { handle, .. })) => {
                     if earlier.is_same_as(sink) {
                         unchanged.push(channel.id);
                     } else {
-                        handle.retarget(pipeline.clone(), index, client, metrics.clone());
+                        handle.retarget(target());
                     }
                     handle.clone()
                 }
-                None => Arc::new(SinkHandle::new(channel, pipeline.clone(), index, client, metrics.clone())),
+                None => Arc::new(SinkHandle::new(channel, target())),
             };
             sinks.push(RunningSink { handle, metrics });
         }
-        let sources = pipeline.sources.iter().zip(accesses).map(|(source, access)| RunningSource {
-            access,
-            metrics: self.metrics.source(&source.name, source.interceptors.iter().map(|named| &named.name[..])),
+        let sources = config.sources.iter().map(|source| {
+            self.metrics.source(&source.name, source.pipeline.interceptors.iter().map(|named| &named.name[..]))
         });
-        let former_sinks = previous.map(|previous| previous.sinks_gone_in(&pipeline)).unwrap_or_default();
+        let former_sinks = previous.map(|previous| previous.sinks_gone_in(&config)).unwrap_or_default();
         let snapshot =
             Arc::new(Snapshot { applied_at: now_millis(), sources: sources.collect(), sinks, former_sinks, loaded });
         self.history.lock().unwrap().begin(&snapshot);
         self.snapshot.store(Some(snapshot.clone()));
-        self.metrics.retain_stages(&pipeline);
+        self.metrics.retain_stages(|labels| snapshot.has_stage(labels));
         let history = self.history.clone();
         spawn_blocking(move || {
             while !history.lock().unwrap().end_unused() {
@@ -221,9 +216,14 @@ impl Instance {
         tasks.wait().await;
         self.spool.save_all()
     }
+}
 
-    /// The metrics in Prometheus' text format, with the gauges brought up to date.
-    pub fn render_metrics(&self) -> String {
+impl Probed for Instance {
+    fn is_ready(&self) -> bool {
+        self.phase() == Phase::Ready
+    }
+
+    fn render_metrics(&self) -> String {
         let _alone = self.scraping.lock().unwrap();
         let (metrics, spool, snapshot) = (&self.metrics, &self.spool, self.snapshot());
         metrics.spool_bytes.set(spool.bytes() as i64);
@@ -241,7 +241,7 @@ impl Instance {
         metrics.config_info.with_label_values(&[snapshot.loaded.files.hash()]).set(1);
         metrics.sink_pending_events.reset();
         metrics.sink_oldest_pending.reset();
-        for (sink, RunningSink { handle, .. }) in snapshot.pipeline().sinks.iter().zip(&snapshot.sinks) {
+        for (sink, RunningSink { handle, .. }) in snapshot.config().sinks.iter().zip(&snapshot.sinks) {
             metrics.sink_pending_events.with_label_values(&[&sink.name]).set(handle.channel.pending() as i64);
             metrics.sink_oldest_pending.with_label_values(&[&sink.name]).set(handle.oldest_pending().as_secs_f64());
         }

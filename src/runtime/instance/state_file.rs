@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::ensure;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 const FORMAT: u32 = 1;
 
@@ -19,16 +19,15 @@ struct Envelope<T> {
 
 /// A failure is only logged: only a later start reads these files.
 pub fn save(path: &Path, value: &impl Serialize) {
-    let draft = path.with_extension("new");
     let write = || -> io::Result<()> {
-        let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        file.write_all(&serde_json::to_vec(&Envelope { format: FORMAT, saved: value })?)?;
-        file.sync_all()?;
-        fs::rename(&draft, path)?;
-        File::open(path.with_file_name("."))?.sync_all()
+        let directory = path.with_file_name(".");
+        let mut draft = NamedTempFile::new_in(&directory)?;
+        draft.write_all(&serde_json::to_vec(&Envelope { format: FORMAT, saved: value })?)?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        File::open(directory)?.sync_all()
     };
     if let Err(error) = write() {
-        _ = fs::remove_file(&draft);
         tracing::error!(%error, file = %path.display(), "cannot save a file for the next start");
     }
 }

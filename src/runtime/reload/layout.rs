@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
-use anyhow::ensure;
-
 use crate::options::{Address, Place, Problem, Report};
 
-/// What only a restart can change.
+/// Where an instance keeps its data and listens, once flags have had their say.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Layout {
     pub data_dir: PathBuf,
+    /// Those that listen.
     pub sources: Vec<(String, Address)>,
     pub metrics: Address,
     pub admin: Address,
@@ -29,32 +28,18 @@ impl Layout {
         Report(problems.collect())
     }
 
-    pub(super) fn listens_like(&self, other: &Self) -> bool {
-        (self.sources.len(), &self.metrics, &self.admin) == (other.sources.len(), &other.metrics, &other.admin)
-            && self.sources.iter().all(|(name, address)| other.address_of(name) == Some(address))
+    /// Whether the ports that only a restart can change are the same.
+    pub(super) fn has_operator_ports_of(&self, other: &Self) -> bool {
+        (&self.metrics, &self.admin) == (&other.metrics, &other.admin)
     }
 
-    /// The settings of `wanted` that wait for a restart. Fails if it would leave a listener without its source.
-    pub(super) fn needing_restart(&self, wanted: &Self) -> anyhow::Result<Vec<String>> {
-        for (name, _) in &self.sources {
-            ensure!(
-                wanted.address_of(name).is_some(),
-                "the source {name} is listening, so removing or renaming it needs a restart"
-            );
-        }
-        let sources = wanted.sources.iter().filter_map(|(name, address)| match self.address_of(name) {
-            None => Some(format!("the new source {name}")),
-            Some(current) => (current != address).then(|| format!("sources.{name}.listen")),
-        });
-        let others = [
+    /// The settings of `wanted` that wait for a restart.
+    pub(super) fn needing_restart(&self, wanted: &Self) -> Vec<&'static str> {
+        let settings = [
             ("dataDir", self.data_dir != wanted.data_dir),
             ("metrics.listen", self.metrics != wanted.metrics),
             ("admin.listen", self.admin != wanted.admin),
         ];
-        Ok(sources.chain(others.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| key.into())).collect())
-    }
-
-    fn address_of(&self, source: &str) -> Option<&Address> {
-        self.sources.iter().find(|(name, _)| name == source).map(|(_, address)| address)
+        settings.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| key).collect()
     }
 }

@@ -13,6 +13,7 @@ use super::{LayOut, Layout, Trigger, last_good};
 use crate::config::load::{Files, Loaded};
 use crate::options::{Place, Problem, Report, Severity};
 use crate::runtime::instance::{Instance, Phase};
+use crate::runtime::supervisor::Supervisor;
 use crate::spool::AssignError;
 
 /// A change takes effect after one or two of these: one poll to see it, and the next to see it at rest.
@@ -22,7 +23,8 @@ const API_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub struct Reloader {
     pub instance: Arc<Instance>,
-    /// The listeners and the directory in use.
+    pub supervisor: Arc<Supervisor>,
+    /// As it was at the start.
     pub layout: Layout,
     pub lay_out: LayOut,
     pub reader: ConfigReader,
@@ -164,13 +166,16 @@ impl Reloader {
 
     fn apply(&self, loaded: Loaded) -> Result<(), Refusal> {
         let wanted = (self.lay_out)(&loaded).map_err(|report| Refusal::Invalid(self.reader.redact(report)))?;
-        let needing_restart =
-            self.layout.needing_restart(&wanted).map_err(|error| Refusal::Invalid(self.reader.report(&error)))?;
-        if let Err(error) = self.runtime.block_on(self.instance.apply(loaded.clone())) {
+        let apply = async {
+            let prepared = self.supervisor.prepare(&loaded.config, &wanted.sources).await?;
+            self.instance.apply(loaded.clone()).await.map(|()| self.supervisor.apply(&self.instance, prepared))
+        };
+        if let Err(error) = self.runtime.block_on(apply) {
             return Err(Refusal::Blocked(Box::new(Waiting { loaded, error })));
         }
+        let needing_restart = self.layout.needing_restart(&wanted);
         // Addresses that were never bound may be ones that cannot be.
-        if self.layout.listens_like(&wanted) {
+        if self.layout.has_operator_ports_of(&wanted) {
             last_good::save(&self.layout.data_dir, &loaded);
         }
 

@@ -1,4 +1,4 @@
-//! Opens an instance on the newest configuration, or else on the last good one.
+//! Opens an instance and starts its sources, on the newest configuration, or else on the last good one.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,11 +13,12 @@ use super::data_dir_record::DataDirRecord;
 use super::reader::ConfigReader;
 use super::reloader::{Refusal, Reloader, State, Waiting, rejection};
 use super::{Deployment, Layout, Trigger, last_good};
+use crate::config::DEFAULT_DATA_DIR;
 use crate::config::load::{Loaded, Refused};
 use crate::options::{Environment, Report};
-use crate::pipeline::DEFAULT_DATA_DIR;
 use crate::pipeline::interceptor::Registry;
 use crate::runtime::instance::Instance;
+use crate::runtime::supervisor::Supervisor;
 use crate::spool::disk::Directory;
 
 /// As much as the main thread's, so that what compiles at start compiles on a reload.
@@ -25,11 +26,12 @@ const STACK_BYTES: usize = 8 << 20;
 
 pub struct Started {
     pub instance: Arc<Instance>,
+    pub supervisor: Arc<Supervisor>,
     pub layout: Layout,
     pub follower: Follower,
 }
 
-/// What is left to do once the listeners are bound.
+/// What is left to do once the operators' ports are bound.
 pub struct Follower {
     reloader: Reloader,
     triggers: Receiver<Trigger>,
@@ -76,14 +78,20 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
         }
     }
 
-    let mut opener = Opener { data_dir: data_dir(&deployment, &reader, &newest), deployment, registry, disk: None };
+    let mut opener = Opener {
+        data_dir: data_dir(&deployment, &reader, &newest),
+        deployment,
+        registry,
+        supervisor: Arc::default(),
+        disk: None,
+    };
     let lay_out = &opener.deployment.lay_out;
     let newest = newest.and_then(|loaded| lay_out(&loaded).map(|_| loaded).map_err(|report| reader.redact(report)));
     // A flag says where the data is, whatever the file says.
     let unflagged = newest.as_ref().ok().filter(|_| opener.deployment.data_dir.is_none());
     let record = unflagged.and_then(|loaded| DataDirRecord::of(loaded, &opener.data_dir));
     if let Some((record, loaded)) = record.as_ref().zip(unflagged) {
-        record.check_nothing_is_left_behind(loaded.pipeline.spool_limits())?;
+        record.check_nothing_is_left_behind(loaded.config.spool_limits())?;
     }
     let ((instance, layout), refusal) = match opener.open_newest_or_last_good(newest).await {
         Ok(opened) => opened,
@@ -103,6 +111,7 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
     record.iter().for_each(DataDirRecord::save);
     let mut reloader = Reloader {
         instance: instance.clone(),
+        supervisor: opener.supervisor.clone(),
         layout: layout.clone(),
         lay_out: opener.deployment.lay_out,
         reader,
@@ -112,7 +121,12 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
     };
     let is_newest = refusal.is_none();
     reloader.begin(files, refusal);
-    Ok(Started { instance, layout, follower: Follower { reloader, triggers, is_newest } })
+    Ok(Started {
+        instance,
+        supervisor: opener.supervisor,
+        layout,
+        follower: Follower { reloader, triggers, is_newest },
+    })
 }
 
 /// Not the built-in configuration, nor one from a pipe, which can be read only once.
@@ -131,7 +145,7 @@ async fn forward_hangups(mut hangups: Signal, triggers: Sender<Trigger>) {
 
 fn data_dir(deployment: &Deployment, reader: &ConfigReader, newest: &Result<Loaded, Report>) -> PathBuf {
     let configured = || match newest {
-        Ok(loaded) => loaded.pipeline.options.data_dir.clone(),
+        Ok(loaded) => loaded.config.options.data_dir.clone(),
         Err(_) => can_change(reader).then(|| last_good::find_data_dir(reader)).flatten(),
     };
     deployment.data_dir.clone().or_else(configured).unwrap_or_else(|| DEFAULT_DATA_DIR.into())
@@ -142,6 +156,7 @@ type Opened = (Arc<Instance>, Layout);
 struct Opener {
     deployment: Deployment,
     registry: Arc<Registry>,
+    supervisor: Arc<Supervisor>,
     data_dir: PathBuf,
     /// Stays locked from the first attempt to the second.
     disk: Option<Arc<Directory>>,
@@ -179,7 +194,9 @@ impl Opener {
             Some(disk) => disk.clone(),
             None => self.disk.insert(Instance::lock(&self.data_dir)?).clone(),
         };
+        let prepared = self.supervisor.prepare(&loaded.config, &layout.sources).await?;
         let instance = Instance::open(disk, &self.data_dir, loaded, self.registry.clone()).await?;
+        self.supervisor.apply(&instance, prepared);
         Ok((instance, layout))
     }
 }

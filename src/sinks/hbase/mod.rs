@@ -1,18 +1,25 @@
-//! Rows, and the three ways to store them: the Thrift gateway, native RPC and the embedded store.
+//! The `hbase` sink. A serializer makes a row of each event, and one of three clients stores it: through the Thrift
+//! gateway, by native RPC, or in the embedded store.
 
 mod attempt;
+mod batch;
 mod client;
 mod connector;
 pub mod embedded;
 mod exception;
 mod kerberos;
+mod last_write;
 mod limits;
 mod rows;
 mod rpc;
 pub mod serializer;
 mod settings;
+mod sink;
+mod statements;
+mod tables;
 mod thrift;
 mod wire;
+mod write;
 
 pub use client::{Client, Counter, Error, FailedRows};
 pub use connector::Connector;
@@ -22,3 +29,4 @@ pub use rows::{Cell, Row, Rows};
 pub use rpc::read_rpc_reply;
 pub(crate) use settings::Site;
 pub use settings::{Options, Settings};
+pub use sink::{HBaseOptions, NAMES, build};

@@ -1,4 +1,4 @@
-//! What ingest answers: a status, and a JSON body that says what was taken or why nothing was.
+//! What the source answers: a status, and a JSON body that says what was taken or why nothing was.
 
 use std::sync::Arc;
 
@@ -7,44 +7,12 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use serde::Serialize;
 
-use crate::pipeline::{Counts, Rejection};
-use crate::process::memory::{Lease, Overflow};
-use crate::sources::http::handler::{self, Position};
-use crate::spool;
+use crate::pipeline::{InputError, Position};
+use crate::process::memory::Overflow;
+use crate::sources::{Refusal, Taken};
 
 /// An answer with more rejections than this is large enough to need a buffer.
 const FEW_REJECTIONS: usize = 8;
-
-#[derive(Serialize)]
-pub(super) struct Taken {
-    #[serde(flatten)]
-    pub counts: Counts,
-    pub rejected: Vec<Rejection>,
-    /// A request with this `Idempotency-Key` and body had been taken before, so this one added nothing.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub repeated: bool,
-    #[serde(skip)]
-    _lease: Lease,
-}
-
-impl Taken {
-    pub fn new(counts: Counts, rejected: Vec<Rejection>, lease: Lease) -> Self {
-        Self { counts, rejected, repeated: false, _lease: lease }
-    }
-
-    /// An event that any sink refused is not safe, so it no longer counts as accepted.
-    pub fn add_rejections(&mut self, mut by_sinks: Vec<Rejection>) {
-        by_sinks.sort_unstable();
-        by_sinks.dedup();
-        let dead = by_sinks.chunk_by(|a, b| a.index == b.index).count() as u64;
-        self.counts.accepted = self.counts.accepted.saturating_sub(dead);
-        self.counts.dead_lettered += dead;
-        if dead > 0 {
-            self.rejected.extend(by_sinks);
-            self.rejected.sort_unstable();
-        }
-    }
-}
 
 #[derive(Debug, Serialize)]
 pub(super) struct Refused {
@@ -63,33 +31,20 @@ impl Refused {
         Self { status, error: cause.to_string(), position: None, index: None }
     }
 
-    /// Nothing was taken, and the same request may succeed later.
-    pub fn for_now(cause: impl ToString) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, cause)
-    }
-
     pub fn cause(&self) -> &str {
         &self.error
     }
 }
 
-impl From<handler::Error> for Refused {
-    fn from(error: handler::Error) -> Self {
-        match error {
-            handler::Error::Malformed { cause, position, event } => {
-                Self { position, index: event, ..Self::new(StatusCode::BAD_REQUEST, cause) }
-            }
-            handler::Error::Charset(_) => Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, error),
-            handler::Error::TooLarge(_) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, error),
-        }
-    }
-}
-
-impl From<spool::Refusal> for Refused {
-    fn from(refusal: spool::Refusal) -> Self {
+impl From<Refusal> for Refused {
+    fn from(refusal: Refusal) -> Self {
+        let status = StatusCode::from_u16(refusal.code()).expect("a refusal's code is a status");
         match refusal {
-            spool::Refusal::TooLarge(_) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, refusal),
-            _ => Self::for_now(refusal),
+            Refusal::ForGood(InputError::Malformed { cause, position, event }) => {
+                Self { position, index: event, ..Self::new(status, cause) }
+            }
+            Refusal::Unconfirmed(cause) => Self::new(status, format!("{cause}; resend with the same Idempotency-Key")),
+            refusal => Self::new(status, refusal),
         }
     }
 }

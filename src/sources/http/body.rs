@@ -14,9 +14,10 @@ use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::answer::Refused;
 use crate::options::Size;
-use crate::pipeline::Source;
-use crate::process::listener::BUSY_TIMEOUT;
+use crate::pipeline::{InputError, Pipeline};
+use crate::process::http::BUSY_TIMEOUT;
 use crate::process::memory::{Buffer, CONNECTIONS, Charge, Overflow};
+use crate::sources::Refusal;
 
 /// A body may pause for this long, and fall this far behind `MIN_BYTES_PER_SECOND`.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -36,17 +37,14 @@ pub(super) enum Received {
     Gathered(Buffer),
 }
 
-fn too_large(limit: Size) -> Refused {
-    Refused::new(
-        StatusCode::PAYLOAD_TOO_LARGE,
-        format!("the request is larger than maxRequestBytes, {limit}; split it"),
-    )
+fn too_large(limit: Size) -> Refusal {
+    InputError::TooLarge(format!("the request is larger than maxRequestBytes, {limit}; split it")).into()
 }
 
 pub(super) async fn read(body: &mut Incoming, limit: Size, overflow: &Arc<Overflow>) -> Result<Received, Refused> {
     let announced = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
     if announced.is_some_and(|announced| announced > limit.bytes()) {
-        return Err(too_large(limit));
+        return Err(too_large(limit).into());
     }
 
     let (mut bytes, mut deadline) = (None::<Buffer>, None);
@@ -67,7 +65,7 @@ pub(super) async fn read(body: &mut Incoming, limit: Size, overflow: &Arc<Overfl
         }
         let bytes = bytes.get_or_insert_with(|| overflow.buffer());
         if bytes.len() + chunk.len() > limit.bytes() {
-            return Err(too_large(limit));
+            return Err(too_large(limit).into());
         }
         bytes.write_all(&chunk).map_err(cannot_hold)?;
         let earned = Duration::from_secs_f64(chunk.len() as f64 / MIN_BYTES_PER_SECOND);
@@ -86,8 +84,8 @@ async fn before<T>(deadline: Instant, next: impl Future<Output = T>) -> Option<T
     }
 }
 
-fn cannot_hold(error: std::io::Error) -> Refused {
-    Refused::for_now(format!("cannot hold the request's body: {error}"))
+fn cannot_hold(error: std::io::Error) -> Refusal {
+    Refusal::for_now(format!("cannot hold the request's body: {error}"))
 }
 
 impl Received {
@@ -102,22 +100,23 @@ impl Received {
     pub fn load(
         &self,
         compression: Option<Compression>,
-        source: &Source,
+        limit: Size,
+        pipeline: &Pipeline,
         charge: &mut Charge,
-    ) -> Result<Cow<'_, [u8]>, Refused> {
+    ) -> Result<Cow<'_, [u8]>, Refusal> {
         let sent = match self {
             Self::Whole(bytes) => Cow::Borrowed(&bytes[..]),
             Self::Gathered(buffer) => match buffer.in_memory() {
                 Some(bytes) => bytes.into(),
                 None => {
-                    charge.raise_to(buffer.len()).map_err(|_| source.too_large())?;
+                    charge.raise_to(buffer.len()).map_err(|_| pipeline.too_large())?;
                     buffer.to_vec().map_err(cannot_hold)?.into()
                 }
             },
         };
         let Some(compression) = compression else { return Ok(sent) };
         let _compressed = std::mem::take(charge);
-        compression.expand(&sent, source, charge).map(Cow::Owned)
+        compression.expand(&sent, limit, pipeline, charge).map(Cow::Owned)
     }
 }
 
@@ -144,11 +143,18 @@ impl Compression {
         }
     }
 
-    fn expand(self, compressed: &[u8], source: &Source, charge: &mut Charge) -> Result<Vec<u8>, Refused> {
+    fn expand(
+        self,
+        compressed: &[u8],
+        limit: Size,
+        pipeline: &Pipeline,
+        charge: &mut Charge,
+    ) -> Result<Vec<u8>, Refusal> {
         const STEP: usize = 64 << 10;
-        let (limit, mut window) = (source.options.max_request_bytes, Charge::default());
+        let mut window = Charge::default();
         let corrupt = |error| {
-            Refused::new(StatusCode::BAD_REQUEST, format!("the body does not match its Content-Encoding: {error}"))
+            let cause = format!("the body does not match its Content-Encoding: {error}");
+            InputError::Malformed { cause, position: None, event: None }
         };
         let mut decoder: Box<dyn Read> = match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(compressed)),
@@ -161,7 +167,7 @@ impl Compression {
             }
             // zstd may keep a copy of all that it has made.
             let copied = if self == Self::Zstd { bytes.len() } else { 0 };
-            charge.raise_to(bytes.len() + STEP).and(window.raise_to(copied)).map_err(|_| source.too_large())?;
+            charge.raise_to(bytes.len() + STEP).and(window.raise_to(copied)).map_err(|_| pipeline.too_large())?;
         }
         Ok(bytes)
     }

@@ -1,133 +1,112 @@
-//! The ingest port: POST on any path.
+//! The `http` source: a POST on any path is a batch.
 
-mod accept;
+mod access;
 mod answer;
 mod body;
 pub mod handler;
-mod prepare;
-mod scheduling;
+mod serve;
+mod upload;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Instant;
+use std::any::Any;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
-use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use axum::response::Response;
-use futures_util::FutureExt;
-use hyper::Request;
-use hyper::body::{Body, Incoming};
-use hyper::service::service_fn;
-use opentelemetry::propagation::Extractor;
-use tokio_util::sync::CancellationToken;
+use super::{Context, DEFAULT_MAX_BATCH_BYTES, Refusal, Request, Source};
+use crate::options::{Address, Nested, Section, Size};
+use crate::pipeline::{InputError, Processor};
+use access::{Access, TlsOptions};
+use handler::{Cursor, Handler};
 
-use crate::event::now_millis;
-use crate::process::listener::{Capacity, Listener};
-use crate::runtime::instance::{Instance, Phase};
-use crate::telemetry::traces::Span;
-use accept::Gate;
-use answer::{Refused, Taken};
-use body::Compression;
-use prepare::Upload;
-use scheduling::Scheduler;
+pub const NAMES: &[&str] = &["http", "org.apache.flume.source.http.HTTPSource"];
+const DEFAULT_PORT: u16 = 5140;
+/// A frame's length must fit in 32 bits, even after interceptors have added to the request.
+const MAX_REQUEST_BYTES: Size = Size::mib(256);
 
-const LOG_REFUSALS_EVERY_MILLIS: i64 = 10_000;
-
-struct Door {
-    instance: Arc<Instance>,
-    source: String,
-    scheduler: Scheduler,
-    refusal_logged_at: AtomicI64,
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Options {
+    /// The address to listen on. Default: 127.0.0.1:5140.
+    listen: Address,
+    /// How a request becomes events: json, lines or blob. Default: json.
+    handler: Nested,
+    /// The largest request, after decompression. Default: 16MiB.
+    max_request_bytes: Size,
+    /// Serves HTTPS. Default: off.
+    tls: Option<TlsOptions>,
+    /// A file of tokens, one a line. Requests must then send one as `Authorization: Bearer`. Default: none.
+    bearer_token_file: Option<PathBuf>,
 }
 
-/// Serves the source of that name, under whichever configuration is in force.
-pub async fn serve(listener: Listener, instance: Arc<Instance>, source: String, stop: CancellationToken) {
-    let door = Arc::new(Door { instance, source, scheduler: Scheduler::new(), refusal_logged_at: 0.into() });
-    let served = door.clone();
-    let service = service_fn(move |request| handle(served.clone(), request).map(Ok));
-    let tls =
-        || Gate::open(&door.instance, &door.source).and_then(|gate| gate.snapshot.sources[gate.index].access.tls());
-    listener.serve(service, Capacity::for_sources(), tls, stop).await;
+struct Http {
+    options: Options,
+    handler: Handler,
+    access: OnceLock<Access>,
 }
 
-async fn handle(door: Arc<Door>, request: Request<Incoming>) -> Response {
-    // Taken before the phase is read, so that a stop either sees this request or is seen by it.
-    let _under_way = door.instance.requests.token();
-    let started = Instant::now();
-    let Some(gate) = Gate::open(&door.instance, &door.source) else {
-        return answer::respond(&Err(Refused::for_now("this source is no longer configured")), &door.instance.overflow);
-    };
-    let (head, mut body) = request.into_parts();
-    let mut span = Span::request(&door.source, &TraceHeaders(&head.headers));
-    let answer = door.take(&gate, &head, &mut body, &mut span).await;
-
-    let mut response = answer::respond(&answer, &door.instance.overflow);
-    if let Err(refused) = &answer {
-        Box::pin(body::discard(body, &head.headers)).await;
-        if refused.status.is_server_error() {
-            span.fail(refused.cause());
-            door.log_refusal(refused);
-        }
-    }
-    if door.instance.phase() != Phase::Ready {
-        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-    }
-    span.record("http.response.status_code", response.status().as_u16().into());
-    gate.metrics().requests(response.status().as_u16()).inc();
-    gate.metrics().request_duration.observe(started.elapsed().as_secs_f64());
-    response
-}
-
-impl Door {
-    async fn take(&self, gate: &Gate, head: &Parts, body: &mut Incoming, span: &mut Span) -> Result<Taken, Refused> {
-        let header = |name| head.headers.get(name);
-        if !gate.snapshot.sources[gate.index].access.admits(header(header::AUTHORIZATION).map(HeaderValue::as_bytes)) {
-            return Err(Refused::new(StatusCode::UNAUTHORIZED, "send a valid token as `Authorization: Bearer TOKEN`"));
-        }
-        // Flume takes events by GET too.
-        let carries_events = !body.is_end_stream() || head.uri.query().is_some();
-        if head.method != Method::POST && !(head.method == Method::GET && carries_events) {
-            return Err(Refused::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "POST events here; the probes are on the metrics port",
-            ));
-        }
-        if self.instance.phase() == Phase::Stopping {
-            return Err(Refused::for_now("this instance is stopping"));
-        }
-        let upload = Upload {
-            compression: Compression::of(&head.headers)?,
-            body: body::read(body, gate.source().options.max_request_bytes, &self.instance.overflow).await?,
-            content_type: header(header::CONTENT_TYPE).cloned(),
-            idempotency_key: head.headers.get("idempotency-key").filter(|key| !key.is_empty()).cloned(),
-            uri: head.uri.clone(),
-        };
-        gate.accept(&self.instance, &self.scheduler, upload, span).await
-    }
-
-    /// Only for 5xx: the cause of a 4xx can quote the request.
-    fn log_refusal(&self, refused: &Refused) {
-        let now = now_millis();
-        let is_due = |logged_at: i64| ((now - logged_at).abs() >= LOG_REFUSALS_EVERY_MILLIS).then_some(now);
-        if self.refusal_logged_at.fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_due).is_ok() {
-            tracing::warn!(
-                source = self.source,
-                status = refused.status.as_u16(),
-                cause = refused.cause(),
-                "requests are being refused"
-            );
-        }
+impl Default for Options {
+    fn default() -> Self {
+        let (listen, handler, tls, bearer_token_file) = Default::default();
+        Self { listen, handler, max_request_bytes: DEFAULT_MAX_BATCH_BYTES, tls, bearer_token_file }
     }
 }
 
-struct TraceHeaders<'a>(&'a HeaderMap);
+pub(super) fn build(mut options: Options, section: &Section<'_>, (): &()) -> Option<Arc<dyn Source>> {
+    if options.max_request_bytes.0 == 0 || options.max_request_bytes > MAX_REQUEST_BYTES {
+        section.get("maxRequestBytes").error(format!("must be above 0 and at most {MAX_REQUEST_BYTES}"));
+    }
+    let tls_files = options
+        .tls
+        .iter_mut()
+        .flat_map(|tls| [&mut tls.cert_file, &mut tls.key_file].into_iter().chain(&mut tls.client_ca_file));
+    for file in tls_files.chain(&mut options.bearer_token_file) {
+        *file = section.environment().resolve(file);
+    }
+    Some(Arc::new(Http { options, handler: Handler::read(&section.get("handler"))?, access: OnceLock::new() }))
+}
 
-impl Extractor for TraceHeaders<'_> {
-    fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name)?.to_str().ok()
+impl Http {
+    /// Fails if a reload has removed the source, or given its name to one of another type.
+    fn current(source: Option<&dyn Source>) -> Result<(&Self, &Access), Refusal> {
+        let http = source.and_then(|source| (source as &dyn Any).downcast_ref::<Self>());
+        http.and_then(|http| Some((http, http.access.get()?)))
+            .ok_or_else(|| Refusal::for_now("this source is no longer configured"))
+    }
+}
+
+#[async_trait::async_trait]
+impl Source for Http {
+    async fn run(self: Arc<Self>, context: Context) {
+        serve::serve(context).await;
     }
 
-    fn keys(&self) -> Vec<&str> {
-        self.0.keys().map(|name| name.as_str()).collect()
+    fn address(&self) -> Option<Address> {
+        Some(self.options.listen.or(&Address::loopback(DEFAULT_PORT)))
+    }
+
+    fn open_files(&self) -> anyhow::Result<()> {
+        let Options { tls, bearer_token_file, .. } = &self.options;
+        Access::load(tls.clone(), bearer_token_file.clone()).map(|access| _ = self.access.set(access))
+    }
+
+    /// So a reload closes no connection.
+    fn follows_reloads(&self) -> bool {
+        true
+    }
+
+    fn max_batch_bytes(&self) -> Size {
+        self.options.max_request_bytes
+    }
+
+    fn decode(&self, request: Request<'_>, processor: &mut Processor<'_>) -> Result<(), InputError> {
+        let (input, mut cursor) = (self.handler.open(request)?, Cursor::default());
+        processor.feed(&input, request.body.len(), |input, arena| cursor.next(input, arena))
+    }
+
+    fn example(&self, address: SocketAddr) -> Option<String> {
+        let scheme = if self.options.tls.is_some() { "https" } else { "http" };
+        let body =
+            if self.handler == Handler::Json { r#"[{"headers": {"app": "demo"}, "body": "hello"}]"# } else { "hello" };
+        Some(format!("curl {scheme}://{address} -d '{body}'"))
     }
 }

@@ -13,8 +13,8 @@ mod template;
 pub use family::SinkDefaults;
 pub use spec::Spec;
 
-use crate::event::{Arena, Event, Identity};
 use crate::options::Catalog;
+pub use crate::sinks::Input;
 use crate::sinks::hbase::{Counter, MAX_ROW_BYTES, Rows};
 
 /// The serializers that a sink can name.
@@ -52,14 +52,6 @@ pub trait Serializer: Send + Sync {
     fn keys_begin_with_time(&self) -> bool {
         false
     }
-}
-
-pub struct Input<'a> {
-    pub event: &'a Event<'a>,
-    pub identity: Identity,
-    /// The machine that accepted the event.
-    pub host: &'a str,
-    pub arena: &'a Arena,
 }
 
 impl Input<'_> {

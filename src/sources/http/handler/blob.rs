@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Error, Request};
 use crate::event::{Arena, Body, Charset, Event, Headers};
 use crate::options::Size;
+use crate::pipeline::InputError;
+use crate::sources::Request;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -28,9 +29,9 @@ impl Options {
         request: Request<'a>,
         charset: Charset,
         arena: &'a Arena,
-    ) -> Result<Event<'a>, Error> {
+    ) -> Result<Event<'a>, InputError> {
         if let Some(limit) = self.max_blob_length.filter(|limit| request.body.len() > limit.bytes()) {
-            return Err(Error::TooLarge(format!("the body is longer than maxBlobLength, {limit}")));
+            return Err(InputError::TooLarge(format!("the body is longer than maxBlobLength, {limit}")));
         }
         let mut headers = Headers::default();
         if self.content_type_header == Some(true)
@@ -44,13 +45,13 @@ impl Options {
                 parameters.push(arena.alloc_str(&name), arena.alloc_str(&value));
             }
             if parameters.len() > Headers::LIMIT {
-                return Err(Error::TooLarge(format!("the request has more than {} parameters", Headers::LIMIT)));
+                return Err(InputError::TooLarge(format!("the request has more than {} parameters", Headers::LIMIT)));
             }
         }
         let mut mandatory = self.mandatory_parameters.iter().flat_map(|names| names.split(',')).map(str::trim);
         if let Some(missing) = mandatory.find(|name| !name.is_empty() && !parameters.contains(name)) {
             let cause = format!("the query parameter {missing:?} is required");
-            return Err(Error::Malformed { cause, position: None, event: None });
+            return Err(InputError::Malformed { cause, position: None, event: None });
         }
         parameters.iter().for_each(|(name, value)| headers.set(name, value));
         Ok(Event { headers, body: Body::new(request.body, charset) })

@@ -5,8 +5,8 @@ use foldhash::{HashSet, HashSetExt};
 use serde::de::IgnoredAny;
 
 use super::scanner::{Scanner, SyntaxError};
-use super::{Error, Position};
 use crate::event::{Arena, Event, Headers};
+use crate::pipeline::{InputError, Position};
 
 /// Above this many headers, a hash set finds repeated names faster than the list does.
 const FEW_HEADERS: usize = 24;
@@ -17,7 +17,7 @@ pub(super) fn next_event<'a>(
     offset: &mut usize,
     index: usize,
     arena: &'a Arena,
-) -> Result<Option<Event<'a>>, Error> {
+) -> Result<Option<Event<'a>>, InputError> {
     let mut scanner = Scanner { text, offset: *offset, arena };
     let event = match find_event(&mut scanner, index) {
         Ok(true) => Some(event(&mut scanner).map_err(|error| malformed(&scanner, error, Some(index)))?),
@@ -177,12 +177,12 @@ fn too_many_headers() -> SyntaxError {
 }
 
 #[cold]
-fn malformed(scanner: &Scanner<'_>, error: SyntaxError, event: Option<usize>) -> Error {
+fn malformed(scanner: &Scanner<'_>, error: SyntaxError, event: Option<usize>) -> InputError {
     let before = &scanner.text[..scanner.offset];
     let position = Position {
         line: 1 + before.matches('\n').count(),
         column: 1 + before.chars().rev().take_while(|character| *character != '\n').count(),
         offset: before.chars().count(),
     };
-    Error::Malformed { cause: error.into_owned(), position: Some(position), event }
+    InputError::Malformed { cause: error.into_owned(), position: Some(position), event }
 }

@@ -10,56 +10,15 @@ use serde::Deserialize;
 
 use crate::event::{Arena, Charset, Event, Headers, UnknownCharset};
 use crate::options::{Catalog, Section};
-use crate::process::memory::Exhausted;
+use crate::pipeline::{Decoded, InputError};
+use crate::sources::Request;
 use text::Text;
-
-/// The most events that a request may hold.
-pub const MAX_EVENTS: usize = 250_000;
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Request<'a> {
-    /// Already decompressed.
-    pub body: &'a [u8],
-    pub content_type: Option<&'a str>,
-    pub query: Option<&'a str>,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Handler {
     Json,
     Lines,
     Blob(blob::Options),
-}
-
-/// Why none of a request's events can be taken.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{cause}")]
-    Malformed { cause: String, position: Option<Position>, event: Option<usize> },
-    #[error(transparent)]
-    Charset(#[from] UnknownCharset),
-    #[error("{0}")]
-    TooLarge(String),
-}
-
-impl From<Exhausted> for Error {
-    fn from(exhausted: Exhausted) -> Self {
-        Self::TooLarge(exhausted.to_string())
-    }
-}
-
-/// Lines and columns count from 1, and the offset in characters from 0.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-pub struct Position {
-    pub line: usize,
-    pub column: usize,
-    pub offset: usize,
-}
-
-pub struct Decoded<'a> {
-    pub event: Event<'a>,
-    /// Why the event is a dead letter from the start.
-    pub failure: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,7 +42,7 @@ impl Handler {
         Self::catalog().build(section, Some("json"), &()).map(|(_, handler)| handler)
     }
 
-    pub fn open<'a>(&'a self, request: Request<'a>) -> Result<Input<'a>, Error> {
+    pub fn open<'a>(&'a self, request: Request<'a>) -> Result<Input<'a>, InputError> {
         let charset = charset_of(request.content_type);
         Ok(match self {
             Self::Json => Input(Content::Json(Text::new(request.body, charset?)?)),
@@ -110,27 +69,18 @@ enum Content<'a> {
     Blob(&'a blob::Options, Request<'a>, Charset),
 }
 
-/// Yields a request's events one by one, so that they need not all be in memory at once.
-pub struct Events<'a> {
-    content: &'a Content<'a>,
-    /// How much of the text has been read.
+/// How far a request has been read. Its events come one by one, so that they need not all be in memory at once.
+#[derive(Default)]
+pub struct Cursor {
     offset: usize,
     count: usize,
     finished: bool,
 }
 
-impl Input<'_> {
-    pub fn events(&self) -> Events<'_> {
-        Events { content: &self.0, offset: 0, count: 0, finished: false }
-    }
-}
-
-impl<'t> Events<'t> {
-    pub fn next<'a>(&mut self, arena: &'a Arena) -> Result<Option<Decoded<'a>>, Error>
-    where
-        't: 'a,
-    {
-        let decoded = match self.content {
+impl Cursor {
+    #[inline]
+    pub fn next<'a>(&mut self, input: &'a Input<'_>, arena: &'a Arena) -> Result<Option<Decoded<'a>>, InputError> {
+        let decoded = match &input.0 {
             _ if self.finished => None,
             Content::Json(text) => json::next_event(text.as_str(), &mut self.offset, self.count, arena)?
                 .map(|event| text.finish(event, arena)),
@@ -143,14 +93,11 @@ impl<'t> Events<'t> {
             }
         };
         self.finished = decoded.is_none();
-        self.count += usize::from(!self.finished);
-        if self.count > MAX_EVENTS {
-            return Err(Error::TooLarge(format!("the request has more than {MAX_EVENTS} events; split it")));
-        }
+        self.count += 1;
         Ok(decoded)
     }
 
-    fn next_line(&mut self, text: &'t str) -> Option<&'t str> {
+    fn next_line<'t>(&mut self, text: &'t str) -> Option<&'t str> {
         while self.offset < text.len() {
             let rest = &text[self.offset..];
             let length = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());

@@ -5,24 +5,26 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::event::OwnedEvent;
+use crate::pipeline::Position;
 
-fn decode(handler: &Handler, request: Request<'_>) -> Result<Value, Error> {
+fn decode(handler: &Handler, request: Request<'_>) -> Result<Value, InputError> {
     let (input, arena) = (handler.open(request)?, Arena::new());
-    let (mut events, mut all) = (input.events(), Vec::new());
-    while let Some(Decoded { event, failure }) = events.next(&arena)? {
+    let (mut events, mut all) = (Cursor::default(), Vec::new());
+    while let Some(Decoded { event, failure }) = events.next(&input, &arena)? {
         let event = OwnedEvent::from(&event);
         all.push(if failure.is_some() { json!({"dead": event}) } else { json!(event) });
     }
     Ok(all.into())
 }
 
-fn json(body: impl AsRef<[u8]>) -> Result<Value, Error> {
+fn json(body: impl AsRef<[u8]>) -> Result<Value, InputError> {
     decode(&Handler::Json, Request { body: body.as_ref(), ..Request::default() })
 }
 
 #[test]
 fn a_failure_has_its_line_column_and_event() {
-    let Err(Error::Malformed { cause, position, event }) = json("[{\"body\": \"é\"},\r\n {\"body\": [1]}]") else {
+    let Err(InputError::Malformed { cause, position, event }) = json("[{\"body\": \"é\"},\r\n {\"body\": [1]}]")
+    else {
         panic!()
     };
     assert_eq!(cause, "`body` must be text, not an array");
@@ -79,12 +81,6 @@ fn nesting_headers_and_events_have_limits() {
     ] {
         assert!(json(request).unwrap_err().to_string().contains(cause), "{cause}");
     }
-    let body = "a\n".repeat(MAX_EVENTS + 1);
-    let (input, arena) =
-        (Handler::Lines.open(Request { body: body.as_bytes(), ..Request::default() }).unwrap(), Arena::new());
-    let mut events = input.events();
-    assert!((0..MAX_EVENTS).all(|_| events.next(&arena).is_ok()));
-    assert!(matches!(events.next(&arena), Err(Error::TooLarge(_))));
 }
 
 #[test]
@@ -105,7 +101,7 @@ fn a_blob_is_one_event_with_the_first_value_of_each_parameter() {
     assert_eq!(decode(&blob(json!({})), request).unwrap(), json!([{"headers": headers, "body_base64": "/w=="}]));
     let missing = decode(&blob(json!({"mandatoryParameters": ["a, c"]})), request).unwrap_err();
     assert_eq!(missing.to_string(), "the query parameter \"c\" is required");
-    assert!(matches!(decode(&blob(json!({"maxBlobLength": "0"})), request), Err(Error::TooLarge(_))));
+    assert!(matches!(decode(&blob(json!({"maxBlobLength": "0"})), request), Err(InputError::TooLarge(_))));
 }
 
 proptest! {
@@ -120,7 +116,7 @@ proptest! {
     #[test]
     fn any_text_gives_events_or_a_position_inside_it(text in r#"\[?(\{|\}|\[|\]|,|;|:|=>|"|'|\\u?|d83c|é|/\*|\*/|#|\n|body|headers|null){0,30}"#) {
         if let Err(error) = json(&text) {
-            let inside = matches!(error, Error::Malformed { position: Some(at), .. } if at.offset <= text.chars().count());
+            let inside = matches!(error, InputError::Malformed { position: Some(at), .. } if at.offset <= text.chars().count());
             prop_assert!(inside);
         }
     }

@@ -3,9 +3,9 @@
 
 use std::borrow::Cow;
 
-use super::Decoded;
 use crate::event::printable;
 use crate::event::{Arena, Body, Charset, Event};
+use crate::pipeline::Decoded;
 use crate::process::memory::{Charge, Exhausted};
 
 const FIRST_MARK: u32 = 0x10_FF00;

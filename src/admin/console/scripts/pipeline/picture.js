@@ -73,8 +73,8 @@ export function picture(layout, history) {
 
   const sinks = h(
     "ul.cluster",
-    layout.sinks.map(({ name, hbase, table }) => {
-      const description = { name, subtitle: `Table ${table} · ${hbase}`, tone: "good" };
+    layout.sinks.map(({ name, type, hbase, table }) => {
+      const description = { name, subtitle: hbase ? `Table ${table} · ${hbase}` : type, tone: "good" };
       return h(
         "li",
         place(

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::Semaphore;
 
-use super::answer::Refused;
 use crate::process::memory::{self, Lease, Need};
 use crate::process::panics;
+use crate::sources::Refusal;
 
 /// Work on a larger request would hold up the other connections of its thread.
 const QUICK_BYTES: usize = 64 << 10;
@@ -45,7 +45,7 @@ impl Scheduler {
         &self,
         Job { bytes, is_quick, mut need }: Job,
         mut work: impl FnMut() -> T + Send + 'static,
-    ) -> Result<(T, Lease), Refused> {
+    ) -> Result<(T, Lease), Refusal> {
         let started = Instant::now();
         if is_quick
             && bytes <= QUICK_BYTES
@@ -72,8 +72,8 @@ impl Scheduler {
         };
         match Box::pin(on_a_thread).await {
             Some((Some(result), lease)) => Ok((result, lease)),
-            Some((None, _)) => Err(Refused::new(hyper::StatusCode::INTERNAL_SERVER_ERROR, "an internal error")),
-            None => Err(Refused::for_now(format!("earlier requests have kept this one waiting for {TIMEOUT:?}"))),
+            Some((None, _)) => Err(Refusal::Panicked),
+            None => Err(Refusal::for_now(format!("earlier requests have kept this one waiting for {TIMEOUT:?}"))),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A source's certificates and bearer tokens. They are read apart from the configuration, so that they rotate even
 //! while a bad configuration is being refused, and are never copied into the data directory.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -10,13 +10,24 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use subtle::ConstantTimeEq;
 
 use crate::options::{Environment, Host};
-use crate::pipeline::Source;
-use crate::pipeline::options::TlsOptions;
 
 const REREAD_AFTER: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TlsOptions {
+    /// The certificate chain, in PEM.
+    pub cert_file: PathBuf,
+    /// The private key, in PEM.
+    pub key_file: PathBuf,
+    /// Clients must show a certificate from one of these authorities, in PEM. Default: none is asked for.
+    pub client_ca_file: Option<PathBuf>,
+}
 
 pub struct Access {
     tls: Option<Rotating<ServerConfig>>,
@@ -36,13 +47,11 @@ struct Current<T> {
 }
 
 impl Access {
-    pub fn load(source: &Source) -> anyhow::Result<Self> {
-        let tls = source.options.tls.clone().map(|options| Rotating::new(move || read_tls(&options)));
-        let tokens = source.options.bearer_token_file.clone().map(|file| Rotating::new(move || read_tokens(&file)));
-        Ok(Self {
-            tls: tls.transpose().with_context(|| format!("sources.{}.tls", source.name))?,
-            tokens: tokens.transpose().with_context(|| format!("sources.{}.bearerTokenFile", source.name))?,
-        })
+    /// The error begins with the option at fault.
+    pub fn load(tls: Option<TlsOptions>, token_file: Option<PathBuf>) -> anyhow::Result<Self> {
+        let tls = tls.map(|options| Rotating::new(move || read_tls(&options)).context("tls"));
+        let tokens = token_file.map(|file| Rotating::new(move || read_tokens(&file)).context("bearerTokenFile"));
+        Ok(Self { tls: tls.transpose()?, tokens: tokens.transpose()? })
     }
 
     pub fn tls(&self) -> Option<Arc<ServerConfig>> {

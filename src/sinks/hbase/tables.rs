@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-use crate::sinks::hbase::Rows;
+use super::Rows;
 
 /// Rows, by table.
 #[derive(Debug, Default)]
@@ -32,14 +32,8 @@ impl Tables {
         &mut self.tables[place]
     }
 
-    /// Removes the rows, and keeps their room.
-    pub fn clear(&mut self) {
-        self.tables.truncate(1);
-        self.places.clear();
-        for TableRows { rows, tags, .. } in &mut self.tables {
-            rows.truncate(0);
-            tags.clear();
-        }
+    pub fn iter(&self) -> impl Iterator<Item = &TableRows> {
+        self.tables.iter()
     }
 
     /// The tables that have rows.

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
+use crate::config::Config;
 use crate::config::load::Loaded;
 use crate::options::{Address, Place, Problem, Report};
-use crate::pipeline::{Pipeline, Source};
 use crate::runtime::reload::{ClusterOptions, Layout};
 
 /// Settings that belong to the deployment, and so win over the configuration.
@@ -48,33 +48,37 @@ impl Overrides {
 impl ListenFlags {
     /// Fails if the flags do not fit the configuration, or if two listeners would share a port. Flags can both cause
     /// and mend that, so the compiler cannot tell.
-    pub fn layout(&self, Loaded { pipeline, origin, .. }: &Loaded) -> Result<Layout, Report> {
+    pub fn layout(&self, Loaded { config, origin, .. }: &Loaded) -> Result<Layout, Report> {
         let whole_file = Place { file: origin.name(), ..Place::default() };
-        let layout = self.apply(pipeline).map_err(|error| Problem::error(whole_file.clone(), error))?;
-        let report = layout.clashes(&pipeline.listen_places, &whole_file);
+        let layout = self.apply(config).map_err(|error| Problem::error(whole_file.clone(), error))?;
+        let report = layout.clashes(&config.listen_places, &whole_file);
         if report.has_errors() { Err(report) } else { Ok(layout) }
     }
 
-    fn apply(&self, pipeline: &Pipeline) -> anyhow::Result<Layout> {
+    fn apply(&self, config: &Config) -> anyhow::Result<Layout> {
+        let listening = || config.sources.iter().filter_map(|source| Some((&source.name, source.source.address()?)));
         for (source, address) in &self.listen {
             match source {
                 Some(name) => {
-                    _ = pipeline.source(name).with_context(|| format!("--listen names no source: {name:?}"))?
+                    ensure!(
+                        listening().any(|(other, _)| other == name),
+                        "--listen names no source that listens: {name:?}"
+                    )
                 }
                 None => ensure!(
-                    pipeline.sources.len() == 1 || address.port.is_none_or(|port| port == 0),
+                    listening().count() <= 1 || address.port.is_none_or(|port| port == 0),
                     "--listen {address} would put several sources on one port; write SOURCE={address}"
                 ),
             }
         }
-        let address_of = |source: &Source| {
-            let applying = self.listen.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| *name == source.name));
-            applying.fold(source.options.listen.clone(), |address, (_, given)| given.or(&address))
+        let with_flags = |(source, configured): (&String, Address)| {
+            let applying = self.listen.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| name == source));
+            (source.clone(), applying.fold(configured, |address, (_, given)| given.or(&address)))
         };
-        let options = &pipeline.options;
+        let options = &config.options;
         Ok(Layout {
-            data_dir: pipeline.data_dir(),
-            sources: pipeline.sources.iter().map(|source| (source.name.clone(), address_of(source))).collect(),
+            data_dir: config.data_dir(),
+            sources: listening().map(with_flags).collect(),
             metrics: self.metrics_listen.clone().unwrap_or_default().or(&options.metrics.listen),
             admin: self.admin_listen.clone().unwrap_or_default().or(&options.admin.listen),
         })

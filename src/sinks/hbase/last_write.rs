@@ -2,8 +2,8 @@
 
 use foldhash::{HashSet, HashSetExt};
 
-use crate::pipeline::TableRows;
-use crate::sinks::hbase::Rows;
+use super::Rows;
+use super::tables::TableRows;
 
 /// The rows without the cells that a later row writes too, or `None` if there are no such cells.
 pub(super) fn keep_last_writes(table: &TableRows) -> Option<TableRows> {

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Source;
+use super::SourceConfig;
 use crate::options::{Node, Section};
 
 /// Each source's interceptors, in order: enough to recognise them in a later configuration.
@@ -19,15 +19,16 @@ pub struct InterceptorSignature {
 }
 
 impl ChainSignatures {
-    pub(super) fn read(section: &Section<'_>, sources: &[Source]) -> Self {
+    pub(super) fn read(section: &Section<'_>, sources: &[SourceConfig]) -> Self {
         let chains = sources.iter().zip(section.entries()).map(|(source, (_, section))| {
-            let members = source.interceptors.iter().zip(section.get("interceptors").items()).map(|(named, item)| {
-                InterceptorSignature {
-                    name: named.name.clone(),
-                    kind: named.kind.to_owned(),
-                    options: digest(item.node()),
-                }
-            });
+            let members =
+                source.pipeline.interceptors.iter().zip(section.get("interceptors").items()).map(|(named, item)| {
+                    InterceptorSignature {
+                        name: named.name.clone(),
+                        kind: named.kind.to_owned(),
+                        options: digest(item.node()),
+                    }
+                });
             (source.name.clone(), members.collect())
         });
         Self(chains.collect())

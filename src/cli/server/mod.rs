@@ -3,22 +3,21 @@
 mod overrides;
 mod stop;
 
-use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 
 use hyper_util::service::TowerToHyperService;
-use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::admin;
 use crate::config::load::Origin;
+use crate::config::{Config, DEFAULT_DATA_DIR};
 use crate::pipeline::interceptor::Registry;
-use crate::pipeline::{DEFAULT_DATA_DIR, Source};
 use crate::process::listener::{Capacity, Listener};
-use crate::process::{heap, panics};
+use crate::process::{heap, http, panics};
 use crate::runtime::reload::{self, Deployment, Started};
-use crate::sources::http;
-use crate::sources::http::handler::Handler;
+use crate::runtime::supervisor::Supervisor;
+use crate::sinks::Destination;
 use crate::telemetry::export::Export;
 use crate::telemetry::probes;
 pub use overrides::{ListenFlags, Overrides};
@@ -53,24 +52,16 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 
 async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {
     let mut signals = stop::Signals::listen()?;
-    let Started { instance, layout, follower } = reload::start(deployment(origin, overrides.clone()), registry).await?;
-    let pipeline = instance.snapshot().loaded.pipeline.clone();
-
-    let (mut listeners, closing) = (JoinSet::new(), CancellationToken::new());
-    let mut first_address = None;
-    for (source, address) in layout.sources {
-        let listener = Listener::bind(&address, &format!("the source {source}")).await?;
-        tracing::info!(source, address = %listener.address, "taking events");
-        first_address.get_or_insert(listener.address);
-        listeners.spawn(http::serve(listener, instance.clone(), source, closing.clone()));
-    }
-    let listener = Listener::bind(&layout.metrics, "metrics").await?;
+    let Started { instance, supervisor, layout, follower } =
+        reload::start(deployment(origin, overrides.clone()), registry).await?;
+    let closing = CancellationToken::new();
+    let listener = Listener::bind(&layout.metrics, "metrics", &[]).await?;
     tracing::info!(address = %listener.address, "serving metrics");
     probes::start(listener, instance.clone(), closing.clone())?;
-    let listener = Listener::bind(&layout.admin, "the console").await?;
+    let listener = Listener::bind(&layout.admin, "the console", &[]).await?;
     tracing::info!(address = %listener.address, "serving the console");
     let console = TowerToHyperService::new(admin::router(instance.clone()));
-    listeners.spawn(listener.serve(console, Capacity::for_operators(), || None, closing.clone()));
+    let console = tokio::spawn(http::serve(listener, console, Capacity::for_operators(), || None, closing.clone()));
     follower.begin()?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
@@ -79,22 +70,14 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
         pending = instance.spool.pending(),
         "ready"
     );
-    if let Some(sink) = pipeline.sinks.iter().find(|sink| sink.hbase.is_embedded()) {
-        first_address.iter().for_each(|address| suggest_a_request(&pipeline.sources[0], *address));
-        let data_dir = if layout.data_dir == *DEFAULT_DATA_DIR {
-            String::new()
-        } else {
-            format!(" --data-dir {:?}", layout.data_dir)
-        };
-        tracing::info!(
-            "the embedded store is for trying things out; read it with: millrace scan {}{data_dir}",
-            sink.table
-        );
-    }
-    drop(pipeline);
+    suggest_first_steps(instance.snapshot().config(), &supervisor, &layout.data_dir);
 
     signals.next().await;
-    stop::shut_down(&instance, &mut signals, closing, listeners).await
+    let close_ports = async {
+        closing.cancel();
+        _ = tokio::join!(supervisor.stop(), console);
+    };
+    stop::shut_down(&instance, &mut signals, close_ports).await
 }
 
 fn deployment(origin: &Origin, overrides: Overrides) -> Deployment {
@@ -106,12 +89,18 @@ fn deployment(origin: &Origin, overrides: Overrides) -> Deployment {
     }
 }
 
-fn suggest_a_request(source: &Source, mut address: SocketAddr) {
-    if address.ip().is_unspecified() {
-        address.set_ip([127, 0, 0, 1].into());
-    }
-    let scheme = if source.options.tls.is_some() { "https" } else { "http" };
-    let body =
-        if source.handler == Handler::Json { r#"[{"headers": {"app": "demo"}, "body": "hello"}]"# } else { "hello" };
-    tracing::info!("try: curl {scheme}://{address} -d '{body}'");
+/// For those who are trying millrace on the embedded store.
+fn suggest_first_steps(config: &Config, supervisor: &Supervisor, data_dir: &Path) {
+    let mut destinations = config.sinks.iter().filter_map(|sink| sink.sink.destination());
+    let Some(Destination { table, .. }) = destinations.find(|destination| destination.is_embedded) else { return };
+    let example = config.sources.iter().find_map(|source| {
+        let mut address = supervisor.address_of(&source.name)?;
+        if address.ip().is_unspecified() {
+            address.set_ip([127, 0, 0, 1].into());
+        }
+        source.source.example(address)
+    });
+    example.iter().for_each(|command| tracing::info!("try: {command}"));
+    let flag = if data_dir == DEFAULT_DATA_DIR { String::new() } else { format!(" --data-dir {data_dir:?}") };
+    tracing::info!("the embedded store is for trying things out; read it with: millrace scan {table}{flag}");
 }

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
 
 use crate::runtime::instance::{Instance, Phase};
 
@@ -34,10 +32,9 @@ impl Signals {
 pub(super) async fn shut_down(
     instance: &Instance,
     signals: &mut Signals,
-    closing: CancellationToken,
-    listeners: JoinSet<()>,
+    close_ports: impl Future,
 ) -> anyhow::Result<()> {
-    let options = instance.snapshot().pipeline().options.shutdown.clone();
+    let options = instance.snapshot().config().options.shutdown.clone();
     tracing::info!(pending = instance.spool.pending(), "stopping; a second signal stops at once");
     instance.set_phase(Phase::Leaving);
     let drain = async {
@@ -50,8 +47,7 @@ pub(super) async fn shut_down(
         _ = async { sleep(options.delay.0).await; timeout(options.timeout.0, drain).await } => {}
         () = signals.next() => instance.set_phase(Phase::Stopping),
     }
-    closing.cancel();
-    _ = timeout(FLUSH_TIMEOUT, listeners.join_all()).await;
+    _ = timeout(FLUSH_TIMEOUT, close_ports).await;
     let closed = instance.close().await;
 
     let data_dir = instance.data_dir.display();

@@ -35,7 +35,7 @@ struct Queue {
 }
 
 impl Committer {
-    pub(super) fn start(spool: Arc<Spool>, sync_duration: Histogram) -> std::io::Result<Self> {
+    pub fn start(spool: Arc<Spool>, sync_duration: Histogram) -> std::io::Result<Self> {
         let (shared, runtime) = (Arc::<Shared>::default(), Handle::current());
         let committer = Self(shared.clone());
         std::thread::Builder::new().name("spool".into()).spawn(move || {

@@ -1,0 +1,95 @@
+//! Fills a batch with rows.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::sink::HBaseSink;
+use super::tables::Tables;
+use super::write::Write;
+use crate::event::{Event, printable};
+use crate::sinks::{Batch, Cell, Error, Input, NotAdded, Report, Slot};
+
+/// With its copy on the wire, a larger batch would take most of the memory budget.
+const MAX_BYTES: usize = 16 << 20;
+/// About what a cell adds to its column and value, in memory and on the wire.
+const CELL_OVERHEAD: usize = 16;
+/// After this many, the rest of the batch is allocated for, which spares copying it as it grows.
+const SAMPLE_ROWS: usize = 16;
+
+pub(super) struct RowBatch {
+    sink: Arc<HBaseSink>,
+    expected_events: usize,
+    /// Rows are tagged with their event's sequence number.
+    tables: Tables,
+    rows: usize,
+    bytes: usize,
+    /// Has the rows once the batch is sealed.
+    write: Option<Write>,
+}
+
+impl RowBatch {
+    pub fn new(sink: Arc<HBaseSink>, expected_events: usize) -> Self {
+        Self { sink, expected_events, tables: Tables::default(), rows: 0, bytes: 0, write: None }
+    }
+}
+
+#[async_trait::async_trait]
+impl Batch for RowBatch {
+    fn has_room_for(&self, event: &Event<'_>) -> bool {
+        event.size() <= self.sink.batch_bytes.min(MAX_BYTES)
+    }
+
+    fn push(&mut self, input: &Input<'_>, Slot { sequence, timestamp }: Slot) -> Result<(), NotAdded> {
+        let max_bytes = self.sink.batch_bytes.min(MAX_BYTES);
+        let table = self.sink.add_row(input, sequence, &mut self.tables)?;
+        let last = table.rows.len() - 1;
+        let row = table.rows.get(last);
+        let bytes = row.key.len() + row.cell_bytes() + row.cells().len() * CELL_OVERHEAD;
+        if self.rows > 0 && self.bytes + bytes > max_bytes {
+            table.pop();
+            return Err(NotAdded::Full);
+        }
+        if let Some(timestamp) = timestamp {
+            table.rows.set_time(last, timestamp);
+        }
+        (self.rows, self.bytes) = (self.rows + 1, self.bytes + bytes);
+        if self.rows == SAMPLE_ROWS + 1 && table.rows.len() > SAMPLE_ROWS / 2 {
+            table.rows.reserve_for(self.expected_events.min(max_bytes * table.rows.len() / self.bytes));
+        }
+        Ok(())
+    }
+
+    fn seal(&mut self) {
+        self.write = Some(Write::new(self.sink.clone(), std::mem::take(&mut self.tables).finish()));
+    }
+
+    fn memory_bytes(&self) -> usize {
+        self.write.as_ref().map_or(2 * self.bytes, Write::memory_bytes)
+    }
+
+    async fn attempt(&mut self, report: &mut Report<'_>) -> Result<(), Error> {
+        self.write.as_mut().expect("the batch is sealed").attempt(report).await
+    }
+
+    fn would_be_rejected(&self) -> bool {
+        self.tables.iter().any(|table| table.rows.iter().any(|row| self.sink.is_known_missing(&table.table, row)))
+    }
+
+    fn cells(&self) -> Vec<Cell> {
+        let cell = |table: &str, row: &[u8], column: &[u8], value: Option<&[u8]>| Cell {
+            table: table.to_owned(),
+            row: printable(row),
+            column: printable(column),
+            value: value.map(printable),
+        };
+        let mut cells = Vec::new();
+        for (table, row) in self.tables.iter().flat_map(|it| it.rows.iter().map(move |row| (&it.table, row))) {
+            // Of two cells in one column, the later counts.
+            let mut seen = HashSet::new();
+            let latest: Vec<_> = row.cells().rev().filter(|it| seen.insert(it.column)).collect();
+            cells.extend(latest.iter().rev().map(|it| cell(table, row.key, it.column, Some(it.value))));
+        }
+        cells.extend(self.sink.serializer.counter().map(|it| cell(&self.sink.table, &it.row, &it.column(), None)));
+        cells
+    }
+}

@@ -1,0 +1,235 @@
+//! The `hbase` sink: its options, and how an event becomes a row of one of its tables.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use super::batch::RowBatch;
+use super::serializer::{self, Refusal, Serializer, SinkDefaults, Spec};
+use super::tables::{TableRows, Tables};
+use super::{Client, Connector, Error, Row, Settings, check_table_name, statements};
+use crate::options::{Nested, OnUnmapped, Section, Size};
+use crate::process::panics;
+use crate::sinks::{self, Batch, Destination, Diagnosis, Input, NotAdded, Resources, Sink};
+
+pub const NAMES: &[&str] = &[
+    "hbase",
+    "hbase2",
+    "asynchbase",
+    "org.apache.flume.sink.hbase.HBaseSink",
+    "org.apache.flume.sink.hbase2.HBase2Sink",
+    "org.apache.flume.sink.hbase.AsyncHBaseSink",
+];
+const DEFAULT_BATCH_BYTES: Size = Size::mib(1);
+const MAX_BATCH_BYTES: Size = Size::mib(64);
+const REMEMBER_MISSING_FOR: Duration = Duration::from_secs(60);
+const MAX_MISSING: usize = 1000;
+
+#[derive(Debug, Clone, Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct HBaseOptions {
+    /// How to reach HBase. Required.
+    hbase: Nested,
+    /// The table, as `name` or `namespace:name`. Required, unless `spec` gives it.
+    table: Option<String>,
+    /// The family for serializers that write to one.
+    column_family: Option<String>,
+    /// How an event becomes a row. Default: simple.
+    serializer: Nested,
+    /// Flume 0.9's one-line form, in place of `table`, `serializer` and the write options.
+    spec: Option<Spec>,
+    /// What happens to an event that the serializer has no use for. Default: deadLetter.
+    on_unmapped: Option<OnUnmapped>,
+    /// The most bytes in a batch; 0 is the default. Default: 1MiB.
+    write_buffer_size: Option<Size>,
+    /// With false, HBase may lose what it confirmed. Default: true.
+    write_to_wal: Option<bool>,
+}
+
+pub(super) struct HBaseSink {
+    settings: Settings,
+    pub table: String,
+    pub serializer: Box<dyn Serializer>,
+    /// Those that the configuration names.
+    pub families: Vec<String>,
+    pub batch_bytes: usize,
+    write_to_wal: bool,
+    on_unmapped: OnUnmapped,
+    client: OnceLock<Arc<dyn Client>>,
+    /// Tables, and families in them, that events have lately chosen and HBase lacks.
+    missing: Mutex<Vec<(String, Option<String>, Instant)>>,
+}
+
+pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Option<Arc<dyn Sink>> {
+    let hbase = Settings::read(&section.get("hbase"));
+    let serializer_section = section.get("serializer");
+    let serializer = match &options.spec {
+        Some(spec) => {
+            let spelled_out = [
+                ("table", true),
+                ("serializer", true),
+                ("writeBufferSize", spec.write_buffer_size.is_some()),
+                ("writeToWal", spec.write_to_wal.is_some()),
+            ];
+            for (key, _) in spelled_out.into_iter().filter(|(key, in_spec)| *in_spec && !section.get(key).is_absent()) {
+                section.get(key).error("`spec` sets this too; keep one of them");
+            }
+            options.table = Some(spec.table.clone());
+            options.write_buffer_size = spec.write_buffer_size.map(Size).or(options.write_buffer_size);
+            options.write_to_wal = spec.write_to_wal.or(options.write_to_wal);
+            spec.build(&section.get("spec"))
+        }
+        None if !section.get("spec").is_absent() => return None,
+        None => {
+            let defaults = SinkDefaults { column_family: options.column_family };
+            let built =
+                serializer::catalog().build(&serializer_section.sharing(&["onUnmapped"]), Some("simple"), &defaults);
+            built.map(|(_, serializer)| serializer)
+        }
+    };
+    let on_unmapped = serializer_section.get("onUnmapped").read().flatten().or(options.on_unmapped).unwrap_or_default();
+
+    let table = options.table.map(|table| table.trim().to_owned()).or_else(|| section.fail("`table` is required"));
+    table.iter().for_each(|table| _ = section.get("table").check(check_table_name(table)));
+    let batch_bytes = options.write_buffer_size.filter(|size| size.0 > 0).unwrap_or(DEFAULT_BATCH_BYTES);
+    if batch_bytes > MAX_BATCH_BYTES {
+        section.get("writeBufferSize").error(format!("must be at most {MAX_BATCH_BYTES}"));
+    }
+    if options.write_to_wal == Some(false) {
+        section.get("writeToWal").warn("without its write-ahead log, HBase may lose events that it has confirmed");
+    }
+    let (hbase, serializer) = (hbase?, serializer?);
+    if serializer.keys_begin_with_time() && !hbase.is_embedded() {
+        serializer_section
+            .warn("row keys begin with a time, so one region takes every write; the template serializer can salt them");
+    }
+    Some(Arc::new(HBaseSink {
+        settings: hbase,
+        table: table?,
+        families: serializer.families(),
+        serializer,
+        batch_bytes: batch_bytes.bytes(),
+        write_to_wal: options.write_to_wal.unwrap_or(true),
+        on_unmapped,
+        client: OnceLock::new(),
+        missing: Mutex::default(),
+    }))
+}
+
+#[async_trait::async_trait]
+impl Sink for HBaseSink {
+    fn new_batch(self: Arc<Self>, events: usize) -> Box<dyn Batch> {
+        Box::new(RowBatch::new(self, events))
+    }
+
+    fn destination(&self) -> Option<Destination> {
+        let (address, is_embedded) = (self.settings.to_string(), self.settings.is_embedded());
+        Some(Destination { system: "HBase", address, table: self.table.clone(), is_embedded })
+    }
+
+    fn open(&self, resources: &Resources) {
+        let connector = resources.shared(|| Connector::new(&resources.data_dir));
+        self.client.get_or_init(|| connector.client(&self.settings, self.write_to_wal));
+    }
+
+    async fn check(&self) -> Result<(), sinks::Error> {
+        self.client().check(&self.table, &self.families).await.map_err(|error| self.describe(&self.table, &error))
+    }
+
+    async fn reach(&self) -> Result<(), String> {
+        self.client().reach(&self.table).await.map_err(|error| error.to_string())
+    }
+
+    async fn diagnose(&self) -> Result<(), Diagnosis> {
+        // The embedded store takes any table and family.
+        if self.settings.is_embedded() {
+            return Ok(());
+        }
+        let client = Connector::new("").client(&self.settings, self.write_to_wal);
+        client.check(&self.table, &self.families).await.map_err(|error| Diagnosis {
+            statements: statements::to_mend(&error, &self.table, &self.families),
+            error: match &error {
+                Error::MissingFamilies(missing) => format!("{error}: {}", missing.join(", ")),
+                _ => error.to_string(),
+            },
+        })
+    }
+
+    fn has_read_the_same(&self, other: &dyn Sink) -> bool {
+        (other as &dyn Any).downcast_ref::<Self>().is_some_and(|other| other.settings == self.settings)
+    }
+
+    /// The gateway takes one timestamp a request.
+    fn shares_timestamps(&self) -> bool {
+        self.settings.is_thrift()
+    }
+}
+
+impl HBaseSink {
+    pub fn client(&self) -> &dyn Client {
+        &**self.client.get().expect("the sink is open")
+    }
+
+    /// Adds the event's row to `tables` under `tag`, and returns the table's rows, of which it is the last.
+    pub fn add_row<'t>(
+        &self,
+        input: &Input<'_>,
+        tag: u64,
+        tables: &'t mut Tables,
+    ) -> Result<&'t mut TableRows, NotAdded> {
+        let not_added = |refusal| match refusal {
+            Refusal::Unmapped(_) if self.on_unmapped == OnUnmapped::Skip => NotAdded::Skipped,
+            Refusal::Unmapped(reason) | Refusal::Failed(reason) => NotAdded::DeadLetter(reason),
+        };
+        let table = without_panic(|| self.serializer.table(input)).map_err(not_added)?.unwrap_or(&self.table);
+        let target = tables.of(table);
+        let index = target.rows.len();
+        let added = without_panic(|| self.serializer.serialize(input, &mut target.rows))
+            .and_then(|()| self.settings.limits().check(table, target.rows.get(index)).map_err(Refusal::Failed));
+        if let Err(refusal) = added {
+            target.rows.truncate(index);
+            return Err(not_added(refusal));
+        }
+        target.tags.push(tag);
+        Ok(target)
+    }
+
+    /// An error that makes the events of `table` wait.
+    pub fn describe(&self, table: &str, error: &Error) -> sinks::Error {
+        let table = if table == self.table { format!("the table {table}") } else { "a table that events chose".into() };
+        let message = match error {
+            Error::MissingTable => format!("{table} does not exist; create it, or correct the sink's `table`"),
+            Error::MissingFamilies(missing) => {
+                let missing: Vec<&str> =
+                    self.families.iter().filter(|family| missing.contains(family)).map(String::as_str).collect();
+                format!("{table} lacks the column family {}; add it, or correct the sink", missing.join(", "))
+            }
+            other => other.to_string(),
+        };
+        sinks::Error { message, needs_operator: !matches!(error, Error::Transient(_)) }
+    }
+
+    /// Whether HBase has lately refused a row like this for its table or one of its families.
+    pub fn is_known_missing(&self, table: &str, row: Row<'_>) -> bool {
+        self.missing.lock().unwrap().iter().any(|(missing_table, family, at)| {
+            missing_table == table
+                && family.as_ref().is_none_or(|family| row.cells().any(|cell| cell.family == family.as_bytes()))
+                && at.elapsed() < REMEMBER_MISSING_FOR
+        })
+    }
+
+    pub fn record_missing(&self, table: &str, family: Option<&str>) {
+        let mut missing = self.missing.lock().unwrap();
+        missing.retain(|(other_table, other, at)| {
+            (&other_table[..], other.as_deref()) != (table, family) && at.elapsed() < REMEMBER_MISSING_FOR
+        });
+        if missing.len() < MAX_MISSING {
+            missing.push((table.to_owned(), family.map(Into::into), Instant::now()));
+        }
+    }
+}
+
+/// A panic would come back with every retry, and stop the sink for good.
+fn without_panic<T>(step: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+    panics::contain(step).unwrap_or_else(|| Err(Refusal::Failed("the serializer panicked".into())))
+}

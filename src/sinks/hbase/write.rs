@@ -1,0 +1,201 @@
+//! One attempt at a batch: sends its rows, and singles out the events that HBase will never take.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashSet;
+use futures_util::{StreamExt, stream};
+
+use super::last_write::keep_last_writes;
+use super::sink::HBaseSink;
+use super::tables::TableRows;
+use super::{Error, FailedRows, Row, Rows};
+use crate::sinks::{self, Report};
+
+const CALLS_AT_ONCE: usize = 8;
+
+/// What is left to write of a batch.
+pub(super) struct Write {
+    sink: Arc<HBaseSink>,
+    /// How many rows it began with.
+    rows: usize,
+    /// Not yet sent.
+    tables: Vec<TableRows>,
+    /// Sent, and to be sent again in the next attempt.
+    waiting: Vec<Call>,
+    /// Tables in which a later row hides an earlier one's cell. They go again if the later one turns out to be dead.
+    overlapping: Vec<TableRows>,
+    /// How many events were dead when those were sent.
+    dead_before: usize,
+    /// Chosen by events and found missing: tables, and families in them.
+    missing: HashSet<(String, Option<String>)>,
+}
+
+/// Rows for one call.
+struct Call {
+    table: String,
+    rows: Arc<Rows>,
+    sequences: Vec<u64>,
+}
+
+impl Call {
+    fn part(&self, indices: &[usize]) -> Self {
+        let is_whole = indices.len() == self.rows.len();
+        let rows = if is_whole { self.rows.clone() } else { Arc::new(self.rows.select(indices.iter().copied())) };
+        Self {
+            table: self.table.clone(),
+            rows,
+            sequences: indices.iter().map(|index| self.sequences[*index]).collect(),
+        }
+    }
+}
+
+impl From<TableRows> for Call {
+    fn from(TableRows { table, rows, tags }: TableRows) -> Self {
+        Self { table, rows: Arc::new(rows), sequences: tags }
+    }
+}
+
+impl Write {
+    pub fn new(sink: Arc<HBaseSink>, tables: Vec<TableRows>) -> Self {
+        let (rows, (waiting, overlapping, missing)) = (tables.iter().map(|it| it.rows.len()).sum(), Default::default());
+        Self { sink, rows, tables, waiting, overlapping, dead_before: 0, missing }
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        let to_send = self.tables.iter().map(|table| &table.rows).chain(self.waiting.iter().map(|call| &*call.rows));
+        let overlapping = self.overlapping.iter().map(|table| table.rows.size());
+        to_send.map(|rows| rows.size() + rows.wire_bytes()).chain(overlapping).sum()
+    }
+
+    pub async fn attempt(&mut self, report: &mut Report<'_>) -> Result<(), sinks::Error> {
+        while !(self.tables.is_empty() && self.waiting.is_empty()) {
+            let mut calls = std::mem::take(&mut self.waiting);
+            for table in self.tables.drain(..) {
+                self.dead_before = report.rejected.len();
+                match keep_last_writes(&table) {
+                    Some(last_writes) => {
+                        calls.push(last_writes.into());
+                        self.overlapping.push(table);
+                    }
+                    None => calls.push(table.into()),
+                }
+            }
+            self.put(calls, report).await?;
+            let overlapping = std::mem::take(&mut self.overlapping);
+            if report.rejected.len() > self.dead_before {
+                self.tables = self.without_the_dead(overlapping, report);
+            }
+        }
+        self.increment_counter(report).await
+    }
+
+    /// Fails if any rows are left waiting.
+    async fn put(&mut self, mut calls: Vec<Call>, report: &mut Report<'_>) -> Result<(), sinks::Error> {
+        let (sink, timestamp, mut worst) = (self.sink.clone(), report.timestamp, None::<sinks::Error>);
+        let put = async |call: Call| {
+            let started = Instant::now();
+            (started, sink.client().put(&call.table, call.rows.clone(), timestamp).await, call)
+        };
+        while !calls.is_empty() {
+            let puts: Vec<_> = std::mem::take(&mut calls).into_iter().map(&put).collect();
+            let mut answers = stream::iter(puts).buffer_unordered(CALLS_AT_ONCE);
+            while let Some((started, failures, call)) = answers.next().await {
+                report.record_request(started, failures.is_empty());
+                if failures.iter().map(|failure| failure.rows.len()).sum::<usize>() < call.rows.len() {
+                    report.record_progress();
+                }
+                let errors =
+                    failures.into_iter().filter_map(|failure| self.classify(&call, failure, &mut calls, report));
+                worst = worst.into_iter().chain(errors).max_by_key(|error| error.needs_operator);
+            }
+        }
+        worst.map_or(Ok(()), Err)
+    }
+
+    /// Sorts failed rows into the dead, those to send `now`, and those that wait for the error that it returns.
+    fn classify(
+        &mut self,
+        call: &Call,
+        FailedRows { rows, error }: FailedRows,
+        now: &mut Vec<Call>,
+        report: &mut Report<'_>,
+    ) -> Option<sinks::Error> {
+        let is_chosen_table = call.table != self.sink.table;
+        match &error {
+            Error::Rejected(reason) => {
+                match rows[..] {
+                    [index] => report.reject(call.sequences[index], reason),
+                    _ => now.extend(rows.chunks(rows.len().div_ceil(2).max(1)).map(|half| call.part(half))),
+                }
+                return None;
+            }
+            Error::MissingTable if is_chosen_table => self.record_missing(&call.table, None),
+            Error::MissingFamilies(families) => {
+                for family in families {
+                    // A table that the event chose is its fault even if it merely lacks a configured family.
+                    if is_chosen_table || !self.sink.families.contains(family) {
+                        self.record_missing(&call.table, Some(family));
+                    }
+                }
+            }
+            _ => {}
+        }
+        let is_alive = |&index: &usize| {
+            !self.reject_if_misplaced(&call.table, call.rows.get(index), call.sequences[index], report)
+        };
+        let alive: Vec<usize> = rows.into_iter().filter(is_alive).collect();
+        (!alive.is_empty()).then(|| {
+            self.waiting.push(call.part(&alive));
+            self.sink.describe(&call.table, &error)
+        })
+    }
+
+    fn record_missing(&mut self, table: &str, family: Option<&str>) {
+        if self.missing.insert((table.to_owned(), family.map(Into::into))) {
+            self.sink.record_missing(table, family);
+        }
+    }
+
+    fn reject_if_misplaced(&self, table: &str, row: Row<'_>, sequence: u64, report: &mut Report<'_>) -> bool {
+        if self.missing.is_empty() {
+            return false;
+        }
+        let families = row.cells().map(|cell| Some(String::from_utf8_lossy(cell.family).into_owned()));
+        let reason = match [None]
+            .into_iter()
+            .chain(families)
+            .find(|family| self.missing.contains(&(table.to_owned(), family.clone())))
+        {
+            None => return false,
+            Some(None) => format!("the table {table} does not exist"),
+            Some(Some(family)) => format!("the table {table} has no column family {family:?}"),
+        };
+        report.reject(sequence, &reason);
+        true
+    }
+
+    fn without_the_dead(&self, mut tables: Vec<TableRows>, report: &mut Report<'_>) -> Vec<TableRows> {
+        let dead: HashSet<u64> = report.rejected.iter().map(|dead| dead.sequence).collect();
+        for TableRows { table, rows, tags } in &mut tables {
+            let is_alive = |index: &usize| {
+                !dead.contains(&tags[*index])
+                    && !self.reject_if_misplaced(table, rows.get(*index), tags[*index], report)
+            };
+            let alive: Vec<usize> = (0..rows.len()).filter(is_alive).collect();
+            (*rows, *tags) = (rows.select(alive.iter().copied()), alive.iter().map(|index| tags[*index]).collect());
+        }
+        tables.retain(|table| !table.rows.is_empty());
+        tables
+    }
+
+    /// Adds the batch to the serializer's counter, at least once.
+    async fn increment_counter(&self, report: &Report<'_>) -> Result<(), sinks::Error> {
+        let (sink, written) = (&self.sink, self.rows - report.rejected.len());
+        let Some(counter) = sink.serializer.counter().filter(|_| written > 0) else { return Ok(()) };
+        let started = Instant::now();
+        let result = sink.client().increment(&sink.table, &counter, written as i64).await;
+        report.record_request(started, result.is_ok());
+        result.map_err(|error| sink.describe(&sink.table, &error))
+    }
+}

@@ -1,0 +1,91 @@
+//! From a request's head to its answer.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::Response;
+use futures_util::FutureExt;
+use hyper::Request;
+use hyper::body::{Body, Incoming};
+use hyper::service::service_fn;
+use opentelemetry::propagation::Extractor;
+
+use super::Http;
+use super::answer::{self, Refused};
+use super::body::{self, Compression};
+use super::upload::Upload;
+use crate::process::http;
+use crate::process::listener::Capacity;
+use crate::sources::{Context, Taken};
+use crate::telemetry::traces::Span;
+
+pub(super) async fn serve(mut context: Context) {
+    let (listener, context) = (context.listener.take().expect("it has an address"), Arc::new(context));
+    let served = context.clone();
+    let service = service_fn(move |request| handle(served.clone(), request).map(Ok));
+    let tls = || Http::current(context.intake.source().as_deref()).ok().and_then(|(_, access)| access.tls());
+    http::serve(listener, service, Capacity::for_sources(), tls, context.stop.clone()).await;
+}
+
+async fn handle(context: Arc<Context>, request: Request<Incoming>) -> Response {
+    let started = Instant::now();
+    let (head, mut body) = request.into_parts();
+    let mut span = Span::request(&context.name, &TraceHeaders(&head.headers));
+    let answer = take(&context, &head, &mut body, &mut span).await;
+
+    let mut response = answer::respond(&answer, &context.overflow);
+    // The cause of a 4xx can quote the request.
+    let cause = answer.as_ref().err().filter(|refused| refused.status.is_server_error()).map(Refused::cause);
+    if answer.is_err() {
+        Box::pin(body::discard(body, &head.headers)).await;
+    }
+    if !context.intake.is_ready() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    cause.iter().for_each(|cause| span.fail(cause));
+    span.record("http.response.status_code", response.status().as_u16().into());
+    context.intake.count_answer(response.status().as_u16(), cause, started);
+    response
+}
+
+async fn take(context: &Context, head: &Parts, body: &mut Incoming, span: &mut Span) -> Result<Taken, Refused> {
+    let (source, header) = (context.intake.source(), |name| head.headers.get(name));
+    let (http, access) = Http::current(source.as_deref())?;
+    if !access.admits(header(header::AUTHORIZATION).map(HeaderValue::as_bytes)) {
+        return Err(Refused::new(StatusCode::UNAUTHORIZED, "send a valid token as `Authorization: Bearer TOKEN`"));
+    }
+    // Flume takes events by GET too.
+    let carries_events = !body.is_end_stream() || head.uri.query().is_some();
+    if head.method != Method::POST && !(head.method == Method::GET && carries_events) {
+        return Err(Refused::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "POST events here; the probes are on the metrics port",
+        ));
+    }
+    let _under_way = context.intake.begin()?;
+    let max_bytes = http.options.max_request_bytes;
+    let idempotency_key = head.headers.get("idempotency-key").filter(|key| !key.is_empty());
+    let upload = Upload {
+        compression: Compression::of(&head.headers)?,
+        body: body::read(body, max_bytes, &context.overflow).await?,
+        max_bytes,
+        content_type: header(header::CONTENT_TYPE).cloned(),
+        idempotency_key: idempotency_key.map(|key| (context.name.clone(), key.clone())),
+        uri: head.uri.clone(),
+    };
+    Ok(context.intake.take(Arc::new(upload), span).await?)
+}
+
+struct TraceHeaders<'a>(&'a HeaderMap);
+
+impl Extractor for TraceHeaders<'_> {
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.to_str().ok()
+    }
+
+    fn keys(&self) -> Vec<&str> {
+        self.0.keys().map(|name| name.as_str()).collect()
+    }
+}
