@@ -10,14 +10,14 @@ COPY Cargo.toml Cargo.lock ./
 # Cargo refuses a manifest that names files which are not there.
 RUN sed -i -E '/^\[\[(test|bench|example)\]\]/,/^$/d' Cargo.toml \
     && mkdir src && touch src/lib.rs && echo 'fn main() {}' >src/main.rs \
-    && cargo build --release --locked --bin millrace
+    && cargo build --profile dist --locked --bin millrace
 
 FROM dependencies AS build
 COPY src src
 # Cargo goes by modification times, and the real files may be older than the empty ones.
 RUN touch src/lib.rs src/main.rs \
-    && cargo build --release --locked --bin millrace \
-    && cp target/release/millrace /millrace
+    && cargo build --profile dist --locked --bin millrace \
+    && cp target/dist/millrace /millrace
 
 FROM ${BUILD_IMAGE} AS root
 COPY --from=build /millrace /image/usr/local/bin/millrace

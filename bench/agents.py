@@ -16,7 +16,7 @@ from pathlib import Path
 from workloads import FAMILY, MORPHLINE, Options, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
-MILLRACE = os.environ.get("MILLRACE", str(ROOT / "target/release/millrace"))
+MILLRACE = os.environ.get("MILLRACE", str(ROOT / "target/dist/millrace"))
 
 
 def free_port() -> int:

@@ -74,6 +74,17 @@ class Chart(unittest.TestCase):
         self.assertEqual(moved["Service/millrace"]["spec"]["ports"], [{"name": "web", "port": 6000}])
         self.assertEqual(moved["NetworkPolicy/millrace"]["spec"]["ingress"][0]["ports"], [{"port": 6000}])
 
+    def test_other_types_of_source_and_sink_get_only_the_ports_and_options_that_they_have(self) -> None:
+        sources = {"web": None, "lines": {"type": "netcat", "port": 4444}, "numbers": {"type": "seq"}}
+        manifests = render({"config": {"sources": sources, "sinks": {"log": {"type": "logger"}}}})
+        ports = [{"name": "lines", "port": 4444}, {"name": "web", "port": 5140}]
+        self.assertEqual(manifests["Service/millrace"]["spec"]["ports"], ports)
+
+        manifests = render(with_source({"type": "seq"}, auth={"secretName": "tokens"}))
+        self.assertEqual(config_of(manifests)["sources"]["web"], {"type": "seq", "ack": "disk"})
+        self.assertNotIn("Service/millrace", manifests)
+        self.assertTrue(all(rule["ports"] for rule in manifests["NetworkPolicy/millrace"]["spec"]["ingress"]))
+
     def test_an_empty_list_of_senders_does_not_admit_everybody(self) -> None:
         peers = render({"networkPolicy": {"ingestFrom": []}})["NetworkPolicy/millrace"]["spec"]["ingress"][0]["from"]
         self.assertEqual(
@@ -130,6 +141,7 @@ class Chart(unittest.TestCase):
             (with_source({"ack": "Disk"}) | temporary, "web has `ack: disk` on a temporary volume"),
             (with_source({"ack": "disk"}, mode="sidecar"), "sidecar.dataVolume"),
             (with_source({"listen": 5141}), "a port of its own"),
+            (with_source({"type": "netcat", "port": 4444}, auth={"secretName": "tokens"}), "leave this port open"),
             (with_source({"listen": "${env:PORT}"}), "must know the port"),
             (with_source({"interceptors": [{"value": 2**53 + 1}]}), "config.sources.web.interceptors.0.value"),
             (REAL | {"autoscaling": {"enabled": True}}, "autoscaling needs"),

@@ -142,7 +142,7 @@ impl Drain {
             most = result.pending.max(most);
             if has_bar {
                 let done = "#".repeat(((most - result.pending) * BAR_WIDTH / most) as usize);
-                let trouble = if result.troubles.is_empty() { "" } else { ", HBase is not taking writes" };
+                let trouble = if result.troubles.is_empty() { "" } else { ", a sink is not taking writes" };
                 eprint!("[{done:-<0$}] {1} pending{trouble}", BAR_WIDTH as usize, result.pending);
             }
             std::thread::sleep(LOOK_EVERY);

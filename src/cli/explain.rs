@@ -93,7 +93,7 @@ fn print_explanation(out: &mut impl Write, number: u64, explanation: &Explanatio
 
 fn print_step(out: &mut impl Write, step: &Step) -> io::Result<()> {
     let has_body = step.body != Content::default();
-    let verdict = match step.outcome {
+    let summary = match step.outcome {
         Outcome::Dropped => paint(ODD, "dropped"),
         Outcome::Skipped => paint(ODD, "skipped"),
         Outcome::Failed => paint(BAD, format!("dead letter: {}", escape(step.reason.as_deref().unwrap_or_default()))),
@@ -103,7 +103,7 @@ fn print_step(out: &mut impl Write, step: &Step) -> io::Result<()> {
         Outcome::Passed if step.set.is_empty() && step.removed.is_empty() && !has_body => paint(DIM, "no change"),
         Outcome::Passed => String::new(),
     };
-    writeln!(out, "{}", format!("  {}  {verdict}", step.stage).trim_end())?;
+    writeln!(out, "{}", format!("  {}  {summary}", step.stage).trim_end())?;
     for (name, value) in &step.set {
         writeln!(out, "    {} {} = {}", paint(GOOD, '+'), escape(name), escape(value.as_str().unwrap_or_default()))?;
     }

@@ -105,11 +105,11 @@ fn print_ledger(
     out: &mut impl Write,
     Ledger { sources, sinks, carried_over, pending, unaccounted }: &Ledger,
 ) -> io::Result<()> {
-    let verdict = match unaccounted {
+    let summary = match unaccounted {
         0 => paint(GOOD, "in balance"),
         _ => paint(ODD, format!("off by {unaccounted}; under load that is a batch between two counters")),
     };
-    writeln!(out, "ledger         {verdict}")?;
+    writeln!(out, "ledger         {summary}")?;
     writeln!(
         out,
         "  {} received = {} accepted + {} filtered + {} skipped + {} dead-lettered",

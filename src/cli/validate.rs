@@ -97,10 +97,10 @@ async fn check(config: &SinkConfig) -> SinkCheck {
 
 impl SinkCheck {
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let verdict = self.error.as_ref().map_or_else(|| paint(GOOD, "ok"), |error| paint(BAD, escape(error)));
+        let summary = self.error.as_ref().map_or_else(|| paint(GOOD, "ok"), |error| paint(BAD, escape(error)));
         let destination =
             self.hbase.as_ref().zip(self.table.as_ref()).map(|(at, table)| format!("{at}, table {table}"));
-        writeln!(out, "sink {} ({}): {verdict}", self.sink, destination.as_deref().unwrap_or(self.r#type))?;
+        writeln!(out, "sink {} ({}): {summary}", self.sink, destination.as_deref().unwrap_or(self.r#type))?;
         if !self.statements.is_empty() {
             writeln!(out, "  in `hbase shell`, run:")?;
         }

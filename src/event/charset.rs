@@ -75,7 +75,7 @@ impl Charset {
         let (charset, bytes) = self.resolve_byte_order(bytes);
         let utf32 = char::from_u32;
         match charset {
-            Self::Utf8 => decode_stream(encoding_rs::UTF_8, bytes, on_invalid),
+            Self::Utf8 => decode_utf8(bytes, on_invalid),
             Self::Utf16 | Self::Utf16Be => decode_stream(UTF_16BE, bytes, on_invalid),
             Self::Utf16Le => decode_stream(UTF_16LE, bytes, on_invalid),
             Self::Utf32 | Self::Utf32Be => decode_units(bytes, |unit| utf32(u32::from_be_bytes(unit)), on_invalid),
@@ -107,6 +107,19 @@ impl Charset {
             },
         })
     }
+}
+
+fn decode_utf8(bytes: &[u8], mut on_invalid: impl FnMut(&[u8], &mut String)) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(bytes).unwrap_or_else(|| {
+        let mut text = String::new();
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            if !chunk.invalid().is_empty() {
+                on_invalid(chunk.invalid(), &mut text);
+            }
+        }
+        text.into()
+    })
 }
 
 fn decode_stream<'a>(

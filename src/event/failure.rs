@@ -7,7 +7,7 @@ pub enum Stage<'a> {
     Interceptor { source: &'a str, name: &'a str },
     Selector { source: &'a str },
     Serializer { sink: &'a str },
-    HBase { sink: &'a str },
+    Destination { sink: &'a str },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
@@ -24,7 +24,7 @@ impl fmt::Display for Stage<'_> {
             Self::Interceptor { source, name } => write!(f, "sources.{source}.interceptors.{name}"),
             Self::Selector { source } => write!(f, "sources.{source}.selector"),
             Self::Serializer { sink } => write!(f, "sinks.{sink}.serializer"),
-            Self::HBase { sink } => write!(f, "sinks.{sink}.hbase"),
+            Self::Destination { sink } => write!(f, "sinks.{sink}.hbase"),
         }
     }
 }

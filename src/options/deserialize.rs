@@ -1,4 +1,4 @@
-//! A serde deserializer for [`Node`]s that finds every fault. Serde stops at the first, so reading starts over after
+//! A serde deserializer for [`Node`]s that finds every error. Serde stops at the first, so reading starts over after
 //! each one with the faulty value left out.
 
 use std::cell::RefCell;

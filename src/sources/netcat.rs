@@ -58,7 +58,7 @@ pub(super) fn build(options: Options, section: &Section<'_>, (): &()) -> Option<
     if charset.encode("\n").is_ok_and(|end| *end != *b"\n") {
         section.get("encoding").error(format!("{charset} does not end a line with one byte; use one such as UTF-8"));
     }
-    let host = section.get("bind").check(options.bind.unwrap_or_default().parse::<Address>())?.host;
+    let host = section.get("bind").check(options.bind.as_deref().unwrap_or("127.0.0.1").parse::<Address>())?.host;
     let address = Address { host, port: None }.or(&Address::loopback(options.port));
     Some(Arc::new(Netcat {
         address,

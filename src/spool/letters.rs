@@ -21,7 +21,7 @@ use crate::process::memory::Charge;
 
 const LETTER_FILES: Series = Series("letters");
 /// Room held back for letters. On a full disk, a sink could otherwise never get past a bad event to free some.
-const BALLAST: &str = "ballast";
+const RESERVE_FILE: &str = "ballast";
 const SUMMARY_BYTES: u64 = Header::size(0) as u64;
 
 #[derive(Default)]
@@ -198,7 +198,7 @@ impl Spool {
             // Holding the writer keeps requests from taking the room first.
             let mut writer = self.writer.lock().unwrap();
             self.release_newest_segment(&mut writer);
-            disk.remove(BALLAST).and_then(|()| append())
+            disk.remove(RESERVE_FILE).and_then(|()| append())
         });
         self.publish(&letters);
         appended?;
@@ -344,8 +344,8 @@ impl Spool {
 
     pub(super) fn write_ballast(&self) {
         let bytes = self.limits().letter_file_bytes();
-        if !self.disk.open(BALLAST).and_then(|file| file.size()).is_ok_and(|size| size >= bytes) {
-            _ = write_durably(&*self.disk, BALLAST, &vec![0; bytes as usize]);
+        if !self.disk.open(RESERVE_FILE).and_then(|file| file.size()).is_ok_and(|size| size >= bytes) {
+            _ = write_durably(&*self.disk, RESERVE_FILE, &vec![0; bytes as usize]);
         }
     }
 }

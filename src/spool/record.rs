@@ -48,7 +48,7 @@ pub fn encode_with_origin(
         Stage::Interceptor { source, name } => (2, Some([source, name, reason])),
         Stage::Selector { source } => (3, Some([source, "", reason])),
         Stage::Serializer { sink } => (4, Some([sink, "", reason])),
-        Stage::HBase { sink } => (5, Some([sink, "", reason])),
+        Stage::Destination { sink } => (5, Some([sink, "", reason])),
     });
     let (flags, body_text, raw_body) = match event.body {
         Body::Text(text) => (0, text, &[][..]),
@@ -139,7 +139,7 @@ impl<'a> Packed<'a> {
                     2 => Stage::Interceptor { source: owner, name },
                     3 => Stage::Selector { source: owner },
                     4 => Stage::Serializer { sink: owner },
-                    5 => Stage::HBase { sink: owner },
+                    5 => Stage::Destination { sink: owner },
                     _ => return None,
                 };
                 Some(Failure { stage, reason })

@@ -143,7 +143,7 @@ fn a_morphline_is_looked_for_in_the_working_directory_and_then_beside_the_file()
 
 #[test]
 fn nothing_is_printed_for_a_file_that_cannot_run() {
-    let server = prepare([AGENT, "a1.sinks.k1.type = logger"].concat());
+    let server = prepare([AGENT, "a1.sinks.k1.type = hdfs"].concat());
     for (file, cause) in [("flume.conf", "flume.conf:12: error: a1.sinks.k1.type"), (CONFIG, "not a Flume properties")]
     {
         let output = server.command(&["import", file]);

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Server, json_lines};
+use crate::support::{Server, exchange, json_lines};
 use crate::{AGENT, EMBEDDED, import, prepare, stderr, stdout};
 
 const EVENT: &str = r#"[{"body": "hello"}]"#;
@@ -51,6 +51,21 @@ fn an_edit_is_reloaded_and_a_bad_one_changes_nothing_even_after_a_restart() {
     assert_eq!(server.post(EVENT).status, 200);
     assert!(server.stop().success());
     assert_eq!(scan(&server, "events").iter().filter(|cell| cell["column"] == "d:line").count(), 2);
+}
+
+#[test]
+fn an_agent_from_netcat_to_the_log_runs_and_imports() {
+    let mut server = prepare(
+        "a1.sources = r1\na1.sinks = k1\na1.channels = c1\n\
+         a1.sources.r1.type = netcat\na1.sources.r1.bind = localhost\na1.sources.r1.port = 44444\n\
+         a1.sources.r1.channels = c1\na1.channels.c1.type = memory\n\
+         a1.sinks.k1.type = logger\na1.sinks.k1.channel = c1\n",
+    );
+    server.launch();
+    assert_eq!(exchange(&server.ingest, "Hello world!\r\n"), "OK\n");
+    server.wait_for_log(r"Hello world!\\x0D");
+    let imported = import(&server, &[]);
+    assert_eq!([&imported["sources"]["r1"]["type"], &imported["sinks"]["c1"]["type"]], ["netcat", "logger"]);
 }
 
 #[test]

@@ -133,22 +133,12 @@ fn the_kubelets_swap_changes_all_files_in_one_reload() {
 #[test]
 fn settings_that_need_a_restart_are_named_and_the_rest_applies() {
     let server = Server::start(&config("one"));
-    let with_source = config("two").replace("sinks:", "  extra: {listen: 0}\nsinks:");
-    server.write(CONFIG, with_source + "dataDir: elsewhere\n");
+    server.write(CONFIG, config("two") + "dataDir: elsewhere\n");
     server.wait_for_reloads("success", 1);
     let warnings = server.log_lines("these settings need a restart; the rest is in force");
-    assert_eq!(warnings[0]["settings"], "the new source extra, dataDir");
+    assert_eq!(warnings[0]["settings"], "dataDir");
     assert_eq!(server.version(), "two");
     assert!(!server.path("elsewhere").exists());
-}
-
-#[test]
-fn removing_a_source_that_listens_is_refused() {
-    let server = Server::start(&config("one"));
-    server.write(CONFIG, config("two").replace("http:", "web:"));
-    server.wait_for_reloads("failure", 1);
-    server.wait_for_log("the source http is listening");
-    assert_eq!(server.version(), "one");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod config_map;
 mod files;
 mod restart;
 mod sinks;
+mod sources;
 
 use std::fs;
 use std::os::unix::fs::symlink;

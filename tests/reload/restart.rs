@@ -137,7 +137,7 @@ fn a_configuration_whose_port_cannot_be_bound_is_not_saved() {
 }
 
 #[test]
-fn a_reload_is_saved_only_if_its_listeners_are_those_that_run() {
+fn a_reload_is_saved_once_its_listeners_run() {
     let mut server = Server::start(&config("one"));
     server.write(CONFIG, config("two").replace("sinks:", "  more: {listen: 0}\nsinks:"));
     server.wait_for_reloads("success", 1);
@@ -145,7 +145,7 @@ fn a_reload_is_saved_only_if_its_listeners_are_those_that_run() {
     server.kill();
     server.write(CONFIG, bad_config());
     server.launch();
-    assert_eq!(server.version(), "one");
+    assert_eq!(server.version(), "two");
 }
 
 #[test]

@@ -9,10 +9,12 @@ mod delivery;
 mod ingest;
 mod limits;
 mod memory;
+mod netcat;
 mod panics;
 mod raw;
 mod records;
 mod room;
+mod small_parts;
 mod stopping;
 mod stored_data;
 

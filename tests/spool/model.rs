@@ -21,7 +21,7 @@ const MAX_BYTES: u64 = 4096;
 /// A crash in a replay or a compaction can leave two copies of a file's worth.
 const CRASH_LEFTOVERS: u64 = 512;
 const STEPS: usize = 40;
-const FAILURE: Failure<'_> = Failure { stage: Stage::HBase { sink: "a" }, reason: "bad" };
+const FAILURE: Failure<'_> = Failure { stage: Stage::Destination { sink: "a" }, reason: "bad" };
 
 #[derive(Clone)]
 struct Request {

@@ -21,7 +21,7 @@ proptest! {
         let charset = [Charset::Utf8, Charset::Utf16, "Shift_JIS".parse().unwrap()][charset];
         let event = Event::new(headers.iter().map(|(name, value)| (&name[..], &value[..])), Body::new(&bytes, charset));
         let (source, sink) = (&text[..], &text[..]);
-        let stages = [Stage::Decode { source }, Stage::Interceptor { source, name: "n" }, Stage::Selector { source }, Stage::Serializer { sink }, Stage::HBase { sink }];
+        let stages = [Stage::Decode { source }, Stage::Interceptor { source, name: "n" }, Stage::Selector { source }, Stage::Serializer { sink }, Stage::Destination { sink }];
         let failure = stages.get(stage).map(|&stage| Failure { stage, reason: "why" });
         let origin = identity.map(|(run, number, accepted_at)| Origin { identity: Identity { run, number, accepted_at }, host: &text });
         let mut encoded = Vec::new();

@@ -36,7 +36,7 @@ fn share(channel: &Channel, is_optional: bool) -> ChannelShare {
 
 fn letter(channel: &Channel, body: &str) -> LetterBatch {
     let (mut batch, failure) =
-        (LetterBatch::default(), Failure { stage: Stage::HBase { sink: "events" }, reason: "bad" });
+        (LetterBatch::default(), Failure { stage: Stage::Destination { sink: "events" }, reason: "bad" });
     batch.push(&Letter {
         origin: Default::default(),
         processed_at: 0,

@@ -3,6 +3,8 @@
 pub mod load;
 
 use std::fs::{self, File};
+use std::io::Write;
+use std::net::{Shutdown, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -24,6 +26,8 @@ pub struct Server {
     /// The arguments that come before the listeners' flags.
     pub arguments: Vec<String>,
     pub variables: Vec<(String, String)>,
+    /// Without it, sources listen where the configuration says.
+    pub has_listen_flag: bool,
     process: Option<Child>,
 }
 
@@ -80,6 +84,16 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// Sends `bytes` over TCP, ends the stream, and returns all that comes back.
+pub fn exchange(address: &str, bytes: impl AsRef<[u8]>) -> String {
+    let (stream, bytes) = (TcpStream::connect(address).unwrap(), bytes.as_ref());
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| (&stream).write_all(bytes).and_then(|()| stream.shutdown(Shutdown::Write)));
+        std::io::read_to_string(&stream).unwrap()
+    })
+}
+
 pub fn json_lines(bytes: &[u8]) -> Vec<Value> {
     str::from_utf8(bytes).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
@@ -101,6 +115,7 @@ impl Server {
             admin: any_port(),
             arguments: ["run", "-c", CONFIG].map(Into::into).into(),
             variables: Vec::new(),
+            has_listen_flag: true,
             process: None,
         };
         server.write(CONFIG, config);
@@ -131,7 +146,9 @@ impl Server {
             "--admin-listen",
             &self.admin,
         ]);
-        command.args(["--listen", if has_one_source { &self.ingest } else { "127.0.0.1:0" }]);
+        if self.has_listen_flag {
+            command.args(["--listen", if has_one_source { &self.ingest } else { "127.0.0.1:0" }]);
+        }
         command.current_dir(self.directory.path()).envs(self.variables.clone()).stdin(Stdio::null()).stderr(log);
         let sources_before = self.log_lines("taking events").len();
         self.process = Some(command.spawn().unwrap());
@@ -140,9 +157,15 @@ impl Server {
             (self.log_lines("ready").len() > launches).then_some(())
         });
         let address = |line: &Value| line["address"].as_str().unwrap().to_owned();
-        self.ingest = address(&self.log_lines("taking events")[sources_before]);
+        self.ingest = self.log_lines("taking events").get(sources_before).map(address).unwrap_or_default();
         self.metrics = address(self.log_lines("serving metrics").last().unwrap());
         self.admin = address(self.log_lines("serving the console").last().unwrap());
+    }
+
+    /// Where a source last began to listen.
+    pub fn address_of(&self, source: &str) -> String {
+        let line = self.log_lines("taking events").into_iter().rfind(|line| line["source"] == source).unwrap();
+        line["address"].as_str().unwrap().to_owned()
     }
 
     pub fn pid(&self) -> u32 {

@@ -18,7 +18,7 @@
 {{- if or .Values.configFile.ports .Values.configFile.agent }}{{ fail "configFile.ports and configFile.agent need configFile.name" }}{{ end }}
 {{- if hasKey .Values.files "millrace.yaml" }}{{ fail "files has a millrace.yaml; to use it, set configFile.name" }}{{ end }}
 {{- $usesKerberos := false }}
-{{- range .Values.config.sinks }}{{ $usesKerberos = or $usesKerberos (hasKey .hbase "kerberos") }}{{ end }}
+{{- range .Values.config.sinks }}{{ $usesKerberos = or $usesKerberos (hasKey (.hbase | default dict) "kerberos") }}{{ end }}
 {{- if and .Values.kerberos.secretName (not $usesKerberos) }}
 {{- fail "kerberos.secretName is set, and no sink has hbase.kerberos; an empty one will do" }}
 {{- end }}

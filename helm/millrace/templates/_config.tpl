@@ -26,17 +26,26 @@
 {{ .Values.configFile.name | default "millrace.yaml" }}
 {{- end }}
 
-{{/* Each source's port, as JSON. */}}
+{{/* Takes a source, which may be null. */}}
+{{- define "millrace.isHttp" -}}
+{{- $type := get (. | default dict) "type" | default "http" | toString | lower }}
+{{- if or (eq $type "http") (hasSuffix ".httpsource" $type) }}true{{ end }}
+{{- end }}
+
+{{/* The port of each source that listens, as JSON. */}}
 {{- define "millrace.ports" -}}
 {{- $ports := deepCopy .Values.configFile.ports }}
 {{- range $name, $source := .Values.config.sources }}
-{{- $listen := toString (get ($source | default dict) "listen") }}
+{{- $key := empty (include "millrace.isHttp" $source) | ternary "port" "listen" }}
+{{- $listen := toString (get ($source | default dict) $key) }}
 {{- if hasSuffix "}" $listen }}
-{{- fail (printf "config.sources.%s.listen: the chart must know the port, so write it without a variable" $name) }}
+{{- fail (printf "config.sources.%s.%s: the chart must know the port, so write it without a variable" $name $key) }}
 {{- end }}
+{{- if or $listen (eq $key "listen") }}
 {{- $_ := set $ports $name (regexFind "(^|:)[0-9]+$" $listen | trimPrefix ":" | default "5140" | atoi) }}
 {{- end }}
-{{- $ports | default (dict "http" 5140) | toJson }}
+{{- end }}
+{{- if or $ports .Values.config.sources }}{{ toJson $ports }}{{ else }}{"http":5140}{{ end }}
 {{- end }}
 
 {{/* The ordinals of this release's volumes that no pod uses, as JSON. */}}
@@ -74,24 +83,29 @@ events:
 {{- $config := deepCopy .Values.config }}
 {{- $secrets := "/var/run/secrets/millrace" }}
 
-{{- $given := dict "ack" (eq (include "millrace.isPersistent" .) "true" | ternary "disk" "hbase") }}
+{{- $ack := dict "ack" (eq (include "millrace.isPersistent" .) "true" | ternary "disk" "hbase") }}
+{{- $access := dict }}
 {{- if .Values.tls.secretName }}
 {{- $tls := dict "certFile" (print $secrets "/tls/tls.crt") "keyFile" (print $secrets "/tls/tls.key") }}
 {{- if .Values.tls.verifyClients }}{{ $_ := set $tls "clientCaFile" (print $secrets "/tls/ca.crt") }}{{ end }}
-{{- $_ := set $given "tls" $tls }}
+{{- $_ := set $access "tls" $tls }}
 {{- end }}
 {{- if .Values.auth.secretName }}
-{{- $_ := set $given "bearerTokenFile" (print $secrets "/auth/" .Values.auth.key) }}
+{{- $_ := set $access "bearerTokenFile" (print $secrets "/auth/" .Values.auth.key) }}
 {{- end }}
 {{- $sources := dict }}
 {{- range $name, $source := $config.sources | default (dict "http" dict) }}
-{{- $_ := set $sources $name (merge ($source | default dict) (deepCopy $given)) }}
+{{- $isHttp := include "millrace.isHttp" $source }}
+{{- if and $access (not $isHttp) (hasKey $source "port") }}
+{{- fail (printf "config.sources.%s: tls and auth protect http sources only, and would leave this port open" $name) }}
+{{- end }}
+{{- $_ := set $sources $name (merge ($source | default dict) (deepCopy $ack) (empty $isHttp | ternary dict (deepCopy $access))) }}
 {{- end }}
 {{- $_ := set $config "sources" $sources }}
 
 {{- $_ := set $config "sinks" ($config.sinks | default (include "millrace.trialSinks" . | fromYaml)) }}
 {{- range $config.sinks }}
-{{- if and $.Values.kerberos.secretName (hasKey .hbase "kerberos") }}
+{{- if and $.Values.kerberos.secretName (hasKey (.hbase | default dict) "kerberos") }}
 {{- $keytab := dict "keytab" (print $secrets "/kerberos/" $.Values.kerberos.key) }}
 {{- $_ := set .hbase "kerberos" (merge (.hbase.kerberos | default dict) $keytab) }}
 {{- end }}

@@ -37,9 +37,6 @@ env:
       fieldRef:
         fieldPath: metadata.{{ $field }}
   {{- end }}
-  # Nothing reads this. Listeners change only with a restart, and a new value brings one about.
-  - name: SOURCE_PORTS
-    value: {{ toJson $ports | squote }}
   {{- include "millrace.env" . | nindent 2 }}
 ports:
   {{- if $isService }}

@@ -11,6 +11,8 @@ spec:
       {{- include "millrace.selectorLabels" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
+    {{- /* A rule with no ports would open all of them. */}}
+    {{- if include "millrace.ports" . | fromJson }}
     - ports:
         {{- range include "millrace.ports" . | fromJson }}
         - port: {{ int . }}
@@ -24,6 +26,7 @@ spec:
             matchLabels:
               {{- include "millrace.releaseLabels" . | nindent 14 }}
               app.kubernetes.io/component: test
+    {{- end }}
     - ports:
         - port: {{ int .Values.monitoring.port }}
       {{- with .Values.networkPolicy.metricsFrom }}

@@ -1,4 +1,5 @@
 {{- if include "millrace.isService" . -}}
+{{- if include "millrace.ports" . | fromJson -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -19,6 +20,7 @@ spec:
       port: {{ int $port }}
     {{- end }}
 ---
+{{ end -}}
 # Keeps the metrics off the Service above, which may be a load balancer.
 apiVersion: v1
 kind: Service

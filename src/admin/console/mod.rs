@@ -38,7 +38,7 @@ const FILES: &[(&str, &str)] = with_contents![
     "scripts/playground/editor.js",
     "scripts/playground/files.js",
     "scripts/playground/input.js",
-    "scripts/playground/story.js",
+    "scripts/playground/explanation.js",
     "scripts/playground/tap.js",
     "scripts/playground/test-maker.js",
     "scripts/playground/test-yaml.js",

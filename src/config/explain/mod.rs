@@ -44,7 +44,7 @@ impl std::fmt::Display for Unreadable {
     }
 }
 
-/// The stories of the first `limit` events, and how many events there are. `first` is the first one's identity.
+/// The explanations of the first `limit` events, and how many events there are. `first` is the first one's identity.
 pub fn explain(
     config: &Config,
     source: &SourceConfig,

@@ -1,4 +1,4 @@
-//! One connection. While it has requests, hyper serves it under a lease. Between them it rests, without hyper's buffers,
+//! One connection. While it has requests, hyper serves it under a lease. Between them it is idle, without hyper's buffers,
 //! so that thousands of idle connections cost little.
 
 use std::convert::Infallible;

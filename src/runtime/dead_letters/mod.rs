@@ -62,12 +62,12 @@ pub fn visit(
 }
 
 pub fn groups(spool: &Spool, matcher: &mut Matcher) -> io::Result<Groups> {
-    let mut tally = groups::GroupCounter::default();
+    let mut counter = groups::GroupCounter::default();
     visit(spool, matcher, 0, |letter| {
-        tally.add(letter, letter.failure);
+        counter.add(letter, letter.failure);
         ControlFlow::Continue(())
     })?;
-    Ok(tally.finish())
+    Ok(counter.finish())
 }
 
 /// Adds those that go to `count`, as they go.

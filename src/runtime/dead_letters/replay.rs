@@ -228,7 +228,7 @@ fn destination(
 ) -> Result<Destination, &'static str> {
     let config = snapshot.config();
     let (name, failed) = match letter.failure.stage {
-        Stage::Serializer { .. } | Stage::HBase { .. } => {
+        Stage::Serializer { .. } | Stage::Destination { .. } => {
             let sink = snapshot.sinks.iter().position(|sink| sink.handle.channel.id == letter.channel);
             return sink.map(Destination::Sink).ok_or("its sink is gone; restore it, or name it in `renamedFrom`");
         }

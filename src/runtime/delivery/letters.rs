@@ -30,7 +30,7 @@ pub(super) fn store_for_sink(
     let sink = &handle.channel.name();
     let failure_of = |spooled: &Spooled<'_>| {
         let dead = &dead[dead.binary_search_by_key(&spooled.sequence, |dead| dead.sequence).ok()?];
-        let stage = if dead.by_destination { Stage::HBase { sink } } else { Stage::Serializer { sink } };
+        let stage = if dead.by_destination { Stage::Destination { sink } } else { Stage::Serializer { sink } };
         Some(Failure { stage, reason: &dead.reason })
     };
     reader.skip_to(dead[0].sequence);
@@ -44,7 +44,7 @@ pub(super) fn store_for_sink(
 
 /// Moves events that were dead letters on arrival. They share their request's frame, which makes it all or nothing.
 pub async fn move_dead_letters(spool: Arc<Spool>, stop: CancellationToken) {
-    let channel = spool.channel(DEAD_LETTER_CHANNEL).expect("a spool has a letter lane");
+    let channel = spool.channel(DEAD_LETTER_CHANNEL).expect("a spool has a channel for letters");
     let (mut kept_reader, mut failures) = (None, 0);
     while !stop.is_cancelled() {
         if channel.pending() == 0 && failures == 0 {

@@ -1,5 +1,5 @@
 //! Which interceptors a dead letter has passed. A letter names only the stage that failed, so the data directory keeps
-//! the line-ups that have been in force, with their times.
+//! the chains that have been in force, with their times.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
@@ -57,7 +57,7 @@ impl History {
                 snapshots: vec![],
             });
         }
-        let (newest, earlier) = self.generations.split_last_mut().expect("an era has begun");
+        let (newest, earlier) = self.generations.split_last_mut().expect("a generation has begun");
         newest.snapshots.retain(|other| other.strong_count() > 0);
         newest.snapshots.push(Arc::downgrade(snapshot));
         // Those of earlier runs ended before this one began.

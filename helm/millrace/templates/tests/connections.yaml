@@ -34,7 +34,8 @@ spec:
           # A Service routes a moment after its pods are ready.
           soon() { for _ in $(seq 15); do "$@" && return; sleep 2; done; false; }
           {{- range $source, $port := include "millrace.ports" . | fromJson }}
-          {{- if or $.Values.tls.secretName $.Values.configFile.name (get (get ($.Values.config.sources | default dict) $source | default dict) "tls") }}
+          {{- $options := get ($.Values.config.sources | default dict) $source | default dict }}
+          {{- if or $.Values.tls.secretName $.Values.configFile.name $options.tls (not (include "millrace.isHttp" $options)) }}
           soon connects {{ int $port }}
           {{- else }}
           soon answers {{ int $port }}

@@ -48,11 +48,11 @@ pub enum Frame {
 pub struct BacktrackStack {
     frames: Vec<Frame>,
     pub registers: Vec<u32>,
-    /// Changes at every point that a search may return to. A value needs saving once per era, so a loop that leaves no
+    /// Changes at every point that a search may return to. A value needs saving once per generation, so a loop that leaves no
     /// choice behind needs no room.
-    era: u64,
-    register_eras: Vec<u64>,
-    group_eras: Vec<u64>,
+    generation: u64,
+    register_generations: Vec<u64>,
+    group_generations: Vec<u64>,
     /// For each position from the search's start on, a bit for each loop that has been there.
     visits: Vec<u8>,
     /// A frame found no room, so the search is void.
@@ -69,10 +69,10 @@ impl BacktrackStack {
         self.overflowed = false;
         if self.registers.len() < program.registers {
             self.registers.resize(program.registers, 0);
-            self.register_eras.resize(program.registers, 0);
+            self.register_generations.resize(program.registers, 0);
         }
-        if self.group_eras.len() < groups {
-            self.group_eras.resize(groups, 0);
+        if self.group_generations.len() < groups {
+            self.group_generations.resize(groups, 0);
         }
     }
 
@@ -92,7 +92,7 @@ impl BacktrackStack {
     /// Starts an attempt, and gives the depth to which it may go back.
     #[inline]
     pub fn begin(&mut self) -> usize {
-        self.era += 1;
+        self.generation += 1;
         self.frames.len()
     }
 
@@ -105,18 +105,18 @@ impl BacktrackStack {
             }
         }
         self.frames.truncate(base);
-        self.era += 1;
+        self.generation += 1;
     }
 
     #[inline]
     pub fn push(&mut self, frame: Frame) {
-        self.era += 1;
+        self.generation += 1;
         self.save(frame);
     }
 
     #[inline]
     pub fn pop(&mut self) -> Option<Frame> {
-        self.era += 1;
+        self.generation += 1;
         self.frames.pop()
     }
 
@@ -149,7 +149,7 @@ impl BacktrackStack {
     #[inline]
     pub fn set_register(&mut self, register: Id, value: u32) {
         let value = replace(&mut self.registers[register as usize], value);
-        if replace(&mut self.register_eras[register as usize], self.era) != self.era {
+        if replace(&mut self.register_generations[register as usize], self.generation) != self.generation {
             self.save(Frame::Register { register, value });
         }
     }
@@ -157,7 +157,7 @@ impl BacktrackStack {
     /// Notes the `bounds` that a group had before it was changed.
     #[inline]
     pub fn save_group(&mut self, group: Id, bounds: [u32; 2]) {
-        if replace(&mut self.group_eras[group as usize], self.era) != self.era {
+        if replace(&mut self.group_generations[group as usize], self.generation) != self.generation {
             self.save(Frame::Group { group, bounds });
         }
     }

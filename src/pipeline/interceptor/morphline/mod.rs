@@ -98,7 +98,7 @@ fn collect_overrides(section: &Section<'_>, path: &[String], overrides: &mut Vec
 
 struct Morphline {
     program: Program,
-    /// The faults that drop a record on purpose. Any other makes the whole event a dead letter.
+    /// The errors that drop a record on purpose. Any other makes the whole event a dead letter.
     dropping: &'static [Kind],
 }
 
@@ -169,7 +169,7 @@ impl Morphline {
         }
     }
 
-    /// A fault of the command that added `field`.
+    /// An error of the command that added `field`.
     fn error_for<'a>(&self, field: &Field<'a>, predicate: &'static str) -> CommandError<'a> {
         let step = field.added_by.map_or(program::OUTPUT, |step| step as usize);
         let name = match &self.program.steps[step].action {

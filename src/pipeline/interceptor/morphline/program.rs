@@ -77,7 +77,7 @@ pub struct Run<'a> {
     reader: Option<usize>,
     /// A reader that found nothing to read, which Kite counts as success.
     pub empty_reader: Option<usize>,
-    /// The faults that cost only their record. Kite's readers stop at these too, and lose the records that follow.
+    /// The errors that cost only their record. Kite's readers stop at these too, and lose the records that follow.
     read_past: &'static [Kind],
 }
 
@@ -92,7 +92,7 @@ impl Program {
 }
 
 impl<'a> Run<'a> {
-    /// `dropping` are the faults that drop a record on purpose.
+    /// `dropping` are the errors that drop a record on purpose.
     pub fn new(program: &'a Program, workspace: Workspace<'a>, dropping: &'static [Kind]) -> Self {
         Self { steps: &program.steps, workspace, output: None, reader: None, empty_reader: None, read_past: dropping }
     }

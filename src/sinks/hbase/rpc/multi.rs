@@ -76,7 +76,7 @@ impl Request for Multi<'_> {
     }
 }
 
-/// The rows of each group that the reply does not confirm, with their faults.
+/// The rows of each group that the reply does not confirm, with their errors.
 pub fn failures(groups: &[Group], reply: Result<MultiResponse, RpcError>) -> Vec<Vec<(Vec<usize>, RpcError)>> {
     let results = match reply {
         Ok(reply) if reply.region_results.len() == groups.len() => reply.region_results,

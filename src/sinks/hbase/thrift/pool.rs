@@ -67,24 +67,24 @@ impl Pool {
         let mut gateways: Vec<_> = self.gateways.iter().collect();
         gateways.rotate_left(self.turn.fetch_add(1, Ordering::Relaxed) % self.gateways.len());
         gateways.sort_by_cached_key(|gateway| gateway.state().failed_at());
-        let mut faults = Vec::new();
+        let mut errors = Vec::new();
         for gateway in gateways {
             match self.lease_from(gateway).await {
                 Ok(lease) => {
-                    for (_, DialError::Known(error) | DialError::Unanswered(error)) in faults {
+                    for (_, DialError::Known(error) | DialError::Unanswered(error)) in errors {
                         tracing::warn!(%error, "using another Thrift gateway");
                     }
                     return Ok(lease);
                 }
-                Err(error) => faults.push((gateway, error)),
+                Err(error) => errors.push((gateway, error)),
             }
         }
-        faults.sort_by_key(|(_, error)| match error {
+        errors.sort_by_key(|(_, error)| match error {
             DialError::Known(Error::Configuration(_)) => 0,
             DialError::Unanswered(_) => 1,
             DialError::Known(_) => 2,
         });
-        match faults.swap_remove(0) {
+        match errors.swap_remove(0) {
             (_, DialError::Known(error)) => Err(error),
             (gateway, DialError::Unanswered(error)) => match self.dialer.diagnose(&gateway.address).await {
                 Diagnosis::Failed(error) => Err(error),

@@ -103,7 +103,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// Text, a number as written or a boolean; `None` for null. `what` names the value in a fault.
+    /// Text, a number as written or a boolean; `None` for null. `what` names the value in an error.
     #[inline]
     pub fn scalar(&mut self, what: &str) -> Result<Option<&'a str>, SyntaxError> {
         match self.peek()? {

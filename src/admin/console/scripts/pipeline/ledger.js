@@ -9,8 +9,8 @@ import { factList } from "./stage.js";
 const STEADY_SAMPLES = 5;
 
 export function ledgerPanel(history) {
-  const [verdict, atSources, atSinks] = [h("span"), account("At the sources"), account("At the sinks")];
-  const drawVerdict = redrawer(verdict, ([tone, text]) => badge(tone, text));
+  const [summary, atSources, atSinks] = [h("span"), account("At the sources"), account("At the sinks")];
+  const drawSummary = redrawer(summary, ([tone, text]) => badge(tone, text));
 
   function update({ ledger: { sources, sinks, pending, carriedOver, unaccounted } }) {
     atSources.show(
@@ -31,11 +31,11 @@ export function ledgerPanel(history) {
     ]);
     const recent = history.levels((status) => status.ledger.unaccounted).slice(-STEADY_SAMPLES);
     const isSteady = recent.length === STEADY_SAMPLES && recent.every(({ value }) => value === unaccounted);
-    if (unaccounted === 0) drawVerdict(["good", "Balanced"]);
-    else drawVerdict(isSteady ? ["error", `${count(unaccounted)} unaccounted for`] : ["plain", "Counting"]);
+    if (unaccounted === 0) drawSummary(["good", "Balanced"]);
+    else drawSummary(isSteady ? ["error", `${count(unaccounted)} unaccounted for`] : ["plain", "Counting"]);
   }
 
-  return { element: panel("Ledger", verdict, h("div.ledger.padded", atSources.element, atSinks.element)), update };
+  return { element: panel("Ledger", summary, h("div.ledger.padded", atSources.element, atSinks.element)), update };
 }
 
 /** What came in, and a bar of what became of it. */

@@ -42,11 +42,11 @@ export function picture(layout, history) {
   const lettersBox = { name: "Dead letters", href: "#dead-letters", tone: "error" };
   const letters = placeGauge(lettersBox, (status) => status.spool.deadLetters, readLetters);
 
-  const lanes = layout.sources.map(({ name, ack, interceptors }) => {
+  const chains = layout.sources.map(({ name, type, ack, interceptors }) => {
     const find = (status) => named(status.sources, name);
     const description = {
       name,
-      subtitle: `200 means ${ack === "disk" ? "on disk" : "in HBase"}`,
+      subtitle: `${type === "http" ? "200" : `${type} · taken`} means ${ack === "disk" ? "on disk" : "in HBase"}`,
       tone: "accent",
     };
     const source = place(
@@ -91,7 +91,7 @@ export function picture(layout, history) {
 
   const titles = ["Sources", "Interceptors", "On disk", "Sinks"].map((title) => h("h3", title));
   return {
-    element: h("div.picture", edges.element, titles, h("div.lanes", lanes), h("div.stores", spool, letters), sinks),
+    element: h("div.picture", edges.element, titles, h("div.chains", chains), h("div.stores", spool, letters), sinks),
     update: (status) => updates.forEach((update) => update(status)),
     discard: () => edges.disconnect(),
   };

@@ -12,7 +12,7 @@ export function filesPanel(draft, onchange) {
   let [path, problems] = [MAIN, []];
   const text = editor({ label: "File contents", oninput: (contents) => change(() => draft.edit(path, contents)) });
   const [tabs, remarks, variables, findings] = [h("div.tabs"), h("div.stack"), h("div.actions"), h("div.findings")];
-  const verdict = h("span", { role: "status" });
+  const summary = h("span", { role: "status" });
 
   const drawTabs = redrawer(tabs, (paths) =>
     paths.map((it) => button(draft.nameOf(it), () => open(it), { "data-path": it })),
@@ -30,7 +30,7 @@ export function filesPanel(draft, onchange) {
     isBehind && notice("warning", "The running configuration has changed since you began", "Reset takes the new one."),
     hasSecrets && notice("plain", "Secrets read “(hidden)” here", "Put them back if you use a copy of this file."),
   ]);
-  const drawVerdict = redrawer(verdict, ([tone, words]) => badge(tone, words));
+  const drawSummary = redrawer(summary, ([tone, words]) => badge(tone, words));
 
   function draw() {
     if (!draft.paths.includes(path)) path = MAIN;
@@ -98,9 +98,9 @@ export function filesPanel(draft, onchange) {
   function showFindings({ isValid, problems: found, tests }) {
     problems = found;
     const [errors, failures] = [found.filter((it) => it.severity === "error"), tests.filter((it) => !it.passed)];
-    if (!isValid) drawVerdict(["error", plural(errors.length, "error")]);
-    else if (failures.length > 0) drawVerdict(["error", plural(failures.length, "failing test")]);
-    else drawVerdict(["good", tests.length > 0 ? `Valid, ${plural(tests.length, "test")} passing` : "Valid"]);
+    if (!isValid) drawSummary(["error", plural(errors.length, "error")]);
+    else if (failures.length > 0) drawSummary(["error", plural(failures.length, "failing test")]);
+    else drawSummary(["good", tests.length > 0 ? `Valid, ${plural(tests.length, "test")} passing` : "Valid"]);
     fill(
       findings,
       problems.length + failures.length > 0 && h("ul", problems.map(problemLine), failures.map(failureLine)),
@@ -116,7 +116,7 @@ export function filesPanel(draft, onchange) {
   const element = h(
     "section.panel.files",
     { "aria-label": "Configuration" },
-    h("header", h("div.actions", h("h2", "Configuration"), verdict), h("div.actions", actions)),
+    h("header", h("div.actions", h("h2", "Configuration"), summary), h("div.actions", actions)),
     tabs,
     text.element,
     findings,

@@ -5,7 +5,7 @@ import * as api from "../api.js";
 import { h } from "../dom.js";
 import { announce, button, copyButton, notice, openDialog } from "../widgets.js";
 import { MAIN } from "./draft.js";
-import { givenEvent } from "./story.js";
+import { givenEvent } from "./explanation.js";
 import { testEntry, testsSection, withTests } from "./test-yaml.js";
 
 const MAX_HEADERS = 12;
@@ -14,11 +14,11 @@ const NEEDS_YAML =
   "Tests go in a YAML configuration, one below another. “millrace import” makes YAML of Flume’s properties.";
 
 /** `sources` are the running ones, and `onadd` is called when the draft has gained the test. */
-export async function offerTest({ draft, source, story, sources, onadd }) {
+export async function offerTest({ draft, source, explanation, sources, onadd }) {
   const close = button("Close", () => dialog.close());
   let content;
   try {
-    const lines = await makeTest(draft, source, givenEvent(story), sources);
+    const lines = await makeTest(draft, source, givenEvent(explanation), sources);
     const add = () => {
       dialog.close();
       draft.edit(MAIN, withTests(draft.text(MAIN), lines));
@@ -50,19 +50,19 @@ async function makeTest(draft, source, event, sources) {
   if (event.body_base64) throw new Error("A test’s event is text, and this body is not UTF-8.");
   // A test starts at the first interceptor, wherever the trial did.
   const {
-    events: [story],
+    events: [explanation],
     error,
   } = await api.tryOut({ ...draft.asTrial(), source, events: [event] });
-  if (!story) throw new Error(error ?? "The configuration has errors.");
+  if (!explanation) throw new Error(error ?? "The configuration has errors.");
 
-  const fate = fateOf(story);
-  const name = fate.dropped ? "drops the event" : fate.deadLetter ? "makes a dead letter" : "stores the event";
-  const entry = (expected) => testEntry({ name, source, event }, { ...fate, ...expected });
-  const { headers, body, cells } = candidates(story, event, portability(draft, story, event, sources));
+  const outcome = outcomeOf(explanation);
+  const name = outcome.dropped ? "drops the event" : outcome.deadLetter ? "makes a dead letter" : "stores the event";
+  const entry = (expected) => testEntry({ name, source, event }, { ...outcome, ...expected });
+  const { headers, body, cells } = candidates(explanation, event, portability(draft, explanation, event, sources));
 
   // Tests run at a fixed time and with fixed ids, so each candidate is first tried as a test of its own.
   const probes = new Map([
-    ["fate", {}],
+    ["outcome", {}],
     ["body", { body }],
   ]);
   headers.forEach((header, index) => probes.set(`header ${index}`, { headers: [header] }));
@@ -75,7 +75,7 @@ async function makeTest(draft, source, event, sources) {
   const { isValid, tests } = await api.tryOut({ ...draft.asTrial(), config });
   if (!isValid || tests.length < probes.size) throw new Error(NEEDS_YAML);
   const held = new Set([...probes.keys()].filter((_, index) => tests[index].passed));
-  if (!held.has("fate")) throw new Error("What becomes of this event depends on the time or on chance.");
+  if (!held.has("outcome")) throw new Error("What becomes of this event depends on the time or on chance.");
 
   const ifHeld = (probe, text) => (held.has(probe) ? text : undefined);
   const steady = (cell, index) => ({
@@ -91,12 +91,12 @@ async function makeTest(draft, source, event, sources) {
 }
 
 /** What the interceptors changed, and the cells. A part that is not portable is left out. */
-function candidates(story, given, isPortable) {
+function candidates(explanation, given, isPortable) {
   const ifPortable = (text) => (isPortable(text) ? text : undefined);
-  const { headers = {}, body } = story.event ?? {};
+  const { headers = {}, body } = explanation.event ?? {};
   const changed = Object.entries(headers).filter(([name, value]) => given.headers[name] !== value);
-  const hasSeveralSinks = new Set(story.cells.map(({ sink }) => sink)).size > 1;
-  const cells = story.cells.filter(({ column }) => isPortable(column)).slice(0, MAX_CELLS);
+  const hasSeveralSinks = new Set(explanation.cells.map(({ sink }) => sink)).size > 1;
+  const cells = explanation.cells.filter(({ column }) => isPortable(column)).slice(0, MAX_CELLS);
   return {
     headers: changed.filter((header) => header.every(isPortable)).slice(0, MAX_HEADERS),
     body: body === (given.body ?? "") ? undefined : ifPortable(body),
@@ -109,21 +109,21 @@ function candidates(story, given, isPortable) {
   };
 }
 
-function fateOf({ steps }) {
+function outcomeOf({ steps }) {
   const failed = steps.find(({ outcome }) => outcome === "failed");
   return failed ? { deadLetter: failed.stage } : { dropped: steps.some(({ outcome }) => outcome === "dropped") };
 }
 
 /** Gives a function that says whether a text would be the same on another pod. Trying it here cannot show that. */
-function portability(draft, story, event, sources) {
+function portability(draft, explanation, event, sources) {
   const hostStages = sources.flatMap(({ interceptors }) => interceptors).filter(({ type }) => type === "host");
   const isAboutHost = (name) => /host/i.test(name) || hostStages.some(({ stage }) => stage === name);
-  const setHeaders = story.steps.flatMap(({ stage, set = {} }) =>
+  const setHeaders = explanation.steps.flatMap(({ stage, set = {} }) =>
     Object.entries(set).map(([name, text]) => [stage, name, text]),
   );
   const hosts = [
     ...setHeaders.filter(([stage, name]) => isAboutHost(stage) || isAboutHost(name)).map(([, , text]) => text),
-    ...story.cells.filter(({ column }) => isAboutHost(column)).map(({ value }) => value),
+    ...explanation.cells.filter(({ column }) => isAboutHost(column)).map(({ value }) => value),
   ];
   const sent = [event.body ?? "", ...Object.values(event.headers)];
   const variables = [...draft.variables].map(([name, fallback]) => draft.values.get(name) || (fallback ?? name));

@@ -7,7 +7,7 @@ import { badge, button, empty, heading, notice, panel } from "../widgets.js";
 import { Draft } from "./draft.js";
 import { filesPanel } from "./files.js";
 import { inputPanel } from "./input.js";
-import { fateOf, storyView } from "./story.js";
+import { outcomeOf, explanationView } from "./explanation.js";
 import { offerTest } from "./test-maker.js";
 
 const PAUSE_IN_TYPING_MS = 300;
@@ -15,12 +15,12 @@ const PAUSE_IN_TYPING_MS = 300;
 export function playgroundView() {
   const draft = new Draft();
   const [files, input] = [filesPanel(draft, schedule), inputPanel(schedule)];
-  const [outcome, fate, chooser] = [h("div.padded.stack"), h("span", { role: "status" }), h("div.chooser")];
+  const [outcome, outcomeBadge, chooser] = [h("div.padded.stack"), h("span", { role: "status" }), h("div.chooser")];
   const testButton = button("Make a test", makeTest, { hidden: true });
-  const result = panel("Result", [fate, testButton], chooser, outcome);
+  const result = panel("Result", [outcomeBadge, testButton], chooser, outcome);
   let sources = [];
-  /** Of the last trial: its source, its events' stories and the one that is shown. */
-  let [source, stories, chosen] = [undefined, [], 0];
+  /** Of the last trial: its source, its events' explanations and the one that is shown. */
+  let [source, explanations, chosen] = [undefined, [], 0];
   let timer;
   let isTrying = false;
   /** Whether something has changed since the last trial began. */
@@ -43,8 +43,8 @@ export function playgroundView() {
     isTrying = false;
     if (isStale) return tryOut();
     if (!findings.failure) files.showFindings(findings);
-    [stories, source] = [findings.events ?? [], trial?.source];
-    showStories(findings.received, whyNoStory(findings, inputError));
+    [explanations, source] = [findings.events ?? [], trial?.source];
+    showStories(findings.received, whyNoExplanation(findings, inputError));
     result.ariaBusy = false;
   }
 
@@ -57,33 +57,33 @@ export function playgroundView() {
   }
 
   function showStories(received, otherwise) {
-    const choices = stories.map((story, index) => {
-      const [tone, word] = fateOf(story);
+    const choices = explanations.map((explanation, index) => {
+      const [tone, word] = outcomeOf(explanation);
       return button(index + 1, () => choose(index), {
         class: tone,
         "aria-label": `Event ${index + 1}: ${word}`,
         title: word,
       });
     });
-    const rest = received > stories.length && h("span.muted", `of ${count(received)}`);
-    fill(chooser, stories.length > 1 && [choices, rest]);
-    testButton.hidden = stories.length === 0;
-    if (stories.length > 0) return choose(chosen < stories.length ? chosen : 0);
-    fill(fate);
+    const rest = received > explanations.length && h("span.muted", `of ${count(received)}`);
+    fill(chooser, explanations.length > 1 && [choices, rest]);
+    testButton.hidden = explanations.length === 0;
+    if (explanations.length > 0) return choose(chosen < explanations.length ? chosen : 0);
+    fill(outcomeBadge);
     fill(outcome, otherwise);
   }
 
   function choose(index) {
     chosen = index;
     chooser.querySelectorAll("button").forEach((choice, place) => (choice.ariaPressed = place === index));
-    fill(fate, badge(...fateOf(stories[index])));
-    fill(outcome, storyView(stories[index]));
+    fill(outcomeBadge, badge(...outcomeOf(explanations[index])));
+    fill(outcome, explanationView(explanations[index]));
   }
 
   async function makeTest() {
     if (testButton.ariaDisabled) return;
     testButton.ariaDisabled = true;
-    await offerTest({ draft, source, story: stories[chosen], sources, onadd: redraw });
+    await offerTest({ draft, source, explanation: explanations[chosen], sources, onadd: redraw });
     testButton.ariaDisabled = null;
   }
 
@@ -125,7 +125,7 @@ export function playgroundView() {
   };
 }
 
-function whyNoStory({ failure, isValid, error }, inputError) {
+function whyNoExplanation({ failure, isValid, error }, inputError) {
   if (failure) return notice("error", "The trial did not run", failure);
   if (inputError ?? error) return notice("error", "The input cannot be tried", inputError ?? error);
   if (!isValid) return empty("The configuration has errors", h("p", "They are listed below it, with their lines."));

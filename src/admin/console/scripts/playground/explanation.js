@@ -12,7 +12,7 @@ const OUTCOMES = {
 };
 
 /** `[tone, word]` for what becomes of the event as a whole. */
-export function fateOf({ error, cells, counters = [], steps }) {
+export function outcomeOf({ error, cells, counters = [], steps }) {
   if (error) return OUTCOMES.failed;
   return cells.length + counters.length > 0 ? OUTCOMES.passed : OUTCOMES[steps.at(-1).outcome];
 }
@@ -22,12 +22,12 @@ export function givenEvent({ steps: [{ set = {}, body, body_base64 }] }) {
   return { headers: set, body, body_base64 };
 }
 
-export function storyView(story) {
-  const given = givenEvent(story);
+export function explanationView(explanation) {
+  const given = givenEvent(explanation);
   const event = { headers: new Map(Object.entries(given.headers)), body: bodyOf(given) ?? "" };
-  const steps = story.steps.map((step, index) => {
+  const steps = explanation.steps.map((step, index) => {
     const [name, kind] = titleOf(step.stage);
-    const content = index === 0 ? eventView(given) : (changes(step, event) ?? rowsOf(story, step));
+    const content = index === 0 ? eventView(given) : (changes(step, event) ?? rowsOf(explanation, step));
     const [tone, word] = OUTCOMES[step.outcome];
     const remark = step.sinks ? `to ${step.sinks.join(", ")}` : !content && "no change";
     return h(
@@ -42,7 +42,7 @@ export function storyView(story) {
       content,
     );
   });
-  return h("ol.story", steps);
+  return h("ol.explanation", steps);
 }
 
 function titleOf(stage) {
