@@ -164,7 +164,7 @@ pub enum LetterAction {
     Keep,
     Discard,
     /// They go once this entry is in the spool. It needs a key that no other entry has.
-    Replace(Entry),
+    Replace(Box<Entry>),
 }
 
 impl Spool {
@@ -275,7 +275,7 @@ impl Spool {
                 LetterAction::Discard if kept.is_empty() => letters.remove(&*self.disk, number).map_err(Refusal::from),
                 LetterAction::Discard => self.rewrite(&mut letters, number, &kept, None),
                 LetterAction::Replace(entry) => {
-                    let entry = Entry { replaced_bytes: picked.size() as u64, ..entry };
+                    let entry = Entry { replaced_bytes: picked.size() as u64, ..*entry };
                     self.rewrite(&mut letters, number, &kept, Some(&entry))
                 }
             };

@@ -213,11 +213,11 @@ impl World {
                 let events: Vec<_> =
                     letters.iter().map(|letter| (route(letter), body_of(&letter.event).replace('!', "?"))).collect();
                 let identity = self.identity(events.len() + 1);
-                LetterAction::Replace(process.entry(&Request {
+                LetterAction::Replace(Box::new(process.entry(&Request {
                     identity,
                     key: Some(u128::MAX - u128::from(identity.number)),
                     events,
-                }))
+                })))
             },
         );
         result.map_err(io::Error::other)

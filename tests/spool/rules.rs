@@ -89,7 +89,10 @@ fn compaction_leaves_a_stalled_sink_its_events_in_a_few_small_files_even_while_i
         while spool.is_compaction_due() {
             spool.compact().unwrap();
         }
-        let note = |spooled: Spooled<'_>| ControlFlow::Continue(read.push(body_of(&spooled.record.event)));
+        let note = |spooled: Spooled<'_>| {
+            read.push(body_of(&spooled.record.event));
+            ControlFlow::Continue(())
+        };
         reader.read(number * 9 / 10, note).unwrap();
         if number % 3 == 0 {
             reader.close();

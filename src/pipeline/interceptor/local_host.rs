@@ -4,11 +4,13 @@ use std::net::IpAddr;
 use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
+use crate::event::host_name;
+
 /// A resolver whose name server is away takes half a minute to give up, which would hold up the start.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 static ADDRESS: LazyLock<Option<IpAddr>> =
-    LazyLock::new(|| look_up(|| dns_lookup::lookup_host(&host_name()).ok()?.min_by_key(IpAddr::is_ipv6)));
+    LazyLock::new(|| look_up(|| dns_lookup::lookup_host(host_name()).ok()?.min_by_key(IpAddr::is_ipv6)));
 
 /// The address that the host name resolves to, IPv4 if there is one.
 pub fn ip() -> Option<&'static str> {
@@ -19,13 +21,11 @@ pub fn ip() -> Option<&'static str> {
 /// The name that the address resolves back to, or else the host name.
 pub fn name() -> &'static str {
     static NAME: LazyLock<String> = LazyLock::new(|| {
-        ADDRESS.and_then(|address| look_up(move || dns_lookup::lookup_addr(&address).ok())).unwrap_or_else(host_name)
+        ADDRESS
+            .and_then(|address| look_up(move || dns_lookup::lookup_addr(&address).ok()))
+            .unwrap_or_else(|| host_name().into())
     });
     &NAME
-}
-
-fn host_name() -> String {
-    gethostname::gethostname().to_string_lossy().into_owned()
 }
 
 fn look_up<T: Send + 'static>(query: impl FnOnce() -> Option<T> + Send + 'static) -> Option<T> {

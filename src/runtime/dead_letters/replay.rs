@@ -193,12 +193,12 @@ impl Replay<'_> {
             if shares.is_empty() {
                 return LetterAction::Discard;
             }
-            LetterAction::Replace(Entry::new(
+            LetterAction::Replace(Box::new(Entry::new(
                 Identity::reserve(sizes.last, now_millis()),
                 Some(uuid::Uuid::new_v4().as_u128()),
                 shares,
                 batch.processed.records,
-            ))
+            )))
         };
         match instance.spool.update_letters(last_file, pick, decide) {
             Ok(()) => {
