@@ -242,9 +242,6 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.uid
-            # Nothing reads this. Listeners change only with a restart, and a new value brings one about.
-            - name: SOURCE_PORTS
-              value: '{"http":5140}'
             - name: MILLRACE_CONFIG
               value: /etc/millrace/millrace.yaml
           ports:
