@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use super::append::{Group, Writer};
 use super::channel::Channel;
 use super::frame::{EventRange, Header};
+use super::reservations::Reservation;
 use super::segments::{Segment, ends_of};
 use super::{Entry, Receipt, Refusal, Spool, WhenFull};
 
@@ -55,12 +56,18 @@ impl Spool {
                     return Err(Refusal::AtCapacity(channel.name()));
                 } else {
                     range.count = share.count;
-                    reserved.extend((share.letter_bytes > 0).then_some((range.end(), share.letter_bytes)));
+                    if share.letter_bytes > 0 {
+                        reserved.push(Reservation {
+                            channel: share.channel,
+                            end: range.end(),
+                            bytes: share.letter_bytes,
+                        });
+                    }
                 }
             }
             header.ranges.push(range);
         }
-        let letter_bytes = reserved.iter().map(|(_, bytes)| bytes).sum::<u64>();
+        let letter_bytes = reserved.iter().map(|reservation| reservation.bytes).sum::<u64>();
         if letter_bytes > 0 && limits.when_letters_full == WhenFull::Refuse {
             if letter_bytes > limits.letter_bytes() {
                 return Err(Refusal::TooLarge("the dead letters' half of the spool".into()));

@@ -1,6 +1,5 @@
 //! Adding requests to the newest segment.
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::Ordering;
 
@@ -9,8 +8,9 @@ use super::channel::Positions;
 use super::disk::write_durably;
 use super::frame::{EventRange, Header};
 use super::keys::Keys;
+use super::reservations::{Reservation, Reservations};
 use super::segments::{SEGMENTS, Segment};
-use super::{DEAD_LETTER_CHANNEL, Entry, Receipt, Refusal, Spool};
+use super::{Entry, Receipt, Refusal, Spool};
 
 pub(super) struct Writer {
     /// The newest segment, if this run created it.
@@ -18,8 +18,7 @@ pub(super) struct Writer {
     next_segment: u64,
     pub tails: Positions,
     pub keys: Keys,
-    /// Room set aside for dead letters on their way to the store, until their channel passes the position.
-    reserved: VecDeque<(u64, u64)>,
+    reserved: Reservations,
     buffer: Vec<u8>,
 }
 
@@ -30,13 +29,13 @@ pub(super) struct Group<'a> {
     pub frames: Vec<Frame<'a>>,
     pub bytes: u64,
     pub tails: Positions,
-    pub reserved: Vec<(u64, u64)>,
+    pub reserved: Vec<Reservation>,
     pub headroom: u64,
 }
 
 impl Writer {
     pub fn new(next_segment: u64, tails: Positions, keys: Keys) -> Self {
-        Self { active: None, next_segment, tails, keys, reserved: VecDeque::new(), buffer: Vec::new() }
+        Self { active: None, next_segment, tails, keys, reserved: Reservations::default(), buffer: Vec::new() }
     }
 }
 
@@ -68,7 +67,7 @@ impl Spool {
             }
         } else {
             writer.tails = group.tails;
-            writer.reserved.extend(group.reserved);
+            group.reserved.into_iter().for_each(|reservation| writer.reserved.add(reservation));
             for channel in channels.iter() {
                 let tail = writer.tails.get(channel.id);
                 if channel.tail.swap(tail, Ordering::AcqRel) < tail {
@@ -83,10 +82,8 @@ impl Spool {
     }
 
     pub(super) fn release_reservations(&self, writer: &mut Writer) {
-        let is_stored =
-            |(end, _): &mut (u64, u64)| self.channel(DEAD_LETTER_CHANNEL).is_some_and(|channel| channel.done() >= *end);
-        while writer.reserved.pop_front_if(is_stored).is_some() {}
-        self.reserved_letter_bytes.store(writer.reserved.iter().map(|(_, bytes)| bytes).sum(), Ordering::Relaxed);
+        let bytes = writer.reserved.release(|id| self.channel(id).map_or(u64::MAX, |channel| channel.done()));
+        self.reserved_letter_bytes.store(bytes, Ordering::Relaxed);
     }
 
     fn write(&self, writer: &mut Writer, group: &Group<'_>) -> io::Result<()> {

@@ -25,7 +25,7 @@ pub struct Entry {
 pub struct ChannelShare {
     pub channel: ChannelId,
     pub count: u32,
-    /// The room that these events will take as dead letters, if they are such on arrival.
+    /// The room for those of these events that are known to become dead letters.
     pub letter_bytes: u64,
     /// The channel does without these events rather than have the entry refused.
     pub is_optional: bool,

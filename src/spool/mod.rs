@@ -21,6 +21,7 @@ mod read;
 pub mod record;
 mod rejections;
 mod request;
+mod reservations;
 mod scan;
 mod segments;
 mod wire;
@@ -186,10 +187,12 @@ impl Spool {
         self.limits().max_bytes.saturating_sub(self.bytes())
     }
 
-    /// Whether requests that would add dead letters are to be refused.
-    pub fn are_letters_full(&self) -> bool {
+    /// Whether there are letters, and enough is stored that more of them could take the room of other events.
+    pub fn could_letters_overflow(&self) -> bool {
         let limits = self.limits();
-        limits.when_letters_full == WhenFull::Refuse && self.expected_letter_bytes() >= limits.letter_bytes()
+        limits.when_letters_full == WhenFull::Refuse
+            && self.expected_letter_bytes() > 0
+            && self.bytes() > limits.max_bytes / 8
     }
 
     /// The room that dead letters take, with those that are on their way to the store.

@@ -37,13 +37,16 @@ fn config(source: &str, sink: &str, more: &str) -> String {
 
 /// [`EMBEDDED`], with an HBase that is away in place of the store.
 fn away() -> String {
+    EMBEDDED.replace("embedded: true", &closed_gateway())
+}
+
+fn closed_gateway() -> String {
     // Bound and not listening, so that connections are refused and no other test gets the port.
     static SOCKET: LazyLock<TcpSocket> = LazyLock::new(|| {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).map(|()| socket).unwrap()
     });
-    let closed = SOCKET.local_addr().unwrap();
-    EMBEDDED.replace("embedded: true", &format!("thrift: '{closed}'"))
+    format!("thrift: '{}'", SOCKET.local_addr().unwrap())
 }
 
 fn events<T: ToString>(bodies: impl IntoIterator<Item = T>) -> Value {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::{CONFIG, Server, eventually, get, json_lines};
-use crate::{EMBEDDED, KEYED, away, config, events, reload, values};
+use crate::{EMBEDDED, KEYED, away, closed_gateway, config, events, reload, values};
 
 /// Of the segments and the letters.
 fn bytes_on_disk(server: &Server) -> u64 {
@@ -37,10 +37,9 @@ fn a_full_spool_pushes_back_and_drains_after_a_restart() {
 fn when_dead_letters_are_full_only_requests_with_bad_events_are_refused() {
     let mut server = Server::start(&config("{}", KEYED, "spool: {maxBytes: 256KiB, waitForRoom: 60s}"));
     let bad = events(vec!["no key ".repeat(100); 5]);
-    let fill = |server: &Server| {
-        (0..).map(|taken| (taken, server.post(&bad))).find(|(_, answer)| answer.status != 200).unwrap()
-    };
-    let (taken, refusal) = fill(&server);
+    server.post(&bad);
+    eventually("the first letters", || (server.metric("dead_letters", &[]) == 5.0).then_some(()));
+    let (taken, refusal) = (1..).map(|taken| (taken, server.post(&bad))).find(|(_, it)| it.status != 200).unwrap();
     assert!(refusal.status == 503 && refusal.text.contains("dead letters are full"), "{refusal:?}");
     for key in 0..100 {
         assert_eq!(server.post(json!([{"headers": {"2hb_": key}, "body": "x".repeat(5000)}])).status, 200);
@@ -49,6 +48,21 @@ fn when_dead_letters_are_full_only_requests_with_bad_events_are_refused() {
     server.kill();
     server.launch();
     assert_eq!(server.metric("dead_letters", &[]), f64::from(taken * 5));
+}
+
+#[test]
+fn bad_events_that_wait_for_their_sink_count_as_the_letters_they_will_be() {
+    let limit = "spool: {maxBytes: 256KiB, waitForRoom: 10ms}";
+    let server = Server::start(&config("{}", KEYED, limit));
+    let bad = || events(vec!["no key ".repeat(100); 5]);
+    server.post(bad());
+    eventually("the first letters", || (server.metric("dead_letters", &[]) == 5.0).then_some(()));
+    let keyed_and_away = KEYED.replace("embedded: true", &closed_gateway());
+    reload(&server, &config("{}", &keyed_and_away, limit));
+    server.post(json!([{"headers": {"2hb_": "waits"}, "body": "x"}]));
+    fill(&server, |_| bad());
+    assert!(server.post(bad()).text.contains("dead letters are full"));
+    assert_eq!(server.post(json!([{"headers": {"2hb_": "key"}, "body": "x".repeat(5000)}])).status, 200);
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::runtime::delivery::Waiter;
 use crate::runtime::instance::{Instance, Snapshot};
 use crate::sinks::{Input, NotAdded, Slot};
 use crate::sources::{Batch, Refusal, Taken};
-use crate::spool::{self, Entry, FirstRequest, Receipt, RequestInfo, record};
+use crate::spool::{self, ChannelShare, Entry, FirstRequest, Letter, Receipt, RequestInfo, record};
 use crate::telemetry::traces::Span;
 
 /// A full disk gives no sign when somebody else makes room on it.
@@ -86,7 +86,7 @@ impl Transaction {
 
     async fn schedule(&self, batch: &Arc<dyn Batch>, scheduler: &Scheduler) -> Result<(Prepared, Lease), Refusal> {
         let (pipeline, bytes) = (&self.source().pipeline, batch.size());
-        let is_quick = pipeline.is_quick && batch.is_quick() && !self.instance.spool.are_letters_full();
+        let is_quick = pipeline.is_quick && batch.is_quick() && !self.instance.spool.could_letters_overflow();
         let need = Need { limit: pipeline.memory_limit.bytes(), ..Need::of(3 * bytes + (8 << 10)) };
         let (transaction, batch) = (self.clone(), batch.clone());
         let (prepared, lease) =
@@ -102,31 +102,33 @@ impl Transaction {
         let mut processed = processor.finish();
 
         let first = Identity::reserve(processed.counts.received, now);
-        if self.instance.spool.are_letters_full() && self.would_a_sink_reject(&processed, first) {
-            return Err(refusal_for(spool::Refusal::LettersFull));
+        let mut shares = self.snapshot.shares(&processed);
+        if self.instance.spool.could_letters_overflow() {
+            self.add_sinks_letters(&processed, first, &mut shares);
         }
-        let (info, shares) =
-            (RequestInfo { host: host_name(), summary: processed.counts.into() }, self.snapshot.shares(&processed));
+        let info = RequestInfo { host: host_name(), summary: processed.counts.into() };
         let entry = Entry::of_request(first, key, info, shares, std::mem::take(&mut processed.records));
         Ok(Prepared { processed, entry, first, key })
     }
 
-    /// Once the dead letters are full, a sender of bad events must not go on to fill the spool for everybody.
-    fn would_a_sink_reject(&self, processed: &Processed, first: Identity) -> bool {
+    /// Adds to each sink's share the room for the events that it will reject. A sender of bad events could otherwise
+    /// get ahead of the sink, and fill the spool with letters for everybody.
+    fn add_sinks_letters(&self, processed: &Processed, first: Identity, shares: &mut [ChannelShare]) {
         let mut arena = Arena::new();
-        record::records(&processed.records).any(|(route, record)| {
+        for (route, record) in record::records(&processed.records) {
             let _batch = Charge::of(processed.records.len() + 2 * record.event.size());
-            let mut sinks = self.snapshot.sinks.iter().enumerate().filter(|(bit, _)| route & 1 << bit != 0);
-            sinks.any(|(_, running)| {
+            let sinks = self.snapshot.sinks.iter().zip(&mut *shares).enumerate();
+            for (_, (running, share)) in sinks.filter(|(bit, _)| route & 1 << bit != 0) {
                 arena.reset();
                 let (identity, mut batch) = (first.plus(record.index), running.handle.sink().new_batch(1));
                 let input = Input { event: &record.event, identity, host: host_name(), arena: &arena };
-                match batch.push(&input, Slot::default()) {
-                    Ok(()) => batch.would_be_rejected(),
-                    Err(not_added) => not_added != NotAdded::Skipped,
-                }
-            })
-        })
+                share.letter_bytes += match batch.push(&input, Slot::default()) {
+                    Ok(()) if batch.would_be_rejected() => Letter::room_for(&record.event, ""),
+                    Err(NotAdded::DeadLetter(reason)) => Letter::room_for(&record.event, &reason),
+                    _ => 0,
+                };
+            }
+        }
     }
 
     /// Makes `taken` the answer that the first request with this key had from its source's stages, whatever they would
