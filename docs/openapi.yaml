@@ -279,13 +279,24 @@ paths:
   /api/tables:
     get:
       operationId: tables
-      summary: The embedded store's tables
+      summary: The tables whose rows can be read
       responses:
         "200":
-          description: Their names, sorted
+          description: Their names
           content:
             application/json:
-              schema: {type: object, required: [tables], properties: {tables: {type: array, items: {type: string}}}}
+              schema:
+                type: object
+                required: [tables, sinks]
+                properties:
+                  tables: {type: array, items: {type: string}, description: "Those of the embedded store, sorted"}
+                  sinks:
+                    type: array
+                    description: For each sink on a real HBase, its table and those that events have chosen in this run
+                    items:
+                      type: object
+                      required: [sink, tables]
+                      properties: {sink: {type: string}, tables: {type: array, items: {type: string}}}
   /api/tables/{table}/rows:
     get:
       operationId: rows
@@ -293,6 +304,8 @@ paths:
       parameters:
         - {name: table, in: path, required: true, schema: {type: string}}
         - {name: from, in: query, description: The first row key, schema: {type: string}}
+        - {name: prefix, in: query, description: What the row keys begin with, schema: {type: string}}
+        - {name: sink, in: query, description: Read HBase through this sink instead of the embedded store, schema: {type: string}}
         - {name: limit, in: query, description: A page also ends after 2 MiB, schema: {type: integer, maximum: 1000, default: 100}}
       responses:
         "200":
@@ -324,6 +337,7 @@ paths:
                               isCut: {type: boolean, description: Only the first 64 KiB of the column or value are shown}
         "400": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
+        "502": {$ref: "#/components/responses/Error"}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: Needed if the source has a `bearerTokenFile`}

@@ -5,8 +5,10 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
-import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.HRegionLocation;
@@ -15,44 +17,59 @@ import org.apache.hadoop.hbase.NamespaceExistException;
 import org.apache.hadoop.hbase.ServerName;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.*;
+import org.apache.hadoop.hbase.quotas.QuotaSettingsFactory;
+import org.apache.hadoop.hbase.quotas.ThrottleType;
+import org.apache.hadoop.hbase.security.access.AccessControlClient;
 import org.apache.hadoop.hbase.security.access.Permission;
-import org.apache.hadoop.hbase.security.access.UserPermission;
 import org.apache.hadoop.hbase.util.Bytes;
-import org.apache.hbase.thirdparty.com.google.gson.Gson;
-import org.apache.hbase.thirdparty.com.google.gson.GsonBuilder;
+import org.apache.hadoop.hbase.zookeeper.ZKConfig;
+import org.apache.zookeeper.CreateMode;
+import org.apache.zookeeper.ZooDefs;
+import org.apache.zookeeper.ZooKeeper;
+import org.apache.zookeeper.data.ACL;
+import org.apache.zookeeper.data.Id;
 
-/** Reads and administers tables through HBase's own client, as a witness that shares no code with millrace. */
+/**
+ * Reads and administers tables through HBase's own client, as a witness that shares no code with millrace. It is Java 8,
+ * for the older versions, and {@link Api} has what differs between them.
+ */
 public final class HBaseTool {
-  private static final String USAGE = """
-      usage: hbase-tool create TABLE FAMILY[,FAMILY...] [SPLIT_KEY...]   keeps 100 versions, so duplicates show
-             hbase-tool scan TABLE          one JSON line per cell version; other bytes than printable ASCII as \\xNN
-             hbase-tool count TABLE         rows, then cell versions
-             hbase-tool move TABLE          every region to the next server
-             hbase-tool place TABLE KEY PORT   one region to the server on that port
-             hbase-tool split TABLE KEY
-             hbase-tool add-family TABLE FAMILY
-             hbase-tool grant TABLE USER    the right to write, and no other
-             hbase-tool regions|flush|disable|enable|drop TABLE
-             hbase-tool serve               a command per input line; each answer ends with "ok" or "failed CAUSE"
-      """;
-  private static final Gson GSON = new GsonBuilder().disableHtmlEscaping().create();
+  private static final String USAGE = String.join("\n",
+      "usage: hbase-tool create TABLE FAMILY[,FAMILY...] [SPLIT_KEY...]   keeps 100 versions, so duplicates show",
+      "       hbase-tool scan TABLE          one JSON line per cell version; other bytes than printable ASCII as \\xNN",
+      "       hbase-tool count TABLE         rows, then cell versions",
+      "       hbase-tool counter TABLE ROW FAMILY QUALIFIER",
+      "       hbase-tool move TABLE          every region to the next server",
+      "       hbase-tool place TABLE KEY PORT   one region to the server on that port",
+      "       hbase-tool split TABLE KEY",
+      "       hbase-tool split-parent TABLE KEY   lists a region from KEY on in hbase:meta, as one that was split",
+      "       hbase-tool add-family TABLE FAMILY",
+      "       hbase-tool set TABLE ATTRIBUTE VALUE",
+      "       hbase-tool quota TABLE BYTES   written in a second; 0 removes the quota",
+      "       hbase-tool grant|revoke TABLE USER [FAMILY]   the right to write, and no other",
+      "       hbase-tool grant-reading TABLE USER",
+      "       hbase-tool private-znode NAME USER   copies the meta znode to /NAME, for that SASL user alone",
+      "       hbase-tool regions|flush|disable|enable|truncate|drop TABLE",
+      "       hbase-tool serve               a command per input line; each answer ends with \"ok\" or \"failed CAUSE\"");
 
-  private final PrintStream out = new PrintStream(new BufferedOutputStream(System.out), false, StandardCharsets.UTF_8);
+  private final PrintStream out = new PrintStream(new BufferedOutputStream(System.out));
   private final Connection connection;
   private final Admin admin;
+  private final Api api;
 
   private HBaseTool(Connection connection) throws Exception {
     this.connection = connection;
     this.admin = connection.getAdmin();
+    this.api = new Api(admin);
   }
 
-  public static void main(String[] args) throws Exception {
+  public static void main(String[] args) throws Throwable {
     boolean serves = Arrays.equals(args, new String[] {"serve"});
     if (!serves && args.length < 2) {
-      System.err.print(USAGE);
+      System.err.println(USAGE);
       System.exit(2);
     }
-    try (Connection connection = ConnectionFactory.createConnection()) {
+    try (Connection connection = Api.connect()) {
       HBaseTool tool = new HBaseTool(connection);
       if (serves) {
         tool.serve();
@@ -70,71 +87,81 @@ public final class HBaseTool {
       try {
         run(line.split(" "));
         out.println("ok");
-      } catch (Exception failure) {
+      } catch (Throwable failure) {
         out.println("failed " + failure.toString().replace('\n', ' '));
       }
       out.flush();
     }
   }
 
-  private void run(String[] args) throws Exception {
+  private void run(String[] args) throws Throwable {
     TableName table = TableName.valueOf(args[1]);
+    byte[] key = args.length > 2 ? Bytes.toBytesBinary(args[2]) : null;
+    byte[] family = args.length > 3 ? Bytes.toBytes(args[3]) : null;
     switch (args[0]) {
-      case "create" -> create(table, args[2].split(","), Arrays.copyOfRange(args, 3, args.length));
-      case "scan" -> scan(table);
-      case "count" -> count(table);
-      case "regions" -> regions(table).forEach(out::println);
-      case "move" -> moveEveryRegion(table);
-      case "place" -> place(table, Bytes.toBytesBinary(args[2]), Integer.parseInt(args[3]));
-      case "split" -> split(table, Bytes.toBytesBinary(args[2]));
-      case "add-family" -> admin.addColumnFamily(table, family(args[2]));
-      case "grant" -> admin.grant(
-          new UserPermission(args[2], Permission.newBuilder(table).withActions(Permission.Action.WRITE).build()), false);
-      case "flush" -> admin.flush(table);
-      case "disable" -> admin.disableTable(table);
-      case "enable" -> admin.enableTable(table);
-      case "drop" -> {
-        admin.disableTable(table);
-        admin.deleteTable(table);
-      }
-      default -> throw new IllegalArgumentException(USAGE);
+      case "create": create(table, args[2].split(","), Arrays.copyOfRange(args, 3, args.length)); break;
+      case "scan": scan(table); break;
+      case "count": count(table); break;
+      case "counter": counter(table, key, family, Bytes.toBytesBinary(args[4])); break;
+      case "regions": regions(table).forEach(out::println); break;
+      case "move": moveEveryRegion(table); break;
+      case "place": place(table, key, Integer.parseInt(args[3])); break;
+      case "split": split(table, key); break;
+      case "split-parent": connection.getTable(TableName.META_TABLE_NAME).put(Api.splitParent(table, key)); break;
+      case "add-family": api.addFamily(table, args[2]); break;
+      case "set": api.setAttribute(table, args[2], args[3]); break;
+      case "quota": quota(table, Long.parseLong(args[2])); break;
+      case "grant": AccessControlClient.grant(connection, table, args[2], family, null, Permission.Action.WRITE); break;
+      case "revoke": AccessControlClient.revoke(connection, table, args[2], family, null, Permission.Action.WRITE); break;
+      case "grant-reading":
+        AccessControlClient.grant(connection, table, args[2], null, null, Permission.Action.READ, Permission.Action.WRITE);
+        break;
+      case "private-znode": copyMetaZnode("/" + args[1], args[2]); break;
+      case "flush": admin.flush(table); break;
+      case "disable": admin.disableTable(table); break;
+      case "enable": admin.enableTable(table); break;
+      case "truncate": admin.truncateTable(table, true); await(() -> admin.isTableAvailable(table)); break;
+      case "drop": admin.disableTable(table); admin.deleteTable(table); break;
+      default: throw new IllegalArgumentException(USAGE);
     }
   }
 
-  private static ColumnFamilyDescriptor family(String name) {
-    return ColumnFamilyDescriptorBuilder.newBuilder(Bytes.toBytes(name)).setMaxVersions(100).build();
+  /** In HBase 1, much is answered before it is done. */
+  static void await(Callable<Boolean> isDone) throws Exception {
+    for (int tries = 0; !isDone.call(); tries++) {
+      if (tries == 600) {
+        throw new IllegalStateException("HBase has not done it within a minute");
+      }
+      Thread.sleep(100);
+    }
   }
 
   private void create(TableName table, String[] families, String[] splitKeys) throws Exception {
-    if (!Arrays.asList(admin.listNamespaces()).contains(table.getNamespaceAsString())) {
+    String namespace = table.getNamespaceAsString();
+    if (Arrays.stream(admin.listNamespaceDescriptors()).noneMatch(other -> other.getName().equals(namespace))) {
       try {
-        admin.createNamespace(NamespaceDescriptor.create(table.getNamespaceAsString()).build());
+        admin.createNamespace(NamespaceDescriptor.create(namespace).build());
       } catch (NamespaceExistException madeMeanwhile) {
         // Tests run side by side.
       }
     }
-    TableDescriptorBuilder descriptor = TableDescriptorBuilder.newBuilder(table);
-    Arrays.stream(families).map(HBaseTool::family).forEach(descriptor::setColumnFamily);
-    if (splitKeys.length == 0) {
-      admin.createTable(descriptor.build());
-    } else {
-      admin.createTable(descriptor.build(), Bytes.toBinaryByteArrays(splitKeys));
-    }
+    api.create(table, families, Bytes.toBinaryByteArrays(splitKeys));
   }
 
   private ResultScanner everyVersion(TableName table) throws Exception {
-    return connection.getTable(table).getScanner(new Scan().readAllVersions().setCacheBlocks(false));
+    return connection.getTable(table).getScanner(Api.everyVersion().setCacheBlocks(false));
+  }
+
+  private static String json(byte[] bytes) {
+    return '"' + Bytes.toStringBinary(bytes).replace("\\", "\\\\").replace("\"", "\\\"") + '"';
   }
 
   private void scan(TableName table) throws Exception {
     for (Result row : everyVersion(table)) {
       for (Cell cell : row.rawCells()) {
-        String family = Bytes.toStringBinary(CellUtil.cloneFamily(cell));
-        out.println(GSON.toJson(Map.of(
-            "row", Bytes.toStringBinary(CellUtil.cloneRow(cell)),
-            "column", family + ":" + Bytes.toStringBinary(CellUtil.cloneQualifier(cell)),
-            "timestamp", cell.getTimestamp(),
-            "value", Bytes.toStringBinary(CellUtil.cloneValue(cell)))));
+        byte[] column = Bytes.add(CellUtil.cloneFamily(cell), new byte[] {':'}, CellUtil.cloneQualifier(cell));
+        out.println("{\"row\":" + json(CellUtil.cloneRow(cell)) + ",\"column\":" + json(column) + ",\"timestamp\":"
+            + cell.getTimestamp() + ",\"value\":" + json(CellUtil.cloneValue(cell)) + "}");
       }
     }
   }
@@ -149,31 +176,63 @@ public final class HBaseTool {
     out.println(rows + " " + versions);
   }
 
+  /** As the shell's get_counter does. */
+  private void counter(TableName table, byte[] row, byte[] family, byte[] qualifier) throws Exception {
+    byte[] value = connection.getTable(table).get(new Get(row).addColumn(family, qualifier)).value();
+    out.println(value == null ? 0 : Bytes.toLong(value));
+  }
+
+  private void quota(TableName table, long bytes) throws Exception {
+    admin.setQuota(bytes == 0
+        ? QuotaSettingsFactory.unthrottleTable(table)
+        : QuotaSettingsFactory.throttleTable(table, ThrottleType.WRITE_SIZE, bytes, TimeUnit.SECONDS));
+  }
+
+  private void copyMetaZnode(String parent, String user) throws Exception {
+    ZooKeeper keeper = new ZooKeeper(ZKConfig.getZKQuorumServersString(connection.getConfiguration()), 30000, event -> {});
+    byte[] meta = keeper.getData("/hbase/meta-region-server", false, null);
+    List<ACL> userAlone = new ArrayList<>(Collections.singleton(new ACL(ZooDefs.Perms.READ, new Id("sasl", user))));
+    keeper.create(parent, new byte[0], ZooDefs.Ids.OPEN_ACL_UNSAFE, CreateMode.PERSISTENT);
+    keeper.create(parent + "/meta-region-server", meta, userAlone, CreateMode.PERSISTENT);
+    keeper.close();
+  }
+
   private List<HRegionLocation> regions(TableName table) throws Exception {
     return connection.getRegionLocator(table).getAllRegionLocations();
   }
 
-  private RegionInfo regionOf(TableName table, byte[] key) throws Exception {
-    return connection.getRegionLocator(table).getRegionLocation(key, true).getRegion();
+  private HRegionLocation locate(TableName table, byte[] key) throws Exception {
+    return connection.getRegionLocator(table).getRegionLocation(key, true);
   }
 
   private void moveEveryRegion(TableName table) throws Exception {
-    List<ServerName> servers = new ArrayList<>(admin.getRegionServers());
+    List<ServerName> servers = new ArrayList<>(api.servers());
     for (HRegionLocation location : regions(table)) {
-      ServerName next = servers.get((servers.indexOf(location.getServerName()) + 1) % servers.size());
-      admin.move(location.getRegion().getEncodedNameAsBytes(), next);
+      move(table, location, servers.get((servers.indexOf(location.getServerName()) + 1) % servers.size()));
     }
   }
 
   private void place(TableName table, byte[] key, int port) throws Exception {
-    ServerName server = admin.getRegionServers().stream().filter(name -> name.getPort() == port).findAny().orElseThrow();
-    admin.move(regionOf(table, key).getEncodedNameAsBytes(), server);
-    if (!connection.getRegionLocator(table).getRegionLocation(key, true).getServerName().equals(server)) {
-      throw new IllegalStateException("the server is not ready, and the master chose another");
-    }
+    ServerName server = api.servers().stream().filter(name -> name.getPort() == port).findAny().get();
+    move(table, locate(table, key), server);
+  }
+
+  /** It asks again, because the master chooses another server while that one is not ready. */
+  private void move(TableName table, HRegionLocation region, ServerName server) throws Exception {
+    await(() -> {
+      api.move(region, server);
+      return locate(table, Api.startKey(region)).getServerName().equals(server);
+    });
   }
 
   private void split(TableName table, byte[] key) throws Exception {
-    admin.splitRegionAsync(regionOf(table, key).getRegionName(), key).get();
+    await(() -> {
+      HRegionLocation region = locate(table, key);
+      boolean isSplit = Arrays.equals(Api.startKey(region), key);
+      if (!isSplit) {
+        api.split(region, key);
+      }
+      return isSplit;
+    });
   }
 }

@@ -84,6 +84,8 @@ start_kdc() {
     kdb5_util create -s -P throwaway
     add_principal "$HBASE_SERVER_PRINCIPAL" hbase 1d
     add_principal "$HBASE_THRIFT_PRINCIPAL" thrift 1d
+    add_principal "HTTP/$1@$realm" thrift 1d
+    add_principal "zookeeper/$1@$realm" zookeeper 1d
     add_principal "$HBASE_PRINCIPAL" writer "$2"
   } >/dev/null
   krb5kdc -n >>"$HBASE_STATE/kdc.log" 2>&1 </dev/null &
@@ -93,10 +95,19 @@ start_kdc() {
 
 demand_tickets() {
   local dir=$HBASE_STATE/kerberos
-  java_flags+=(-Djava.security.krb5.conf="$KRB5_CONFIG")
-  # Hadoop decides from its own file whether logins happen at all.
-  echo '<configuration><property><name>hadoop.security.authentication</name><value>kerberos</value></property></configuration>' \
-    >"$HBASE_STATE/conf/core-site.xml"
+  java_flags+=(-Djava.security.krb5.conf="$KRB5_CONFIG" -Djava.security.auth.login.config="$dir/jaas.conf"
+    -Dzookeeper.authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider -Dzookeeper.sasl.client=false
+    -Dzookeeper.kerberos.remove{Host,Realm}FromPrincipal=true)
+  # ZooKeeper takes tickets too, and HBase itself goes on without.
+  echo "Server { com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true
+    keyTab=\"$dir/zookeeper.keytab\" principal=\"zookeeper/${HBASE_SERVER_PRINCIPAL#*/}\"; };" >"$dir/jaas.conf"
+  # Hadoop decides from its own file whether logins happen at all. Its rule finds no user for principals "unmapped...".
+  cat >"$HBASE_STATE/conf/core-site.xml" <<'END'
+<configuration>
+<property><name>hadoop.security.authentication</name><value>kerberos</value></property>
+<property><name>hadoop.security.auth_to_local</name><value>RULE:[1:$1](unmapped.*)s/.*/not@simple/ DEFAULT</value></property>
+</configuration>
+END
   # The client entries are for hbase-tool, which acts as the server's principal and so as a superuser.
   settings=(hbase.security.authentication=kerberos
     hbase.{master,regionserver,client}.keytab.file="$dir/hbase.keytab"

@@ -54,8 +54,17 @@ pub(super) async fn json<T: Serialize>(
         let mut buffer = overflow.buffer();
         buffer.write_json_line(&work()?).map(|()| buffer).map_err(ApiError::internal)
     };
-    let body = Body::from_stream(chunks_of(budgeted(render).await?));
-    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
+    budgeted(render).await.map(json_from)
+}
+
+/// Like [`json`], for a value whose memory the caller has leased.
+pub(super) fn json_of(instance: &Instance, value: &impl Serialize) -> Answer {
+    let mut buffer = instance.overflow.buffer();
+    buffer.write_json_line(value).map(|()| json_from(buffer)).map_err(ApiError::internal)
+}
+
+fn json_from(buffer: Buffer) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], Body::from_stream(chunks_of(buffer))).into_response()
 }
 
 pub(super) fn chunks_of(buffer: Buffer) -> impl Stream<Item = io::Result<Bytes>> {

@@ -70,8 +70,10 @@ impl Ledger {
     fn read(instance: &Instance) -> Self {
         let snapshot = instance.snapshot();
         let sources = source_counts(&snapshot.sources);
-        let sinks = sink_counts(snapshot.sinks.iter().map(|sink| &sink.metrics).chain(&snapshot.former_sinks).cloned());
-        let pending = snapshot.sinks.iter().map(|sink| sink.handle.channel.pending()).sum();
+        let mut sinks =
+            sink_counts(snapshot.sinks.iter().map(|sink| &sink.metrics).chain(&snapshot.former_sinks).cloned());
+        sinks.queued += snapshot.sinks.iter().map(|sink| sink.handle.counted_twice()).sum::<u64>();
+        let pending = snapshot.sinks.iter().map(|sink| sink.handle.pending()).sum();
 
         let came = sources.received + instance.carried_over + sinks.queued;
         let left_sources = sources.accepted + sources.filtered + sources.skipped + sources.dead_lettered;

@@ -88,6 +88,9 @@ pub struct SinkStatus {
     pub table: Option<String>,
     pub events: SinkCounts,
     pub pending: u64,
+    /// Pending events that wait for their table or region, while others are written.
+    #[serde(default)]
+    pub waiting: u64,
     pub oldest_pending_seconds: f64,
     pub last_trouble: Option<Trouble>,
 }
@@ -162,7 +165,8 @@ fn sink((sink, RunningSink { handle, metrics, .. }): (&SinkConfig, &RunningSink)
         hbase,
         table,
         events: sink_counts([metrics.clone()]),
-        pending: handle.channel.pending(),
+        pending: handle.pending(),
+        waiting: handle.waiting(),
         oldest_pending_seconds: handle.oldest_pending().as_secs_f64(),
         last_trouble: handle.last_trouble(),
     }

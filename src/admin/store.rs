@@ -1,4 +1,4 @@
-//! The embedded store's tables and rows.
+//! Tables and their rows, from the embedded store or through a sink.
 
 use std::ops::ControlFlow;
 
@@ -8,14 +8,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Shared;
-use super::answer::{Answer, ApiError, json};
+use super::answer::{Answer, ApiError, json, json_of};
 use crate::event::{from_printable, printable};
-use crate::sinks::hbase;
+use crate::process::memory;
+use crate::runtime::instance::{Instance, RunningSink};
 use crate::sinks::hbase::embedded::{self, StoredCell};
+use crate::sinks::hbase::{self, RowRange, Scanner};
 
 const DEFAULT_ROWS: usize = 100;
 const MAX_ROWS: usize = 1000;
 const PAGE_BYTES: usize = 2 << 20;
+/// A page, and the reply from HBase that it is made of.
+const READING_BYTES: usize = 3 * PAGE_BYTES;
 /// About what a cell adds to its column and value.
 const CELL_BYTES: usize = 64;
 /// A longer value or column is cut short.
@@ -26,7 +30,11 @@ const MAX_VALUE_BYTES: usize = 64 << 10;
 pub(super) struct Range {
     #[serde(default)]
     from: String,
+    #[serde(default)]
+    prefix: String,
     limit: Option<usize>,
+    /// Without one, the embedded store is read.
+    sink: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -62,17 +70,41 @@ struct Cell {
 
 pub(super) async fn tables(State(admin): Shared) -> Answer {
     json(&admin.instance.clone(), move || {
-        Ok(json!({"tables": embedded::tables(&admin.instance.data_dir).map_err(ApiError::internal)?}))
+        let of_sinks =
+            scanners(&admin.instance).into_iter().map(|(sink, it)| json!({"sink": sink, "tables": it.tables()}));
+        let embedded = embedded::tables(&admin.instance.data_dir).map_err(ApiError::internal)?;
+        Ok(json!({"tables": embedded, "sinks": of_sinks.collect::<Vec<_>>()}))
     })
     .await
 }
 
-pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(range): Query<Range>) -> Answer {
-    let limit = range.limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS);
+/// The sinks that write to a real HBase, by their names.
+fn scanners(instance: &Instance) -> Vec<(String, Scanner)> {
+    let scanner = |sink: &RunningSink| Some((sink.handle.channel.name(), Scanner::of(sink.handle.sink())?));
+    instance.snapshot().sinks.iter().filter_map(scanner).collect()
+}
+
+pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(query): Query<Range>) -> Answer {
+    let limit = query.limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS);
+    let range = RowRange::new(from_printable(&query.from), from_printable(&query.prefix));
+    if let Some(sink) = query.sink {
+        // The admin port is no way into whatever else the sink's user may read.
+        let mut scanners = scanners(&admin.instance).into_iter();
+        let scanner = scanners.find(|(name, scanner)| *name == sink && scanner.tables().contains(&table));
+        let absent =
+            || ApiError(StatusCode::NOT_FOUND, format!("no sink {sink:?} has written to a table {table:?} in HBase"));
+        let (scanner, mut page) = (scanner.ok_or_else(absent)?.1, Page::default());
+        let _lease = memory::work(READING_BYTES).lease(READING_BYTES).await;
+        let scanned = scanner.scan(&table, &range, limit + 1, |cell| page.add(cell, limit)).await;
+        scanned.map_err(|error| ApiError(StatusCode::BAD_GATEWAY, error.to_string()))?;
+        return json_of(&admin.instance, &page);
+    }
     json(&admin.instance.clone(), move || {
         let mut page = Page::default();
-        let start = from_printable(&range.from);
-        let scanned = embedded::scan(&admin.instance.data_dir, &table, &start, |cell| page.add(cell, limit));
+        let add = |cell: StoredCell<'_>| {
+            if range.ends_before(cell.row) { ControlFlow::Break(()) } else { page.add(cell, limit) }
+        };
+        let scanned = embedded::scan(&admin.instance.data_dir, &table, &range.start, add);
         scanned.map(|()| page).map_err(|error| match error {
             hbase::Error::MissingTable => {
                 ApiError(StatusCode::NOT_FOUND, format!("the embedded store has no table {table:?}"))

@@ -155,12 +155,13 @@ fn print_sinks(out: &mut impl Write, status: &Status, earlier: &Status, rate: Ra
     });
     let heads = ["SINK", "TO", "TABLE", "OUT/S", "WRITTEN", "FAILED", "PENDING", "OLDEST"];
     print_table(out, 3, &heads, &rows.collect::<Vec<_>>())?;
-    for (sink, trouble) in status.sinks.iter().filter_map(|sink| Some((&sink.name, sink.last_trouble.as_ref()?))) {
+    for (sink, trouble) in status.sinks.iter().filter_map(|sink| Some((sink, sink.last_trouble.as_ref()?))) {
         let state = match trouble.is_ongoing {
+            true if sink.waiting > 0 => paint(BAD, format!("cannot write {}:", count(sink.waiting, "event"))),
             true => paint(BAD, "cannot write:"),
             false => paint(ODD, format!("had trouble {} ago:", span(status.now - trouble.at))),
         };
-        writeln!(out, "{} {state} {}", escape(sink), escape(&trouble.message))?;
+        writeln!(out, "{} {state} {}", escape(&sink.name), escape(&trouble.message))?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use crate::config::load::{Origin, load_from_host};
 use crate::config::{Config, SinkConfig};
 use crate::options::{Place, Problem, Report};
 use crate::pipeline::interceptor::Registry;
+use crate::sinks::Diagnosis;
 
 /// Report every problem in a configuration, and run its tests
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ Examples:
 pub struct Validate {
     #[command(flatten)]
     origin: Origin,
-    /// Also check that HBase lets each sink in and has its table and families; nothing is written
+    /// Also ask HBase who each sink is, and whether its table and families take its writes; nothing is written
     #[arg(long)]
     connect: bool,
     /// Print the findings as a JSON object
@@ -44,9 +45,8 @@ struct SinkCheck {
     r#type: &'static str,
     hbase: Option<String>,
     table: Option<String>,
-    error: Option<String>,
-    /// For HBase's shell, to make what is missing.
-    statements: Vec<String>,
+    #[serde(flatten)]
+    found: Diagnosis,
 }
 
 impl Validate {
@@ -65,7 +65,7 @@ impl Validate {
                 .push(Problem::error(Place { file: self.origin.name(), ..Place::default() }, format!("{error:#}")));
         }
         let sinks = config.filter(|_| self.connect).map_or(Ok(Vec::new()), |config| check_sinks(&config))?;
-        let is_valid = !problems.has_errors() && sinks.iter().all(|sink| sink.error.is_none());
+        let is_valid = !problems.has_errors() && sinks.iter().all(|sink| sink.found.error.is_none());
         with_stdout(|out| {
             if self.json {
                 json_line(out, &Validation { is_valid, problems, sinks })?;
@@ -90,20 +90,30 @@ fn check_sinks(config: &Config) -> io::Result<Vec<SinkCheck>> {
 
 async fn check(config: &SinkConfig) -> SinkCheck {
     let (hbase, table) = config.sink.destination().map(|it| (it.address, it.table)).unzip();
-    let (error, statements) = config.sink.diagnose().await.err().map(|it| (it.error, it.statements)).unzip();
     let (sink, r#type) = (config.name.clone(), config.kind);
-    SinkCheck { sink, r#type, hbase, table, error, statements: statements.unwrap_or_default() }
+    SinkCheck { sink, r#type, hbase, table, found: config.sink.diagnose().await }
 }
 
 impl SinkCheck {
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let summary = self.error.as_ref().map_or_else(|| paint(GOOD, "ok"), |error| paint(BAD, escape(error)));
+        let Diagnosis { reached, version, user, writable, error, statements } = &self.found;
+        let summary = error.as_ref().map_or_else(|| paint(GOOD, "ok"), |error| paint(BAD, escape(error)));
         let destination =
             self.hbase.as_ref().zip(self.table.as_ref()).map(|(at, table)| format!("{at}, table {table}"));
         writeln!(out, "sink {} ({}): {summary}", self.sink, destination.as_deref().unwrap_or(self.r#type))?;
-        if !self.statements.is_empty() {
+        let untold = |what: &str| reached.as_ref().map(|_| what.to_owned());
+        let facts = [
+            ("reached", reached.clone()),
+            ("version", version.clone().or_else(|| untold("it does not tell"))),
+            ("logged in as", user.clone().or_else(|| untold("nobody; the gateway writes as its own user"))),
+            ("may write to", writable.clone()),
+        ];
+        for (name, fact) in facts {
+            fact.iter().try_for_each(|fact| writeln!(out, "  {name:<13} {}", escape(fact)))?;
+        }
+        if !statements.is_empty() {
             writeln!(out, "  in `hbase shell`, run:")?;
         }
-        self.statements.iter().try_for_each(|statement| writeln!(out, "    {}", escape(statement)))
+        statements.iter().try_for_each(|statement| writeln!(out, "    {}", escape(statement)))
     }
 }

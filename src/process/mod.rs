@@ -1,4 +1,4 @@
-//! What all parts of the process share, so that none harms another: memory, connections, and the handling of panics.
+//! What all parts of the process share, so that none harms another: memory, connections and their TLS, and the handling of panics.
 
 pub mod backoff;
 pub mod heap;
@@ -6,3 +6,4 @@ pub mod http;
 pub mod listener;
 pub mod memory;
 pub mod panics;
+pub mod tls;

@@ -29,6 +29,20 @@ pub trait Batch: Send {
     /// error, the batch keeps what is left for the next attempt.
     async fn attempt(&mut self, report: &mut Report<'_>) -> Result<(), Error>;
 
+    /// After a failed attempt: all the events that are left, in order, if what they wait for may well spare others.
+    /// Delivery can then move them out of the way.
+    fn waiting(&self) -> Vec<WaitingEvent> {
+        Vec::new()
+    }
+
+    /// The [waiting](Batch::waiting) events will come again in other batches. The next attempt does the rest.
+    fn forget_waiting(&mut self) {}
+
+    /// Before it is sealed: the parts of the destination that its events need.
+    fn parts(&self) -> Vec<Part> {
+        Vec::new()
+    }
+
     /// Whether the destination has lately rejected events like these.
     fn would_be_rejected(&self) -> bool {
         false
@@ -56,6 +70,18 @@ pub struct Slot {
     pub sequence: u64,
     /// Puts it in order with the sink's other writes. `None` stands for [`Report::timestamp`].
     pub timestamp: Option<i64>,
+    /// An earlier batch has left it [waiting](Batch::waiting). A batch has only such events, or none.
+    pub is_deferred: bool,
+}
+
+/// Stands for a part of a destination that can be away while the others work, such as a table or a region.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Part(pub u64);
+
+#[derive(Debug, Clone, Copy)]
+pub struct WaitingEvent {
+    pub slot: Slot,
+    pub part: Part,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,6 +109,8 @@ pub struct Report<'a> {
     /// For the events that have none of their own.
     pub timestamp: i64,
     pub rejected: Vec<DeadEvent>,
+    /// Of the attempt at hand.
+    pub has_progressed: bool,
     pub is_partly_written: &'a AtomicBool,
     pub metrics: &'a SinkMetrics,
 }
@@ -102,7 +130,8 @@ impl Report<'_> {
     }
 
     /// Some events are written, so if others must wait, later batches need not.
-    pub fn record_progress(&self) {
+    pub fn record_progress(&mut self) {
+        self.has_progressed = true;
         self.is_partly_written.store(true, Ordering::Relaxed);
     }
 

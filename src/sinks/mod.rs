@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use crate::options::Catalog;
-pub use batch::{Batch, Cell, DeadEvent, Input, NotAdded, Report, Slot};
+pub use batch::{Batch, Cell, DeadEvent, Input, NotAdded, Part, Report, Slot, WaitingEvent};
 
 pub const DEFAULT_TYPE: &str = "hbase";
 
@@ -49,8 +49,8 @@ pub trait Sink: Any + Send + Sync {
     }
 
     /// Like [`Sink::check`], for `validate --connect`, on a sink that is not open.
-    async fn diagnose(&self) -> Result<(), Diagnosis> {
-        Ok(())
+    async fn diagnose(&self) -> Diagnosis {
+        Diagnosis::default()
     }
 
     /// Whether `other`, which has the same options, also found the same in the files that they name.
@@ -83,8 +83,17 @@ pub struct Error {
     pub needs_operator: bool,
 }
 
+/// What `validate --connect` found.
+#[derive(Default, serde::Serialize)]
 pub struct Diagnosis {
-    pub error: String,
+    /// The server that answered.
+    pub reached: Option<String>,
+    pub version: Option<String>,
+    /// Whom the sink writes as.
+    pub user: Option<String>,
+    /// What was found to be there, and to take writes.
+    pub writable: Option<String>,
+    pub error: Option<String>,
     /// For the destination's shell, to make what is missing.
     pub statements: Vec<String>,
 }

@@ -35,6 +35,7 @@ impl Spool {
 
         let used = self.bytes() + group.bytes;
         let (mut header, mut left_out, mut reserved, mut is_alone) = (entry.header.clone(), 0, Vec::new(), true);
+        let mut is_deferral = false;
         let channel_of =
             |id| channels.iter().find(|channel| channel.id == id && channel.is_open.load(Ordering::Relaxed));
         for share in entry.shares.iter().filter(|share| share.count > 0 && !share.is_optional) {
@@ -48,10 +49,16 @@ impl Spool {
                 let (pending, capacity) = (range.first - channel.done(), channel.capacity.load(Ordering::Relaxed));
                 let is_over_capacity = pending + u64::from(share.count) > capacity;
                 is_alone &= pending == 0;
-                if share.is_optional && (is_over_capacity || self.crowds_out_others(channel, channels, used)) {
+                is_deferral |= channel.is_for_retries();
+                let is_one_too_many = share.would_wait && used > limits.waiting_bytes();
+                if share.is_optional
+                    && (is_over_capacity || is_one_too_many || self.crowds_out_others(channel, channels, used))
+                {
                     left_out |= 1 << bit;
                 } else if u64::from(share.count) > capacity {
                     return Err(Refusal::TooLarge(format!("the sink {} (capacity)", channel.name())));
+                } else if is_one_too_many {
+                    return Err(Refusal::NoRoomToWait(channel.name()));
                 } else if is_over_capacity {
                     return Err(Refusal::AtCapacity(channel.name()));
                 } else {
@@ -76,8 +83,13 @@ impl Spool {
                 return Err(Refusal::LettersFull);
             }
         }
-        // Letters can take the headroom too. They can then still be replayed, a few at a time.
-        let headroom = if entry.replaced_bytes > 0 && is_alone { 0 } else { group.headroom.max(needed) };
+        let headroom = match () {
+            // Letters can take the headroom too. They can then still be replayed, a few at a time.
+            () if entry.replaced_bytes > 0 && is_alone => 0,
+            // The copy lets its sink go on, which frees more than it takes.
+            () if is_deferral => group.headroom / 4,
+            () => group.headroom.max(needed),
+        };
         if used + needed + headroom > limits.max_bytes + entry.replaced_bytes {
             return Err(Refusal::Full);
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::Spool;
 use super::append::Writer;
-use super::channel::{Channel, DEAD_LETTER_CHANNEL, cursor_name};
+use super::channel::{Channel, DEAD_LETTER_CHANNEL, RETRY_MARK, cursor_name};
 use super::cursor::{Cursor, Progress};
 use super::frame::ChannelId;
 
@@ -32,8 +32,9 @@ impl Spool {
     /// Returns a channel for each request, and closes the others. Nothing changes if one of those has a backlog.
     pub fn assign(&self, requests: &[ChannelRequest<'_>]) -> Result<Vec<Arc<Channel>>, AssignError> {
         let writer = &mut *self.writer.lock().unwrap();
-        let existing: Vec<_> =
-            self.channels.load().iter().filter(|channel| channel.id != DEAD_LETTER_CHANNEL).cloned().collect();
+        let all = self.channels.load_full();
+        let of_sinks = all.iter().filter(|channel| channel.id != DEAD_LETTER_CHANNEL && !channel.is_for_retries());
+        let existing: Vec<_> = of_sinks.cloned().collect();
         let named = |name: &str| existing.iter().find(|channel| channel.name() == name);
         let mut chosen: Vec<Option<&Arc<Channel>>> = Vec::new();
         let is_chosen = |chosen: &[Option<&Arc<Channel>>], channel: &Channel| {
@@ -43,15 +44,17 @@ impl Spool {
             let own = named(request.sink);
             let former =
                 request.renamed_from.filter(|name| requests.iter().all(|other| other.sink != *name)).and_then(named);
-            let former = former.filter(|former| !is_chosen(&chosen, former) && (own.is_none() || former.pending() > 0));
+            let former =
+                former.filter(|former| !is_chosen(&chosen, former) && (own.is_none() || self.backlog(former) > 0));
             chosen.push(former.or(own));
         }
-        if let Some(orphan) = existing.iter().find(|channel| channel.pending() > 0 && !is_chosen(&chosen, channel)) {
-            return Err(AssignError::Backlog { sink: orphan.name(), pending: orphan.pending() });
+        if let Some(orphan) = existing.iter().find(|channel| self.backlog(channel) > 0 && !is_chosen(&chosen, channel))
+        {
+            return Err(AssignError::Backlog { sink: orphan.name(), pending: self.backlog(orphan) });
         }
 
         // A closed channel's progress must be on disk, or a restart would find a backlog with no sink.
-        existing.iter().filter(|channel| channel.saved() < channel.done()).try_for_each(|channel| channel.save())?;
+        all.iter().filter(|channel| channel.saved() < channel.done()).try_for_each(|channel| channel.save())?;
         let mut channels = Vec::new();
         for (request, channel) in requests.iter().zip(chosen) {
             if let Some(channel) = channel.filter(|channel| channel.name() != request.sink) {
@@ -70,6 +73,22 @@ impl Spool {
             channel.capacity.store(request.capacity.unwrap_or(u64::MAX), Ordering::Relaxed);
         }
         Ok(channels)
+    }
+
+    /// The events that the sink of `channel` has yet to finish, there and in its retry channels.
+    pub fn backlog(&self, channel: &Channel) -> u64 {
+        self.channels.load().iter().filter(|other| other.sink_id == channel.id).map(|other| other.pending()).sum()
+    }
+
+    pub fn retry_channels(&self, of: &Channel) -> Vec<Arc<Channel>> {
+        self.channels.load().iter().filter(|other| other.sink_id == of.id && other.is_for_retries()).cloned().collect()
+    }
+
+    pub fn add_retry_channel(&self, to: &Channel) -> io::Result<Arc<Channel>> {
+        let writer = &mut *self.writer.lock().unwrap();
+        let is_taken = |name: &String| self.channels.load().iter().any(|channel| channel.name() == *name);
+        let name = (1..).map(|number| format!("{:08x}{RETRY_MARK}{number}", to.id)).find(|name| !is_taken(name));
+        self.create_channel(writer, &name.expect("some number is free"), None)
     }
 
     fn rename_channel(&self, channel: &Channel, sink: &str) -> io::Result<()> {

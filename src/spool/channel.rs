@@ -1,4 +1,5 @@
 //! A channel is one reader's way through the spool: each sink has one, and one carries dead letters to their store.
+//! A sink's retry channels hold its events that wait for a cause of their own.
 
 use std::io;
 use std::sync::Mutex;
@@ -11,9 +12,13 @@ use super::frame::ChannelId;
 
 /// The channel of events that are dead letters on arrival.
 pub const DEAD_LETTER_CHANNEL: ChannelId = 0;
+/// In a retry channel's name, it follows the id of the sink's channel. No sink's name has it.
+pub(super) const RETRY_MARK: char = '+';
 
 pub struct Channel {
     pub id: ChannelId,
+    /// The channel of the sink that it belongs to. Only that of a retry channel differs from `id`.
+    pub sink_id: ChannelId,
     /// Signalled when events have been added.
     pub arrivals: Notify,
     pub(super) name: Mutex<String>,
@@ -33,11 +38,13 @@ pub struct Channel {
 
 impl Channel {
     pub(super) fn new(id: ChannelId, name: &str, cursor: Cursor, progress: Progress) -> Self {
+        let owner = name.split_once(RETRY_MARK).and_then(|(owner, _)| ChannelId::from_str_radix(owner, 16).ok());
         Self {
             id,
+            sink_id: owner.unwrap_or(id),
             arrivals: Notify::new(),
             name: Mutex::new(name.to_owned()),
-            is_open: AtomicBool::new(id == DEAD_LETTER_CHANNEL),
+            is_open: AtomicBool::new(id == DEAD_LETTER_CHANNEL || owner.is_some()),
             capacity: AtomicU64::new(u64::MAX),
             is_failing: false.into(),
             required_until: 0.into(),
@@ -50,6 +57,10 @@ impl Channel {
 
     pub fn name(&self) -> String {
         self.name.lock().unwrap().clone()
+    }
+
+    pub fn is_for_retries(&self) -> bool {
+        self.sink_id != self.id
     }
 
     /// How many events have been durably added, ever.

@@ -29,6 +29,8 @@ pub struct ChannelShare {
     pub letter_bytes: u64,
     /// The channel does without these events rather than have the entry refused.
     pub is_optional: bool,
+    /// Some of these events would only join others in a retry channel.
+    pub would_wait: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,6 +47,8 @@ pub enum Refusal {
     Full,
     #[error("the sink {0} has as many pending events as its capacity allows")]
     AtCapacity(String),
+    #[error("an event would wait for the sink {0}, whose waiting events have all the room that they may take")]
+    NoRoomToWait(String),
     #[error("an event would become a dead letter, and the dead letters are full; replay or purge them")]
     LettersFull,
     #[error("the events are more than {0} can ever hold; send fewer at a time")]

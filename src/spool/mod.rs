@@ -77,6 +77,11 @@ impl Limits {
         self.max_bytes / 2
     }
 
+    /// A spool that holds more takes no further events that would wait in a retry channel.
+    pub fn waiting_bytes(self) -> u64 {
+        self.max_bytes / 4 * 3
+    }
+
     /// Room comes free a file at a time, so files are a small part of the whole.
     fn segment_bytes(self) -> u64 {
         (self.max_bytes / 16).min(8 << 20)

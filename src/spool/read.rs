@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Spool;
 use super::disk::if_found;
 use super::frame::ChannelId;
-use super::record::{Origin, Packed, Record, Route};
+use super::record::{Deferral, Origin, Packed, Record, Route};
 use super::request::RequestInfo;
 use super::scan::Scan;
 use super::segments::SEGMENTS;
@@ -54,9 +54,27 @@ struct Frame {
     end: u64,
 }
 
-impl Spooled<'_> {
+impl<'a> Spooled<'a> {
+    /// `request`, `key` and `host` are those of its frame.
+    #[inline]
+    fn new(sequence: u64, request: Identity, key: u128, host: &'a str, record: Record<'a>) -> Self {
+        let origin = record.origin.unwrap_or(Origin { identity: request.plus(record.index), host });
+        let (request, key) = record.deferral.map_or((request, key), |deferral| {
+            let first = origin.identity.plus(record.index.wrapping_neg());
+            (Identity { accepted_at: deferral.processed_at, ..first }, deferral.key)
+        });
+        Self { sequence, origin, request, key, record }
+    }
+
     pub fn is_replayed(&self) -> bool {
-        self.record.origin.is_some()
+        self.record.origin.is_some() && self.record.deferral.is_none()
+    }
+
+    /// Its record for a retry channel.
+    pub fn deferred(self, timestamp: i64) -> Record<'a> {
+        let (index, key) = if self.is_replayed() { (0, 0) } else { (self.record.index, self.key) };
+        let deferral = Some(Deferral { timestamp, processed_at: self.request.accepted_at, key });
+        Record { index, origin: Some(self.origin), deferral, ..self.record }
     }
 }
 
@@ -100,11 +118,9 @@ impl Reader {
             {
                 if packed.route & frame.bit != 0 {
                     if frame.sequence == self.position {
-                        let spooled = packed.unpack().map(|record| {
-                            let own = Origin { identity: request.plus(record.index), host: &self.host };
-                            let origin = record.origin.unwrap_or(own);
-                            Spooled { sequence: frame.sequence, origin, request, key, record }
-                        });
+                        let spooled = packed
+                            .unpack()
+                            .map(|record| Spooled::new(frame.sequence, request, key, &self.host, record));
                         if spooled.is_some_and(|spooled| visit(spooled).is_break()) {
                             return Ok(());
                         }

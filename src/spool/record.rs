@@ -11,6 +11,8 @@ const RAW_BODY: u8 = 1;
 const STAGE_SHIFT: u8 = 1;
 const STAGE_MASK: u8 = 0b111;
 const HAS_ORIGIN: u8 = 1 << 4;
+const IS_DEFERRED: u8 = 1 << 5;
+const HAS_KEY: u8 = 1 << 6;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record<'a> {
@@ -18,8 +20,20 @@ pub struct Record<'a> {
     pub index: u64,
     pub event: Event<'a>,
     pub failure: Option<Failure<'a>>,
-    /// Set once the event has left its request's frame: in a dead letter, and when that is replayed.
+    /// Set once the event has left its request's frame: in a dead letter, when that is replayed, and when it is deferred.
     pub origin: Option<Origin<'a>>,
+    pub deferral: Option<Deferral>,
+}
+
+/// What an event takes along into a retry channel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Deferral {
+    /// That of its first attempt.
+    pub timestamp: i64,
+    /// When it last passed its source's stages.
+    pub processed_at: i64,
+    /// Its request's idempotency key, or 0.
+    pub key: u128,
 }
 
 /// What was fixed about an event when it was accepted.
@@ -32,7 +46,7 @@ pub struct Origin<'a> {
 
 #[inline]
 pub fn encode(out: &mut Vec<u8>, route: Route, index: u64, event: &Event<'_>, failure: Option<Failure<'_>>) {
-    encode_with_origin(out, route, index, event, failure, None);
+    encode_fields(out, route, index, event, failure, None, None);
 }
 
 pub fn encode_with_origin(
@@ -42,6 +56,24 @@ pub fn encode_with_origin(
     event: &Event<'_>,
     failure: Option<Failure<'_>>,
     origin: Option<Origin<'_>>,
+) {
+    encode_fields(out, route, index, event, failure, origin, None);
+}
+
+impl Record<'_> {
+    pub fn encode(&self, out: &mut Vec<u8>, route: Route) {
+        encode_fields(out, route, self.index, &self.event, self.failure, self.origin, self.deferral);
+    }
+}
+
+fn encode_fields(
+    out: &mut Vec<u8>,
+    route: Route,
+    index: u64,
+    event: &Event<'_>,
+    failure: Option<Failure<'_>>,
+    origin: Option<Origin<'_>>,
+    deferral: Option<Deferral>,
 ) {
     let (stage, failure_texts) = failure.map_or((0, None), |Failure { stage, reason }| match stage {
         Stage::Decode { source } => (1, Some([source, "", reason])),
@@ -63,10 +95,15 @@ pub fn encode_with_origin(
     out.extend([0; 4]);
     put_varint(out, route);
     put_varint(out, index);
-    out.push(flags | stage << STAGE_SHIFT | origin.map_or(0, |_| HAS_ORIGIN));
+    let deferred = deferral.map_or(0, |deferral| if deferral.key == 0 { IS_DEFERRED } else { IS_DEFERRED | HAS_KEY });
+    out.push(flags | stage << STAGE_SHIFT | origin.map_or(0, |_| HAS_ORIGIN) | deferred);
     if let Some(Origin { identity, host }) = origin {
         put_identity(out, identity);
         put_text(out, host);
+    }
+    if let Some(Deferral { timestamp, processed_at, key }) = deferral {
+        out.extend([timestamp, processed_at].into_iter().flat_map(i64::to_le_bytes));
+        out.extend((key != 0).then(|| key.to_le_bytes()).into_iter().flatten());
     }
     put_varint(out, event.headers.len() as u64);
     put_varint(out, text_length as u64);
@@ -122,6 +159,14 @@ impl<'a> Packed<'a> {
             0 => None,
             _ => Some(Origin { identity: take_identity(&mut input)?, host: input.text()? }),
         };
+        let deferral = match flags & IS_DEFERRED {
+            0 => None,
+            _ => Some(Deferral {
+                timestamp: input.i64()?,
+                processed_at: input.i64()?,
+                key: if flags & HAS_KEY == 0 { 0 } else { input.u128()? },
+            }),
+        };
         let (header_count, text_length) = (input.varint()?, input.varint()?);
         let mut texts = str::from_utf8(input.bytes(text_length as usize)?).ok()?;
         let mut next_text = || {
@@ -152,7 +197,7 @@ impl<'a> Packed<'a> {
         }
         let body =
             if flags & RAW_BODY == 0 { Body::Text(body_text) } else { Body::Bytes(input.0, body_text.parse().ok()?) };
-        Some(Record { index, event: Event { headers, body }, failure, origin })
+        Some(Record { index, event: Event { headers, body }, failure, origin, deferral })
     }
 }
 

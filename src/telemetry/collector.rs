@@ -1,10 +1,9 @@
 //! The HTTP client through which the OTLP exporter reaches its collector.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{Request, Response, Uri};
@@ -13,12 +12,11 @@ use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use opentelemetry_http::{HttpClient, HttpError};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::runtime::Handle;
 
 use super::variables::otlp_variable;
+use crate::process::tls;
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318/v1/traces";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -100,31 +98,14 @@ fn endpoint() -> anyhow::Result<Uri> {
 }
 
 fn tls(is_used: bool) -> anyhow::Result<ClientConfig> {
-    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but is small and builds with only a C compiler")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let mut authorities = RootCertStore::empty();
     if !is_used {
-        return Ok(builder.with_root_certificates(authorities).with_no_client_auth());
+        let builder = ClientConfig::builder_with_provider(tls::provider()).with_safe_default_protocol_versions()?;
+        return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
     }
-    let trusted = certificates("CERTIFICATE")?.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs);
-    authorities.add_parsable_certificates(trusted);
-    ensure!(
-        !authorities.is_empty(),
-        "no certificate authority is known; name a file in OTEL_EXPORTER_OTLP_CERTIFICATE"
-    );
-    let builder = builder.with_root_certificates(authorities);
-
-    let Some(chain) = certificates("CLIENT_CERTIFICATE")? else { return Ok(builder.with_no_client_auth()) };
-    // The parser's own error could quote the key.
-    let key = otlp_variable("CLIENT_KEY").and_then(|(_, file)| PrivateKeyDer::from_pem_file(file).ok());
-    let key = key.context("OTEL_EXPORTER_OTLP_CLIENT_KEY must name a file with an unencrypted private key in PEM")?;
-    builder.with_client_auth_cert(chain, key).context("the client's key does not fit its certificate")
-}
-
-fn certificates(setting: &str) -> anyhow::Result<Option<Vec<CertificateDer<'static>>>> {
-    let Some((name, file)) = otlp_variable(setting) else { return Ok(None) };
-    let pem = std::fs::read(&file).with_context(|| format!("{name}: cannot read {file:?}"))?;
-    let all = CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>().ok().filter(|all| !all.is_empty());
-    all.map(Some).with_context(|| format!("{name}: {file:?} holds no certificate in PEM"))
+    let [ca_file, cert_file, key_file] = ["CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"]
+        .map(|name| otlp_variable(name).map(|(_, file)| file.into()));
+    let options = tls::ClientOptions { ca_file, cert_file, key_file, ..Default::default() };
+    options.load().context(
+        "OTEL_EXPORTER_OTLP_CERTIFICATE, OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE or OTEL_EXPORTER_OTLP_CLIENT_KEY",
+    )
 }

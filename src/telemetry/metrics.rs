@@ -24,6 +24,8 @@ pub struct Metrics {
     interceptor_events: IntCounterVec,
     interceptor_duration: HistogramVec,
     sink_events: IntCounterVec,
+    sink_deferred: IntCounterVec,
+    sink_clock_steps: IntCounterVec,
     hbase_requests: IntCounterVec,
     hbase_request_duration: HistogramVec,
     hbase_batch_rows: HistogramVec,
@@ -34,6 +36,7 @@ pub struct Metrics {
     pub dead_letters: IntGauge,
     pub dead_letters_dropped: IntCounter,
     pub sink_pending_events: IntGaugeVec,
+    pub sink_waiting_events: IntGaugeVec,
     pub sink_oldest_pending: GaugeVec,
     pub memory_bytes: IntGaugeVec,
     pub memory_limit_bytes: IntGaugeVec,
@@ -71,6 +74,8 @@ pub struct SinkMetrics {
     pub skipped: IntCounter,
     pub dead_lettered: IntCounter,
     pub lost: IntCounter,
+    pub deferred: IntCounter,
+    pub clock_steps: IntCounter,
     pub successes: IntCounter,
     pub failures: IntCounter,
     pub request_duration: Histogram,
@@ -181,6 +186,17 @@ impl Default for Metrics {
             ),
             sink_oldest_pending: new
                 .add(GaugeVec::new(options("sink_oldest_pending_seconds", "Age of the oldest of them, or 0."), sink)),
+            sink_waiting_events: new.gauges(
+                "sink_waiting_events",
+                sink,
+                "Pending events that wait for their table or region.",
+            ),
+            sink_deferred: new.counters(
+                "sink_deferred_events_total",
+                sink,
+                "Events that were moved out of the others' way to wait.",
+            ),
+            sink_clock_steps: new.counters("sink_clock_steps_total", sink, "Steps back of the clock by over 30 s."),
             hbase_requests: new.counters(
                 "hbase_requests_total",
                 &["sink", "outcome"],
@@ -249,6 +265,8 @@ impl Metrics {
             skipped: events("skipped"),
             dead_lettered: events("dead_lettered"),
             lost: events("lost"),
+            deferred: self.sink_deferred.with_label_values(&[name]),
+            clock_steps: self.sink_clock_steps.with_label_values(&[name]),
             successes: self.hbase_requests.with_label_values(&[name, "success"]),
             failures: self.hbase_requests.with_label_values(&[name, "failure"]),
             request_duration: self.hbase_request_duration.with_label_values(&[name]),
@@ -260,7 +278,12 @@ impl Metrics {
     pub fn retain_stages(&self, exists: impl Fn(StageLabels<'_>) -> bool) {
         let Self { requests, received_events, received_bytes, source_events, interceptor_events, .. } = self;
         let of_sources = [requests, received_events, received_bytes, source_events, interceptor_events];
-        for counters in of_sources.into_iter().chain([&self.sink_events, &self.hbase_requests]) {
+        for counters in of_sources.into_iter().chain([
+            &self.sink_events,
+            &self.sink_deferred,
+            &self.sink_clock_steps,
+            &self.hbase_requests,
+        ]) {
             retain_stages(counters, &exists);
         }
         let Self { request_duration, interceptor_duration, hbase_request_duration, hbase_batch_rows, .. } = self;

@@ -96,6 +96,11 @@ impl Cluster {
         (rows.parse().unwrap(), versions.parse().unwrap())
     }
 
+    /// As HBase's shell reads it. `cell` is the row, the family and the qualifier, with spaces between them.
+    pub fn counter(&self, table: &str, cell: &str) -> i64 {
+        self.tool(&format!("counter {table} {cell}")).remove(0).parse().unwrap()
+    }
+
     /// The region that begins at `start_key` takes writes, and applies them only later.
     pub fn hold_writes(&self, table: &str, start_key: &str) -> Stall {
         Stall::new(&format!("before,{table},{start_key}"))
@@ -122,9 +127,9 @@ impl Cluster {
 
     /// One more region server, which the master misses within seconds. Others' regions could land on it, so this is
     /// for [`Cluster::exclusive`]. Its log is not durable: flush a table before killing it.
-    pub fn start_region_server(&self) -> Process {
+    pub fn start_region_server(&self, settings: &str) -> Process {
         let port = free_port();
-        let settings = format!("hbase.regionserver.port={port} zookeeper.session.timeout=10000");
+        let settings = format!("hbase.regionserver.port={port} zookeeper.session.timeout=10000 {settings}");
         Process::start(port, &format!("regionserver.HRegionServer {settings} hbase.cluster.distributed=true start"))
     }
 }
@@ -207,9 +212,19 @@ pub fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run these tests with scripts/test-hbase"))
 }
 
+/// Such as `2.6`.
+pub fn version() -> String {
+    variable("HBASE_VERSION")
+}
+
 /// The cluster's directory: `conf/hbase-site.xml`, the logs and the data.
 pub fn state() -> PathBuf {
     variable("HBASE_STATE").into()
+}
+
+pub fn is_in_the_wal(text: &str) -> bool {
+    let logs = ["root/WALs", "root/oldWALs"].map(|directory| state().join(directory));
+    Command::new("grep").arg("-rqsF").arg(text).args(logs).status().unwrap().success()
 }
 
 pub fn free_port() -> u16 {

@@ -1,12 +1,12 @@
 //! What `hbase::Client` promises, held against both transports.
 
-use std::process::Command;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use millrace::event::printable;
 use millrace::sinks::hbase::{Counter, Error, FailedRows, Rows};
 
-use crate::cluster::{Cluster, state};
+use crate::cluster::{Cluster, Version, is_in_the_wal};
 use crate::writing::*;
 
 macro_rules! on_both_transports {
@@ -38,6 +38,9 @@ on_both_transports!(
     an_oversize_cell_is_rejected_without_being_quoted,
     rows_that_hbase_multiplies_by_their_keys_are_stored,
     counters_add_up,
+    what_a_regions_name_holds_is_not_taken_for_a_fault,
+    a_read_only_table_is_named,
+    a_scan_pages_through_every_region,
     a_disabled_table_is_named_and_then_written_again,
     a_write_that_lands_late_neither_doubles_nor_wins,
     moves_and_splits_lose_and_double_nothing,
@@ -84,11 +87,7 @@ async fn the_wal_is_written_unless_turned_off(cluster: &Cluster, way: &str) {
         let rows = rows_of([(marker(write_to_wal), "f", "x".repeat(200_000))]);
         store(&*client_with_wal(way, write_to_wal), &format!("default:{table}"), &rows, 1).await;
     }
-    let is_logged = |write_to_wal| {
-        let logs = ["root/WALs", "root/oldWALs"].map(|directory| state().join(directory));
-        Command::new("grep").arg("-rqsF").arg(marker(write_to_wal)).args(logs).status().unwrap().success()
-    };
-    assert_eq!((is_logged(false), is_logged(true)), (false, true));
+    assert_eq!((is_in_the_wal(&marker(false)), is_in_the_wal(&marker(true))), (false, true));
     assert_eq!(cluster.count(&table), (2, 2));
 }
 
@@ -178,7 +177,7 @@ async fn counters_add_up(cluster: &Cluster, way: &str) {
     store(&*client, &table, &rows(&["text"]), 1).await;
     let add = async |table: &str, row: &str, family: &str, amount| {
         let counter = Counter { row: row.into(), family: family.into(), qualifier: "q".into() };
-        client.increment(table, &counter, amount).await
+        client.increment(table, &counter, amount, fastrand::u128(..)).await
     };
     assert_eq!((add(&table, "n", "f", 70).await, add(&table, "n", "f", -5).await), (Ok(()), Ok(())));
     assert_eq!(cluster.scan(&table)[0].value, r"\x00\x00\x00\x00\x00\x00\x00A");
@@ -193,7 +192,7 @@ async fn a_disabled_table_is_named_and_then_written_again(cluster: &Cluster, way
     let writes = [(rows(&["a", "z"]), 1), (rows(&["b", "y"]), 2)];
     store(&*client, &table, &writes[0].0, 1).await;
     cluster.tool(&format!("disable {table}"));
-    let disabled = Error::Configuration("the table is disabled; enable it".into());
+    let disabled = Error::TableRefused("the table is disabled; enable it");
     for _ in 0..2 {
         assert_eq!(
             client.put(&table, writes[1].0.clone(), 2).await,
@@ -206,6 +205,53 @@ async fn a_disabled_table_is_named_and_then_written_again(cluster: &Cluster, way
     cluster.tool(&format!("enable {table}"));
     store(&*client, &table, &writes[1].0, 2).await;
     assert_eq!(cluster.scan(&table), versions(&writes));
+}
+
+async fn what_a_regions_name_holds_is_not_taken_for_a_fault(cluster: &Cluster, way: &str) {
+    let key = "org.shop.ConstraintException";
+    let (table, client) = (cluster.create("quoted", &format!("f {key}")), client(way));
+    store(&*client, &table, &rows(&[key]), 1).await;
+    cluster.tool(&format!("disable {table}"));
+    let failures = put(&*client, &table, &rows(&[key]), 2).await;
+    assert_eq!(failures[0].error, Error::TableRefused("the table is disabled; enable it"));
+    cluster.tool(&format!("enable {table}"));
+    let failures = put(&*client, &table, &rows_of([(key, "absent", "")]), 2).await;
+    assert_eq!(failures[0].error, Error::MissingFamilies(vec!["absent".into()]));
+}
+
+async fn a_read_only_table_is_named(cluster: &Cluster, way: &str) {
+    let table = cluster.create("read_only", "f");
+    cluster.tool(&format!("set {table} READONLY true"));
+    assert_says(&advice(way, &table).await, "READONLY");
+}
+
+async fn a_scan_pages_through_every_region(cluster: &Cluster, way: &str) {
+    let (table, client) = (cluster.create("scanned", "f,f1 c ca d x"), client(way));
+    let odd = rows_of([("c", "f1", "second"), ("c", "f", "first"), ("é\0", "f", "")]);
+    let writes = [(bulk(0, 2600), 5), (odd, 6)];
+    store(&*client, &table, &rows_of([("c", "f", "older")]), 1).await;
+    for (rows, timestamp) in &writes {
+        store(&*client, &table, rows, *timestamp).await;
+    }
+    let scan = async |start: &str, stop: &str, max_rows| {
+        let (mut cells, mut next) = (Vec::new(), Some(start.as_bytes().to_vec()));
+        while let Some(start) = next.filter(|start| stop.is_empty() || &start[..] < stop.as_bytes()) {
+            let page = client.scan(&table, &start, stop.as_bytes(), max_rows).await.unwrap();
+            cells.extend(page.cells);
+            next = page.next;
+        }
+        cells
+    };
+    let cells = scan("", "", 5000).await;
+    assert!(cells.is_sorted_by_key(|cell| (&cell.row, &cell.family)));
+    let read = cells.iter().map(|cell| {
+        let [row, column, value] =
+            [&cell.row[..], &[&cell.family[..], b":", &cell.qualifier].concat(), &cell.value].map(printable);
+        Version { row, column, timestamp: cell.timestamp, value }
+    });
+    assert!(sorted(read.collect()) == versions(&writes));
+    assert_eq!(scan("b-", "e", 7).await.len(), 302);
+    assert_eq!(client.scan("absent", b"", b"", 1).await.err(), Some(Error::MissingTable));
 }
 
 async fn a_write_that_lands_late_neither_doubles_nor_wins(cluster: &Cluster, way: &str) {

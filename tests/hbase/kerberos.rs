@@ -6,9 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use millrace::sinks::hbase::{Counter, Error, Rows};
+use serde_json::json;
 
-use crate::cluster::{Cluster, state, variable, wait_until};
+use crate::cluster::{Cluster, state, variable, version, wait_until};
 use crate::proxy::Proxy;
+use crate::support::{CONFIG, Server};
+use crate::thrift_http::HTTP_MODE;
 use crate::writing::*;
 
 fn create_for(cluster: &Cluster, name: &str, user: &str) -> String {
@@ -38,7 +41,11 @@ fn run(program: &str, arguments: &str) {
 
 /// A new principal, and where its keytab is.
 fn add_user(ticket_life: &str) -> (String, PathBuf) {
-    let user = format!("user{}", fastrand::u32(..));
+    add_named_user("user", ticket_life)
+}
+
+fn add_named_user(name: &str, ticket_life: &str) -> (String, PathBuf) {
+    let user = format!("{name}{}", fastrand::u32(..));
     run("kadmin.local", &format!("-p admin addprinc -randkey +requires_preauth -maxlife {ticket_life} {user}"));
     let keytab = state().join(format!("{user}.keytab"));
     change_key(&user, &keytab);
@@ -81,7 +88,14 @@ async fn exercise(cluster: &Cluster, way: &str) {
     assert_eq!(settled(async || client.check(&table, &["absent".into()]).await).await, Err(lacking), "{way}");
     assert_eq!(settled(async || client.check("absent", &[]).await).await, Err(Error::MissingTable), "{way}");
     let counter = Counter { row: "n".into(), family: "f".into(), qualifier: "q".into() };
-    assert_eq!(settled(async || client.increment(&table, &counter, 1).await).await, Ok(()), "{way}");
+    assert_eq!(
+        settled(async || client
+            .increment(&table, &counter, 1, 1 << 64 | u128::from(crc32fast::hash(table.as_bytes())))
+            .await)
+        .await,
+        Ok(()),
+        "{way}"
+    );
     let count = cluster.scan(&table).into_iter().find(|version| version.row == "n").unwrap();
     assert!(count.value.starts_with(&r"\x00".repeat(7)) && count.timestamp < i64::MAX, "{way}: {count:?}");
 }
@@ -106,7 +120,7 @@ async fn the_gateway_works_under_every_protection() {
 }
 
 #[tokio::test]
-async fn the_login_can_come_from_a_site_file_or_a_ticket_cache() {
+async fn the_login_can_come_from_a_site_file_or_a_ticket_cache_since_2_6() {
     let cluster = Cluster::shared();
     let table = create_for(&cluster, "logins", "writer");
     let principal = variable("HBASE_PRINCIPAL");
@@ -156,6 +170,129 @@ async fn writes_go_on_after_tickets_expire_and_the_keytab_is_replaced() {
 }
 
 #[tokio::test]
+async fn a_server_that_is_known_by_an_alias_goes_by_its_own_name() {
+    let cluster = Cluster::shared();
+    let (table, alias) = (create_for(&cluster, "alias", "writer"), variable("HBASE_THRIFT"));
+    store(&*client(&via_gateway(&alias, &writer())), &table, &rows(&["a"]), 1).await;
+    let as_written = via_gateway(&alias, &format!("{}, reverseDns: false", writer()));
+    assert_says(&advice(&as_written, &table).await, "does not know thrift/127.0.0.1");
+}
+
+#[tokio::test]
+async fn zookeeper_is_shown_a_ticket_if_it_asks() {
+    let cluster = Cluster::shared();
+    let table = create_for(&cluster, "znode", "writer");
+    cluster.tool(&format!("private-znode {table} writer"));
+    let way = format!("{}, znodeParent: /{table}", cluster.native());
+    store(&*client(&format!("{way}, kerberos: {{{}}}", writer())), &table, &rows(&["a"]), 1).await;
+    assert_eq!(cluster.count(&table), (1, 1));
+    assert_says(&advice(&way, &table).await, "anonymous clients");
+    let other = format!("{way}, kerberos: {{keytab: '{}'}}", add_user("1h").1.display());
+    assert_says(&advice(&other, &table).await, "does not let this principal read");
+    let misnamed = format!("{way}, kerberos: {{{}, zookeeperPrincipal: thrift/_HOST}}", writer());
+    assert_says(&advice(&misnamed, &table).await, "refused a ticket for thrift/localhost");
+}
+
+#[tokio::test]
+async fn a_gateway_in_http_mode_takes_spnego() {
+    let cluster = Cluster::shared();
+    let (table, keytab) = (create_for(&cluster, "spnego", "writer"), state().join("kerberos/thrift.keytab"));
+    let principal = "HTTP/localhost@HBASE.TEST";
+    // HBase 1 has one principal for both sides.
+    let key = if version() == "1.2" { "hbase.thrift.kerberos.principal" } else { "hbase.thrift.spnego.principal" };
+    let gateway = cluster
+        .start_gateway(&format!("{HTTP_MODE} {key}={principal} hbase.thrift.spnego.keytab.file={}", keytab.display()));
+    cluster.tool(&format!("grant {table} HTTP"));
+    let way = format!("thrift: 'http://{}'", gateway.address());
+    let client = client(&format!("{way}, kerberos: {{{}}}", writer()));
+    // Without impersonation the gateway writes as itself.
+    for number in 0..3 {
+        store(&*client, &table, &bulk(number, 100), 1).await;
+    }
+    assert_eq!(cluster.count(&table), (300, 300));
+    assert_says(&advice(&way, &table).await, "set `kerberos`");
+}
+
+#[test]
+fn validate_says_who_may_write_and_writes_nothing() {
+    let cluster = Cluster::shared();
+    let table = cluster.create("rights", "f,m");
+    let validate = |family: &str| {
+        let sink = format!(
+            "{{hbase: {{{}, kerberos: {{{}}}}}, table: {table}, columnFamily: {family}}}",
+            cluster.native(),
+            writer()
+        );
+        let output =
+            Server::prepare(&format!("sinks: {{a: {sink}}}")).command(&["validate", "-c", CONFIG, "--connect"]);
+        (output.status.success(), String::from_utf8(output.stdout).unwrap())
+    };
+    let (is_valid, text) = validate("f");
+    assert!(!is_valid && text.contains("logged in as  writer@HBASE.TEST"), "{text}");
+    assert_says(&text, &format!("grant 'writer', 'W', '{table}'"));
+    wait_until("rights can be granted", || cluster.try_tool(&format!("grant {table} writer f")).is_ok());
+    wait_until("the family may be written", || validate("f").0);
+    assert!(!validate("m").0);
+    assert_eq!(cluster.count(&table), (0, 0));
+}
+
+#[test]
+fn a_denied_table_holds_up_no_other() {
+    let cluster = Cluster::shared();
+    let (open, denied) = (create_for(&cluster, "open", "writer"), cluster.create("denied", "f"));
+    let serializer = "{type: template, table: '%{table}', columns: {'f:number': '%{body}'}}";
+    let sink = format!(
+        "{{hbase: {{{}, kerberos: {{{}}}}}, table: {open}, serializer: {serializer}}}",
+        cluster.native(),
+        writer()
+    );
+    let server = Server::start(&format!("sinks: {{a: {sink}}}"));
+    server.post(json!([{"headers": {"table": denied}, "body": "1"}, {"body": "2"}]));
+    wait_until("the event waits", || {
+        server.metric("sink_waiting_events", &[]) == 1.0 && server.sink_events("written") == 1
+    });
+    cluster.tool(&format!("grant {denied} writer"));
+    server.wait_until_delivered();
+    assert_eq!([open, denied].map(|table| cluster.count(&table)), [(1, 1); 2]);
+}
+
+#[test]
+fn the_keys_of_flumes_asynchbase_sink_log_in() {
+    let cluster = Cluster::shared();
+    let (table, mut server) = (create_for(&cluster, "async", "writer"), Server::prepare(""));
+    let module = "com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true";
+    server.write(
+        "jaas.conf",
+        format!("Writer {{ {module} keyTab=\"{}\" principal=writer; }};", variable("HBASE_KEYTAB")),
+    );
+    server.write(
+        "flume.conf",
+        format!(
+            "a.sources = r\na.channels = c\na.sinks = k\na.channels.c.type = memory\n\
+         a.sources.r.type = seq\na.sources.r.totalEvents = 1\na.sources.r.channels = c\n\
+         a.sinks.k.type = asynchbase\na.sinks.k.channel = c\na.sinks.k.table = {table}\na.sinks.k.columnFamily = f\n\
+         a.sinks.k.zookeeperQuorum = {}\n\
+         a.sinks.k.async.hbase.security.auth.enable = true\na.sinks.k.async.hbase.security.authentication = kerberos\n\
+         a.sinks.k.async.hbase.sasl.clientconfig = Writer\na.sinks.k.async.hbase.rpc.protection = privacy\n\
+         a.sinks.k.async.hbase.kerberos.regionserver.principal = hbase/_HOST@HBASE.TEST\n",
+            variable("HBASE_ZOOKEEPER")
+        ),
+    );
+    let arguments = ["validate", "-c", "flume.conf", "--connect", "-Djava.security.auth.login.config=jaas.conf"];
+    let validate = |server: &Server| {
+        let output = server.command(&arguments);
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    wait_until("it may write", || validate(&server).contains("may write to"));
+    assert!(!validate(&server).contains("ignored"));
+
+    let kerberos = std::fs::read_to_string(variable("KRB5_CONFIG")).unwrap();
+    server.write("krb5.conf", format!("includedir {}\n{kerberos}", server.path("absent").display()));
+    server.variables.push(("KRB5_CONFIG".into(), server.path("krb5.conf").display().to_string()));
+    assert_says(&validate(&server), "`includedir` that is not there");
+}
+
+#[tokio::test]
 async fn a_corrected_keytab_is_picked_up() {
     let cluster = Cluster::shared();
     let (user, keytab) = add_user("1h");
@@ -175,11 +312,12 @@ async fn every_refusal_names_its_likely_cause() {
     let table = cluster.create("refused", "f");
     let (gateway, writer) = (by_name("HBASE_THRIFT"), writer());
     let native = |kerberos: &str| format!("{}, kerberos: {{{kerberos}}}", cluster.native());
+    let (_, unmapped) = add_named_user("unmapped", "1h");
     let (removed, its_keytab) = add_user("1h");
     run("kadmin.local", &format!("-p admin delprinc -force {removed}"));
     for (way, cause) in [
         (cluster.native(), "HBase asks for Kerberos"),
-        (format!("bootstrap: '{}'", variable("HBASE_MASTER")), "HBase asks for Kerberos"),
+        (native(&format!("keytab: '{}'", unmapped.display())), "refused its principal"),
         (format!("thrift: '{gateway}', timeout: 4s"), "asks for Kerberos (SASL)"),
         (native("keytab: absent.keytab"), "cannot read the keytab"),
         (native("keytab: conf/hbase-site.xml"), "check that the keytab has"),

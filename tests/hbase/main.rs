@@ -10,4 +10,6 @@ mod native;
 mod proxy;
 mod server;
 mod thrift;
+mod thrift_http;
+mod tls;
 mod writing;

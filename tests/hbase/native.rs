@@ -7,11 +7,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use millrace::sinks::hbase::{Client, Error};
 
-use crate::cluster::{Cluster, free_port, variable, wait_until};
+use crate::cluster::{Cluster, free_port, is_in_the_wal, variable, wait_until};
 use crate::writing::*;
 
 #[tokio::test]
-async fn meta_is_found_by_every_route_past_dead_addresses() {
+async fn meta_is_found_by_every_route_past_dead_addresses_since_2_6() {
     let cluster = Cluster::shared();
     let table = cluster.create("routes", "f");
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -28,6 +28,33 @@ async fn meta_is_found_by_every_route_past_dead_addresses() {
         store(&*client(way), &table, &rows(&[way]), 1).await;
     }
     assert_eq!(cluster.count(&table), (4, 4));
+}
+
+#[tokio::test]
+async fn a_live_region_is_found_behind_the_parents_of_old_splits() {
+    let cluster = Cluster::shared();
+    let table = cluster.create("parents", "f");
+    ["g", "m", "t"].iter().for_each(|key| _ = cluster.tool(&format!("split-parent {table} {key}")));
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let quorum = format!("127.0.0.1:{},{},{}", free_port(), silent.local_addr().unwrap(), variable("HBASE_ZOOKEEPER"));
+    for key in ["h", "z"] {
+        assert_eq!(client(&format!("zookeeper: '{quorum}'")).put(&table, rows(&[key]), 1).await, []);
+    }
+    assert_eq!(client(&cluster.native()).scan(&table, b"h", b"", 9).await.unwrap().cells.len(), 2);
+}
+
+#[tokio::test]
+async fn a_tables_own_durability_holds() {
+    let cluster = Cluster::shared();
+    let (client, [logged, unlogged]) =
+        (client(&cluster.native()), ["fsync", "skip"].map(|name| cluster.create(name, "f")));
+    // Only the weakest setting can be seen from outside, and a mutation's own would override any.
+    cluster.tool(&format!("set {unlogged} DURABILITY SKIP_WAL"));
+    cluster.tool(&format!("set {logged} DURABILITY FSYNC_WAL"));
+    for table in [&unlogged, &logged] {
+        store(&*client, table, &rows_of([(format!("{table}-row"), "f", "x".repeat(200_000))]), 1).await;
+    }
+    assert_eq!([unlogged, logged].map(|table| is_in_the_wal(&format!("{table}-row"))), [false, true]);
 }
 
 #[tokio::test]
@@ -102,7 +129,7 @@ async fn a_stuck_region_holds_up_no_other_even_on_its_own_server() {
 async fn a_server_that_freezes_and_dies_holds_up_no_other_and_loses_nothing() {
     let cluster = Cluster::exclusive();
     let table = cluster.create("dying", "f m");
-    let server = cluster.start_region_server();
+    let server = cluster.start_region_server("");
     wait_until("the server has joined", || cluster.try_tool(&format!("place {table} a {}", server.port)).is_ok());
     let client = client(&format!("{}, timeout: 10m", cluster.native()));
     store(&*client, &table, &rows(&["a1", "z1"]), 1).await;

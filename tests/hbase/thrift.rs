@@ -67,6 +67,18 @@ async fn a_gateway_of_another_kind_is_named() {
 }
 
 #[tokio::test]
+async fn more_clients_than_the_gateway_has_threads_all_get_their_turn() {
+    let cluster = Cluster::shared();
+    let (table, gateway) = (cluster.create("threads", "f"), cluster.start_gateway(""));
+    let clients: Vec<_> = (0..40).map(|_| client(&format!("thrift: '{}'", gateway.address()))).collect();
+    store(&*clients[0], &table, &rows(&["0"]), 1).await;
+    for (number, client) in clients.iter().enumerate() {
+        assert_eq!(client.put(&table, rows(&[&number.to_string()]), 1).await, []);
+    }
+    assert_eq!(cluster.count(&table), (40, 40));
+}
+
+#[tokio::test]
 async fn calls_go_on_while_any_gateway_works() {
     let cluster = Cluster::shared();
     let table = cluster.create("failover", "f");

@@ -21,7 +21,8 @@ pub fn client_with_wal(entries: &str, write_to_wal: bool) -> Arc<dyn Client> {
     let (document, _) = Document::from_yaml("test.yaml", &format!("{{{entries}}}"), &host).unwrap();
     let reader = Reader::new(&document, &host);
     let settings = Settings::read(&reader.root());
-    assert_eq!(reader.finish().to_string(), "");
+    let report = reader.finish();
+    assert!(!report.has_errors(), "{report}");
     Connector::new(state()).client(&settings.unwrap(), write_to_wal)
 }
 
@@ -72,8 +73,8 @@ pub async fn put(client: &dyn Client, table: &str, rows: &Arc<Rows>, timestamp: 
         let sent = std::mem::take(&mut pending);
         for FailedRows { rows, error } in client.put(table, Arc::new(rows.select(sent.clone())), timestamp).await {
             let rows = rows.into_iter().map(|index| sent[index]);
-            if let Error::Transient(message) = error {
-                assert!(Instant::now() < deadline, "{message}");
+            if error.is_transient() {
+                assert!(Instant::now() < deadline, "{error}");
                 pending.extend(rows);
             } else {
                 lasting.push(FailedRows { rows: rows.collect(), error });
@@ -95,7 +96,7 @@ pub async fn settled(mut call: impl AsyncFnMut() -> Result<(), Error>) -> Result
     let deadline = Instant::now() + PATIENCE;
     loop {
         match call().await {
-            Err(Error::Transient(message)) => assert!(Instant::now() < deadline, "{message}"),
+            Err(error) if error.is_transient() => assert!(Instant::now() < deadline, "{error}"),
             result => return result,
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
@@ -105,7 +106,7 @@ pub async fn settled(mut call: impl AsyncFnMut() -> Result<(), Error>) -> Result
 /// What a client with these settings tells the operator to change.
 pub async fn advice(entries: &str, table: &str) -> String {
     match &put(&*client(entries), table, &rows(&["a"]), 1).await[..] {
-        [FailedRows { error: Error::Configuration(message), .. }] => message.clone(),
+        [FailedRows { error: error @ (Error::Configuration(_) | Error::TableRefused(_)), .. }] => error.to_string(),
         other => panic!("{entries}: {other:?}"),
     }
 }
@@ -118,7 +119,7 @@ pub fn assert_says(message: &str, part: &str) {
 /// The rows that failed, all of them for the time being.
 #[track_caller]
 pub fn transient_rows(failures: Vec<FailedRows>) -> Vec<usize> {
-    assert!(failures.iter().all(|failure| matches!(failure.error, Error::Transient(_))), "{failures:?}");
+    assert!(failures.iter().all(|failure| failure.error.is_transient()), "{failures:?}");
     let mut rows: Vec<_> = failures.into_iter().flat_map(|failure| failure.rows).collect();
     rows.sort_unstable();
     rows

@@ -51,10 +51,8 @@ pub(super) async fn shut_down(
     let closed = instance.close().await;
 
     let data_dir = instance.data_dir.display();
-    for channel in
-        instance.snapshot().sinks.iter().map(|sink| &sink.handle.channel).filter(|channel| channel.pending() > 0)
-    {
-        tracing::warn!(sink = channel.name(), events = channel.pending(), %data_dir, "events remain in the spool; the next start on this directory delivers them");
+    for sink in instance.snapshot().sinks.iter().map(|sink| &sink.handle).filter(|sink| sink.pending() > 0) {
+        tracing::warn!(sink = sink.channel.name(), events = sink.pending(), %data_dir, "events remain in the spool; the next start on this directory delivers them");
     }
     tracing::info!(pending = instance.spool.pending(), dead_letters = instance.spool.letter_count(), "stopped");
     closed.context("cannot save the sinks' progress")

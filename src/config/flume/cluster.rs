@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 
 use super::keys::Key;
 use super::tree::Tree;
-use super::{as_flume_finds, options};
+use super::{as_flume_finds, async_client, options};
 use crate::sinks::hbase::{self, Site};
 
 const SITE: &str = "hbase-site.xml";
@@ -20,6 +20,7 @@ pub fn read(sink: &Key<'_>) -> Tree {
     } else {
         locate(sink)
     };
+    tree.merge(&async_client::security(&sink.get("async")));
     let (mut login, keytab) = (Tree::empty(), sink.get("kerberosKeytab"));
     login.set("principal", sink.get("kerberosPrincipal").tree());
     let mut path = keytab.tree();
@@ -34,12 +35,15 @@ pub fn read(sink: &Key<'_>) -> Tree {
 }
 
 fn locate(sink: &Key<'_>) -> Tree {
-    let (quorum, parent, environment) = (sink.get("zookeeperQuorum"), sink.get("znodeParent"), sink.keys.environment);
+    // The asynchbase sink passes these on to its client, where they win.
+    let either = |own, other| Some(sink.get(other)).filter(|key| key.value().is_some()).unwrap_or(sink.get(own));
+    let quorum = either("zookeeperQuorum", "async.hbase.zookeeper.quorum");
+    let (parent, environment) = (either("znodeParent", "async.hbase.zookeeper.znode.parent"), sink.keys.environment);
     let beside = || Some((PathBuf::from(SITE), environment.read_text(SITE.as_ref()).ok()?));
     let found = sink.keys.launch.hbase_site(environment).or_else(|| quorum.value().map_or_else(beside, |_| None));
     let (path, text) = found.unwrap_or_else(|| (SITE.into(), "<configuration/>".into()));
     let blame = |error| quorum.error(format!("{path:?}: {error}"));
-    let site = Site::parse(&text, environment).and_then(|site| site.refuse_tls().map(|()| site)).map_err(blame).ok();
+    let site = Site::parse(&text, environment).map_err(blame).ok();
     let first = |names: &[&str]| site.as_ref()?.first(names).map_err(blame).ok()?;
     if quorum.value().is_none() && parent.value().is_none() && first(Site::QUORUM).or(first(Site::BOOTSTRAP)).is_some()
     {
@@ -61,14 +65,24 @@ fn locate(sink: &Key<'_>) -> Tree {
     let setting = |name| first(&[name]).map(|value| quorum.text(value));
     let znode = parent.tree().or_else(|| setting("zookeeper.znode.parent"));
     tree.set("znodeParent", znode.filter(|znode| znode.as_text().is_some_and(|(text, _)| text != "/hbase")));
-    let cell_limit = first(&["hbase.client.keyvalue.maxsize"]).and_then(|size| size.parse::<u32>().ok());
-    tree.set("maxCellBytes", cell_limit.filter(|size| *size > 0).map(|size| quorum.text(size)));
+    let cell_limit = site.as_ref().and_then(|site| site.max_cell_bytes().map_err(blame).ok()?);
+    tree.set("maxCellBytes", cell_limit.map(|size| quorum.text(size)));
+    if let Some(options) = site.as_ref().and_then(|site| site.tls(None).map_err(blame).ok()?) {
+        let mut tls = Tree::map([("verifyHostname", quorum.text(options.verify_hostname != Some(false)))]);
+        tls.set("caFile", options.ca_file.map(|file| quorum.text(file.display())));
+        tls.set("caPassword", options.ca_password.map(|password| quorum.text(password)));
+        tls.set("keystoreFile", options.keystore_file.map(|file| quorum.text(file.display())));
+        tls.set("keystorePassword", options.keystore_password.map(|password| quorum.text(password)));
+        tree.set("tls", tls);
+    }
     if first(&["hbase.security.authentication"]).is_some_and(|method| method.eq_ignore_ascii_case("kerberos")) {
         let server = setting("hbase.regionserver.kerberos.principal").unwrap_or(Tree::text("hbase/_HOST"));
         let mut kerberos = Tree::map([("serverPrincipal", server)]);
         let preferred = first(&["hbase.rpc.protection"]);
         kerberos.set("protection", preferred.and_then(|list| Some(quorum.text(list.split(',').next()?.trim()))));
         kerberos.set("allowSimpleFallback", setting("hbase.ipc.client.fallback-to-simple-auth-allowed"));
+        let has_no_reverse_dns = first(&[Site::NO_REVERSE_DNS]).is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+        kerberos.set("reverseDns", has_no_reverse_dns.then(|| quorum.text(false)));
         tree.set("kerberos", kerberos);
     }
     tree

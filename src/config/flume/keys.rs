@@ -140,6 +140,12 @@ impl<'a> Key<'a> {
         }
     }
 
+    /// Gives a notice for each key below this one that nothing has asked for.
+    pub fn ignore_the_rest(&self, reason: &str) {
+        let unknown = self.below().filter(|(_, key)| !self.keys.known.borrow().contains(&key.path));
+        unknown.filter(|(_, key)| key.value().is_some()).for_each(|(_, key)| key.notice(format!("ignored: {reason}")));
+    }
+
     /// A key that the file lacks is placed at the nearest one that it has.
     pub fn place(&self) -> Place {
         let line_of = |path: &str| self.keys.properties.get(path).map(|property| property.line);

@@ -4,6 +4,7 @@
 //! `tree` in the shape of our YAML, which the pipeline compiles like any other. `yaml` and `helm` print that tree.
 
 mod agent;
+mod async_client;
 mod channel;
 mod cluster;
 mod helm;

@@ -21,7 +21,8 @@ const PROCESSORS: [&str; 6] = [
     "org.apache.flume.sink.FailoverSinkProcessor",
     "org.apache.flume.sink.LoadBalancingSinkProcessor",
 ];
-const TUNING: [&str; 5] = ["batchSize", "coalesceIncrements", "timeout", "maxConsecutiveFails", "async"];
+const TUNING: [&str; 4] = ["batchSize", "coalesceIncrements", "timeout", "maxConsecutiveFails"];
+const NO_TUNING: &str = "millrace sizes its own batches, and retries until they are written";
 /// Our options that a properties file spells otherwise, or cannot set.
 const NOT_COPIED: [&str; 6] = ["hbase", "serializer", "spec", "batchSize", "writeToWal", "capacity"];
 
@@ -92,7 +93,8 @@ fn read<'a>(name: &'a str, key: Key<'a>, channels: &[Channel<'_>]) -> Sink<'a> {
                 options::choices(&catalog)
             ))
         })?;
-        key.ignore(&TUNING, "millrace sizes its own batches, and retries until they are written");
+        key.ignore(&TUNING, NO_TUNING);
+        key.get("async").ignore_the_rest(NO_TUNING);
         tree.merge(&options::copy(&key, SinkOptions::json_schema, &NOT_COPIED));
         Some(tree)
     });

@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::ControlFlow;
 
+use super::clock::MAX_STEP_MILLIS;
 use crate::config::SinkConfig;
 use crate::event::{Arena, Identity};
 use crate::process::memory::{self, BATCHES, Charge, Exhausted, Need};
@@ -25,7 +26,7 @@ pub(super) struct FilledBatch {
     pub end: u64,
     /// Of its first and last events.
     pub timestamps: [i64; 2],
-    /// A batch has either only replayed events, in the order of their times, or none.
+    /// A batch has either only replayed or deferred events, in the order of their timestamps, or none.
     pub is_replay: bool,
     /// Of the events that did not go into `contents`.
     pub outcome: Outcome,
@@ -39,6 +40,7 @@ pub(super) struct Outcome {
     pub written: u64,
     pub skipped: u64,
     pub lost: u64,
+    pub deferred: u64,
     pub dead: Vec<DeadEvent>,
 }
 
@@ -47,6 +49,7 @@ impl Outcome {
         self.written += other.written;
         self.skipped += other.skipped;
         self.lost += other.lost;
+        self.deferred += other.deferred;
         self.dead.append(&mut other.dead);
     }
 }
@@ -72,9 +75,11 @@ impl FilledBatch {
         let (is_traced, shares_timestamps) = (traces::is_enabled(), config.sink.shares_timestamps());
         reader.read(bounds.end, |spooled| {
             let (origin, event) = (spooled.origin, &spooled.record.event);
-            let accepted_at = origin.identity.accepted_at;
+            let (accepted_at, own_timestamp) = (origin.identity.accepted_at, own_timestamp(&spooled, bounds));
             if events > 0
-                && (events >= max_events || !batch.admits(&spooled, latest) || !batch.contents.has_room_for(event))
+                && (events >= max_events
+                    || !batch.admits(accepted_at, own_timestamp, latest)
+                    || !batch.contents.has_room_for(event))
             {
                 return ControlFlow::Break(());
             }
@@ -85,16 +90,13 @@ impl FilledBatch {
                 return ControlFlow::Break(());
             }
             batch.first_accepted_at.get_or_insert(spooled.request.accepted_at);
-            (batch.is_replay, latest) = (spooled.is_replayed(), latest.max(accepted_at));
+            (batch.is_replay, latest) = (own_timestamp.is_some(), latest.max(own_timestamp.unwrap_or(accepted_at)));
             let live = latest.clamp(bounds.first_timestamp, bounds.last_timestamp);
-            let timestamp = match batch.is_replay {
-                // Whatever was accepted after it, even in the same millisecond, has a greater timestamp.
-                true => Some((accepted_at - 1).max(0)),
-                false => (!shares_timestamps).then_some(live),
-            };
+            let timestamp = own_timestamp.or((!shares_timestamps).then_some(live));
+            let is_deferred = spooled.record.deferral.is_some();
             arena.reset();
             let input = Input { event, identity: origin.identity, host: origin.host, arena: &arena };
-            match batch.contents.push(&input, Slot { sequence: spooled.sequence, timestamp }) {
+            match batch.contents.push(&input, Slot { sequence: spooled.sequence, timestamp, is_deferred }) {
                 Ok(()) => {
                     if !batch.is_replay {
                         let is_first = batch.added == 0 || shares_timestamps;
@@ -125,13 +127,23 @@ impl FilledBatch {
         Ok(batch)
     }
 
-    /// Whether the event may follow those that are here, of which the latest was accepted at `latest`.
-    fn admits(&self, spooled: &Spooled<'_>, latest: i64) -> bool {
-        let accepted_at = spooled.origin.identity.accepted_at;
-        match (self.is_replay, spooled.is_replayed()) {
-            (true, true) => accepted_at >= latest,
-            (false, false) => self.first_accepted_at.is_none_or(|first| first.abs_diff(accepted_at) <= MAX_SPAN_MILLIS),
+    /// Whether an event may follow those that are here, of which the latest has the time `latest`.
+    fn admits(&self, accepted_at: i64, own_timestamp: Option<i64>, latest: i64) -> bool {
+        match (self.is_replay, own_timestamp) {
+            (true, Some(timestamp)) => timestamp >= latest,
+            (false, None) => self.first_accepted_at.is_none_or(|first| first.abs_diff(accepted_at) <= MAX_SPAN_MILLIS),
             _ => false,
         }
     }
+}
+
+/// For an event that comes out of turn.
+fn own_timestamp(spooled: &Spooled<'_>, bounds: BatchPlan) -> Option<i64> {
+    let replayed = || match spooled.origin.identity.accepted_at {
+        // It was accepted under a clock that was far ahead.
+        accepted_at if accepted_at > spooled.request.accepted_at + MAX_STEP_MILLIS => bounds.first_timestamp,
+        // Whatever was accepted after it, even in the same millisecond, has a greater timestamp.
+        accepted_at => (accepted_at - 1).max(0),
+    };
+    spooled.record.deferral.map(|deferral| deferral.timestamp).or_else(|| spooled.is_replayed().then(replayed))
 }

@@ -1,32 +1,32 @@
 //! The side of a sink's delivery that requests and operators see.
 
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 
-use super::health::{Health, Trouble};
+use super::channel::ChannelState;
+use super::health::Trouble;
 use crate::config::SinkConfig;
-use crate::event::{Failure, Identity, now_millis};
+use crate::event::{Failure, Identity};
 use crate::pipeline::Rejection;
-use crate::sinks::{self, Destination, Resources, Sink};
-use crate::spool::Channel;
+use crate::sinks::{self, Destination, Part, Resources, Sink};
+use crate::spool::{Channel, Spool};
 use crate::telemetry::metrics::SinkMetrics;
 
 /// Lives as long as its channel is open, across reloads, so that no waiting request is forgotten.
 pub struct SinkHandle {
     pub channel: Arc<Channel>,
     pub(super) target: ArcSwap<Target>,
-    pub(super) health: Mutex<Health>,
-    /// The channel's progress.
-    pub(super) done: watch::Sender<u64>,
-    /// When the oldest event of the oldest unfinished batch was accepted, or 0.
-    pub(super) oldest_accepted_at: AtomicI64,
-    /// Tells the worker that something it waits for may have changed.
-    pub(super) wake: Notify,
+    pub(super) own: Arc<ChannelState>,
+    pub(super) retry_channels: watch::Sender<Vec<Arc<ChannelState>>>,
+    /// How many events have been copied into retry channels.
+    pub(super) deferred: AtomicU64,
+    /// How many of those the sink's own channel has passed since.
+    pub(super) deferred_and_passed: AtomicU64,
     is_draining: AtomicBool,
     /// By the identity of the request's first event.
     waiters: Mutex<HashMap<(u64, u64), Confirmation>>,
@@ -45,6 +45,7 @@ pub struct Target {
 struct Confirmation {
     rejected: Vec<Rejection>,
     may_be_lost: bool,
+    retry_channels: Vec<Arc<ChannelState>>,
 }
 
 /// A request that waits for this sink. While there is one, batches do not wait to fill.
@@ -62,14 +63,16 @@ impl Target {
 
 impl SinkHandle {
     /// Delivers `channel` to `target`, once a [`Worker`](super::Worker) runs.
-    pub fn new(channel: Arc<Channel>, target: Target) -> Self {
+    pub fn new(spool: &Spool, channel: Arc<Channel>, target: Target) -> Self {
         Self {
-            done: watch::Sender::new(channel.done()),
+            own: ChannelState::new(channel.clone()),
+            retry_channels: watch::Sender::new(
+                spool.retry_channels(&channel).into_iter().map(ChannelState::new).collect(),
+            ),
             channel,
             target: ArcSwap::from_pointee(target),
-            health: Mutex::default(),
-            oldest_accepted_at: 0.into(),
-            wake: Notify::new(),
+            deferred: 0.into(),
+            deferred_and_passed: 0.into(),
             is_draining: false.into(),
             waiters: Mutex::default(),
         }
@@ -90,20 +93,52 @@ impl SinkHandle {
         self.target.load().destination.as_ref().map_or("the destination", |destination| destination.system)
     }
 
+    fn channels(&self) -> Vec<Arc<ChannelState>> {
+        [&self.own].into_iter().chain(&*self.retry_channels.borrow()).cloned().collect()
+    }
+
+    /// The events that the sink has yet to finish.
+    pub fn pending(&self) -> u64 {
+        self.channel.pending() + self.waiting()
+    }
+
+    /// Those of them that are in retry channels.
+    pub fn waiting(&self) -> u64 {
+        self.retry_channels.borrow().iter().map(|retry| retry.channel.pending()).sum()
+    }
+
+    /// Goes up whenever events are deferred.
+    pub fn deferred(&self) -> u64 {
+        self.deferred.load(Ordering::SeqCst)
+    }
+
+    /// Deferred events that the sink's own channel counts too, as it had not passed them when they were copied.
+    pub fn counted_twice(&self) -> u64 {
+        let passed = self.deferred_and_passed.load(Ordering::SeqCst);
+        self.deferred() - passed
+    }
+
+    /// Whether events that need `parts` may have others before them in a retry channel.
+    pub fn would_wait(&self, parts: &[Part]) -> bool {
+        self.retry_channels.borrow().iter().filter(|retry| retry.channel.pending() > 0).any(|retry| {
+            let known = retry.parts.lock().unwrap();
+            known.is_empty() || parts.iter().any(|part| known.contains(part))
+        })
+    }
+
     pub fn last_trouble(&self) -> Option<Trouble> {
-        self.health.lock().unwrap().last_trouble.clone()
+        let troubles =
+            self.channels().into_iter().filter_map(|state| state.health.lock().unwrap().last_trouble.clone());
+        troubles.max_by_key(|trouble| (trouble.is_ongoing, trouble.at))
     }
 
     pub fn oldest_pending(&self) -> Duration {
-        match self.oldest_accepted_at.load(Ordering::Relaxed) {
-            0 => Duration::ZERO,
-            accepted_at => Duration::from_millis((now_millis() - accepted_at).try_into().unwrap_or(0)),
-        }
+        self.channels().iter().map(|state| state.oldest_pending()).max().unwrap_or_default()
     }
 
     /// Fails, with the cause, if a write that began now would probably not be confirmed within `timeout`.
     pub async fn check_reachable(&self, timeout: Duration) -> Result<(), String> {
-        self.health.lock().unwrap().why_away(timeout).map_or(Ok(()), Err)?;
+        self.own.health.lock().unwrap().why_away(timeout).map_or(Ok(()), Err)?;
         // While batches flow, they tell more than a probe could.
         if self.channel.pending() == 0 {
             let reached = tokio::time::timeout(timeout, self.sink().reach()).await;
@@ -122,17 +157,26 @@ impl SinkHandle {
     /// From now on no batch waits to fill.
     pub fn drain(&self) {
         self.is_draining.store(true, Ordering::Relaxed);
-        self.wake.notify_one();
+        self.channels().iter().for_each(|state| state.wake.notify_one());
     }
 
-    pub(super) fn record_error(&self, error: sinks::Error) {
-        self.channel.set_failing(true);
-        self.health.lock().unwrap().record_error(&self.channel.name(), self.system(), error);
+    pub(super) fn record_error(&self, state: &ChannelState, error: sinks::Error) {
+        state.channel.set_failing(true);
+        state.health.lock().unwrap().record_error(&self.channel.name(), self.system(), error);
     }
 
-    pub(super) fn record_success(&self) {
-        self.channel.set_failing(false);
-        self.health.lock().unwrap().record_success(&self.target.load().config.name, self.system());
+    pub(super) fn record_success(&self, state: &ChannelState) {
+        state.channel.set_failing(false);
+        state.health.lock().unwrap().record_success(&self.target.load().config.name, self.system());
+    }
+
+    /// The request must now wait for `retry` too.
+    pub(super) fn record_deferral(&self, request: Identity, retry: &Arc<ChannelState>) {
+        if let Some(confirmation) = self.waiters.lock().unwrap().get_mut(&(request.run, request.number))
+            && !confirmation.retry_channels.iter().any(|known| Arc::ptr_eq(known, retry))
+        {
+            confirmation.retry_channels.push(retry.clone());
+        }
     }
 
     pub(super) fn wants_flush(&self) -> bool {
@@ -142,9 +186,13 @@ impl SinkHandle {
     /// It may be told of a letter more than once.
     pub(super) fn record_dead_letter(&self, request: Identity, index: u64, failure: Failure<'_>) {
         if let Some(confirmation) = self.waiters.lock().unwrap().get_mut(&(request.run, request.number))
-            && confirmation.rejected.last().is_none_or(|last| last.index < index)
+            && confirmation.rejected.binary_search_by_key(&index, |known| known.index).is_err()
         {
             Rejection::push(&mut confirmation.rejected, index, &failure.stage.to_string(), failure.reason);
+            // Only a deferred event comes out of turn.
+            if confirmation.rejected.iter().rev().nth(1).is_some_and(|before| before.index > index) {
+                confirmation.rejected.sort_by_key(|rejection| rejection.index);
+            }
         }
     }
 
@@ -159,12 +207,17 @@ impl Waiter<'_> {
         self.handle.system()
     }
 
-    /// Waits until everything now in the channel is finished, and returns the request's dead letters. `None` means that
-    /// the disk lost events meanwhile.
-    pub async fn finished(self) -> Option<Vec<Rejection>> {
-        let end = self.handle.channel.tail();
-        self.handle.wake.notify_one();
-        self.handle.done.subscribe().wait_for(|done| *done >= end).await.ok()?;
+    /// Waits until the request's events are finished, and returns its dead letters. `None` means that the disk lost events
+    /// meanwhile. With `may_be_deferred`, they could be in any retry channel without this having been told.
+    pub async fn finished(self, may_be_deferred: impl Fn() -> bool) -> Option<Vec<Rejection>> {
+        self.handle.own.finished().await;
+        let retry_channels = match may_be_deferred() {
+            true => self.handle.retry_channels.borrow().clone(),
+            false => self.handle.waiters.lock().unwrap().get(&self.key)?.retry_channels.clone(),
+        };
+        for retry in retry_channels {
+            retry.finished().await;
+        }
         let confirmation = self.handle.waiters.lock().unwrap().remove(&self.key)?;
         (!confirmation.may_be_lost).then_some(confirmation.rejected)
     }

@@ -23,6 +23,7 @@ pub(super) const NEED_BYTES: usize = 64 << 10;
 pub(super) fn store_for_sink(
     spool: &Spool,
     handle: &SinkHandle,
+    channel: &Channel,
     reader: &mut Reader,
     dead: &[DeadEvent],
     end: u64,
@@ -34,7 +35,7 @@ pub(super) fn store_for_sink(
         Some(Failure { stage, reason: &dead.reason })
     };
     reader.skip_to(dead[0].sequence);
-    store(spool, &handle.channel, reader, end, |spooled, batch| {
+    store(spool, channel, reader, end, |spooled, batch| {
         let Some(failure) = failure_of(spooled) else { return ControlFlow::Continue(()) };
         batch.add(spooled, failure)?;
         handle.record_dead_letter(spooled.request, spooled.record.index, failure);
@@ -83,7 +84,7 @@ impl LimitedBatch<'_> {
         if !self.batch.is_empty() && bytes > self.max_bytes || self.charge.raise_to(2 * bytes as usize).is_err() {
             return ControlFlow::Break(());
         }
-        self.batch.push_failed(spooled, self.channel.id, failure);
+        self.batch.push_failed(spooled, self.channel.sink_id, failure);
         ControlFlow::Continue(())
     }
 }

@@ -2,9 +2,13 @@
 //!
 //! Each sink has a [`Worker`]. It cuts its channel into batches, makes each one's range and timestamp durable, and keeps
 //! several in flight. Batches end in any order and are retired in order, so the channel's progress is a single number.
+//! Events that would hold the others up are [deferred](defer) to retry channels, which are delivered in the same way.
 
 mod batch;
+mod channel;
+mod clock;
 mod compaction;
+mod defer;
 mod handle;
 mod health;
 mod letters;

@@ -5,22 +5,33 @@
 use std::future::pending;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
+use foldhash::HashSet;
 use tokio::sync::{SemaphorePermit, oneshot};
 
 use super::batch::{self, FilledBatch, Outcome};
+use super::channel::ChannelState;
+use super::defer::Deferrer;
 use super::handle::{SinkHandle, Target};
 use super::retry::{RetryLimiter, record_disk_failure};
 use crate::process::memory::Lease;
-use crate::sinks::Report;
+use crate::sinks::{Report, WaitingEvent};
 use crate::spool::{BatchPlan, Reader, Spool};
 use crate::telemetry::traces::Span;
+
+/// Most faults of a part, such as a region on the move, are over sooner.
+const DEFER_AFTER: Duration = Duration::from_secs(2);
 
 /// What the batches of one worker share.
 pub(super) struct WorkerContext {
     pub spool: Arc<Spool>,
     pub handle: Arc<SinkHandle>,
+    /// Of the channel that they come from.
+    pub state: Arc<ChannelState>,
     pub target: Arc<Target>,
+    /// Absent for a retry channel, whose events stay where they are.
+    pub deferrer: Option<Deferrer>,
     pub retries: RetryLimiter,
 }
 
@@ -50,6 +61,7 @@ pub(super) struct BatchTask {
 /// The failed attempts of one batch.
 struct Retries<'a> {
     limiter: &'a RetryLimiter,
+    started: Instant,
     failures: u32,
     /// Its place among the batches that probe an outage.
     turn: Option<SemaphorePermit<'a>>,
@@ -67,7 +79,13 @@ impl BatchTask {
     /// Returns only when every event is written or dead.
     pub async fn run(mut self, first: FilledBatch, lease: Lease) -> Outcome {
         let context = self.context.clone();
-        let mut retries = Retries { limiter: &context.retries, failures: 0, turn: None, span: self.begin(&first) };
+        let mut retries = Retries {
+            limiter: &context.retries,
+            started: Instant::now(),
+            failures: 0,
+            turn: None,
+            span: self.begin(&first),
+        };
         let (mut part, mut outcome) = (Some((first, lease)), Outcome::default());
         if let Some(mut earlier) = self.earlier_replay.take()
             && earlier.try_recv() == Err(oneshot::error::TryRecvError::Empty)
@@ -84,7 +102,7 @@ impl BatchTask {
             let (end, [_, timestamp]) = (batch.end, batch.timestamps);
             let written = self.write(batch, lease, &mut retries).await;
             self.progress.bytes_leased.store(0, Ordering::Relaxed);
-            context.handle.wake.notify_one();
+            context.state.wake.notify_one();
             match written {
                 Some(written) => {
                     outcome.add(written);
@@ -111,11 +129,12 @@ impl BatchTask {
 
     /// Returns when every event is written or dead, or with `None` when some must wait and others want the memory.
     async fn write(&self, mut batch: FilledBatch, mut lease: Lease, retries: &mut Retries<'_>) -> Option<Outcome> {
-        let (WorkerContext { handle, target, .. }, progress) = (&*self.context, &*self.progress);
+        let (WorkerContext { handle, state, target, .. }, progress) = (&*self.context, &*self.progress);
         let mut report = Report {
             sink: &target.config.name,
             timestamp: self.plan.last_timestamp,
             rejected: Vec::new(),
+            has_progressed: false,
             is_partly_written: &progress.is_partly_written,
             metrics: &target.metrics,
         };
@@ -127,12 +146,25 @@ impl BatchTask {
         };
         keep_only(batch.contents.memory_bytes());
         while let Err(error) = batch.contents.attempt(&mut report).await {
-            progress.has_failed.store(true, Ordering::Relaxed);
-            retries.failures += 1;
             retries.span.record_retry(&error.message);
-            handle.record_error(error);
+            let is_lasting = error.needs_operator || retries.started.elapsed() > DEFER_AFTER;
+            let (mut waiting, dead) =
+                (batch.contents.waiting(), HashSet::from_iter(report.rejected.iter().map(|it| it.sequence)));
+            waiting.retain(|event| !dead.contains(&event.slot.sequence));
+            if let Some(count) = self.defer(waiting, is_lasting, error.needs_operator).await {
+                batch.contents.forget_waiting();
+                batch.outcome.deferred += count;
+                continue;
+            }
+            progress.has_failed.store(true, Ordering::Relaxed);
+            if std::mem::take(&mut report.has_progressed) && retries.failures > 0 {
+                retries.failures = 0;
+                retries.limiter.record_recovery();
+            }
+            retries.failures += 1;
+            handle.record_error(state, error);
             let share = keep_only(batch.contents.memory_bytes());
-            handle.wake.notify_one();
+            state.wake.notify_one();
             tokio::select! {
                 () = retries.pause() => {}
                 Some(()) = futures_util::future::OptionFuture::from(share.map(|share| share.wanted())) => return None,
@@ -141,9 +173,31 @@ impl BatchTask {
         if retries.failures > 0 {
             retries.limiter.record_recovery();
         }
-        batch.outcome.written = batch.added - report.rejected.len() as u64;
+        batch.outcome.written = batch.added - report.rejected.len() as u64 - batch.outcome.deferred;
         batch.outcome.dead.append(&mut report.rejected);
         Some(batch.outcome)
+    }
+
+    /// Moves `events` out of the way if that lets others go on, and then says how many they were.
+    async fn defer(&self, mut events: Vec<WaitingEvent>, is_lasting: bool, is_certain: bool) -> Option<u64> {
+        let WorkerContext { state, target, deferrer, .. } = &*self.context;
+        let Some(deferrer) = deferrer.as_ref().filter(|_| !events.is_empty()) else {
+            state.parts.lock().unwrap().extend(events.iter().map(|event| event.part));
+            return None;
+        };
+        // While the whole destination is away, copies would gain nothing.
+        let others_work = async {
+            is_certain
+                || self.progress.is_partly_written.load(Ordering::Relaxed)
+                || target.config.sink.reach().await.is_ok()
+        };
+        if !(deferrer.is_known(&events) || is_lasting && others_work.await) {
+            return None;
+        }
+        events.iter_mut().for_each(|event| _ = event.slot.timestamp.get_or_insert(self.plan.last_timestamp));
+        let count = events.len() as u64;
+        let is_deferred = deferrer.defer(events).await;
+        is_deferred.then_some(count).inspect(|count| target.metrics.deferred.inc_by(*count))
     }
 
     async fn read(&self) -> (FilledBatch, Lease) {
@@ -151,7 +205,7 @@ impl BatchTask {
         loop {
             let (context, position, plan) = (self.context.clone(), self.position, self.plan);
             let read = move || {
-                let mut reader = Reader::new(context.spool.clone(), context.handle.channel.id, position);
+                let mut reader = Reader::new(context.spool.clone(), context.state.channel.id, position);
                 FilledBatch::read(&mut reader, &context.target.config, plan)
             };
             let error = match batch::NEED.run(pending::<()>(), read).await {

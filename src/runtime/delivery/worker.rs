@@ -12,6 +12,9 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::batch::{self, FilledBatch, Outcome};
+use super::channel::ChannelState;
+use super::clock;
+use super::defer::Deferrer;
 use super::handle::SinkHandle;
 use super::letters::{self, store_for_sink};
 use super::retry::{BACKOFF, RetryLimiter, record_disk_failure};
@@ -43,7 +46,7 @@ pub struct Worker {
 impl Worker {
     pub fn start(spool: Arc<Spool>, handle: Arc<SinkHandle>) -> Self {
         let stop = CancellationToken::new();
-        Self { task: tokio::spawn(State::new(spool, handle, stop.clone()).run()), stop }
+        Self { task: tokio::spawn(deliver(spool, handle, stop.clone())), stop }
     }
 
     /// Abandons the batches in flight. Their plans stay, and the channel's next worker sends them again.
@@ -51,6 +54,19 @@ impl Worker {
         self.stop.cancel();
         self.task.await.expect("a sink's worker does not panic");
     }
+}
+
+/// Delivers a sink's own channel, and each retry channel that it has or gets.
+async fn deliver(spool: Arc<Spool>, handle: Arc<SinkHandle>, stop: CancellationToken) {
+    let (mut channels, mut retry_channels) = (JoinSet::new(), handle.retry_channels.subscribe());
+    let run = |state: &Arc<ChannelState>| State::new(spool.clone(), handle.clone(), state.clone(), stop.clone()).run();
+    channels.spawn(run(&handle.own));
+    while !stop.is_cancelled() {
+        let running = channels.len() - 1;
+        retry_channels.borrow_and_update()[running..].iter().for_each(|retry| _ = channels.spawn(run(retry)));
+        stop.run_until_cancelled(retry_channels.changed()).await;
+    }
+    channels.join_all().await;
 }
 
 struct Started {
@@ -87,14 +103,15 @@ struct State {
 }
 
 impl State {
-    fn new(spool: Arc<Spool>, handle: Arc<SinkHandle>, stop: CancellationToken) -> Self {
+    fn new(spool: Arc<Spool>, handle: Arc<SinkHandle>, state: Arc<ChannelState>, stop: CancellationToken) -> Self {
         let target = handle.target.load_full();
+        let deferrer = (!state.channel.is_for_retries()).then(|| Deferrer::new(spool.clone(), handle.clone()));
         Self {
             stop,
-            position: handle.channel.done(),
+            position: state.channel.done(),
             reader: None,
             letter_reader: None,
-            plans: handle.channel.plans().into(),
+            plans: state.channel.plans().into(),
             in_flight: VecDeque::new(),
             writes: JoinSet::new(),
             last_replay: None,
@@ -103,14 +120,16 @@ impl State {
             filling_since: None,
             is_behind: true,
             idle_at: None,
-            context: Arc::new(WorkerContext { spool, handle, target, retries: RetryLimiter::new() }),
+            context: Arc::new(WorkerContext { spool, handle, state, target, deferrer, retries: RetryLimiter::new() }),
         }
     }
 
     async fn run(mut self) {
-        let (handle, stop) = (self.context.handle.clone(), self.stop.clone());
+        let (state, stop) = (self.context.state.clone(), self.stop.clone());
         let mut probe = JoinSet::new();
-        probe.spawn(probe_until_ready(self.context.clone()));
+        if !state.channel.is_for_retries() {
+            probe.spawn(probe_until_ready(self.context.clone()));
+        }
         let mut disk_failures = 0;
         while !stop.is_cancelled() {
             // Steps are never cancelled halfway: the next worker must find the channel as this one left it.
@@ -125,8 +144,8 @@ impl State {
             // While a batch fills, waking for every arrival would cost more than the batch.
             tokio::select! {
                 Some(ended) = self.writes.join_next() => self.record_end(ended.expect("a write does not panic")),
-                () = handle.channel.arrivals.notified(), if self.filling_since.is_none() => {}
-                () = handle.wake.notified() => {}
+                () = state.channel.arrivals.notified(), if self.filling_since.is_none() => {}
+                () = state.wake.notified() => {}
                 () = tokio::time::sleep_until(wake_at.unwrap_or_else(Instant::now)), if wake_at.is_some() => {}
                 () = stop.cancelled() => {}
             }
@@ -146,7 +165,7 @@ impl State {
             self.start_batch().await?;
         } else if self.idle_at.is_some_and(|idle_at| idle_at <= now) {
             self.reader.iter_mut().for_each(Reader::close);
-            let (spool, channel) = (self.context.spool.clone(), self.context.handle.channel.clone());
+            let (spool, channel) = (self.context.spool.clone(), self.context.state.channel.clone());
             blocking(move || spool.save(&channel)).await?;
             self.idle_at = None;
         }
@@ -156,8 +175,8 @@ impl State {
 
     /// `None` if there is nothing to send, or if only the end of a batch can make room.
     fn next_start(&mut self, now: Instant) -> Option<Instant> {
-        let WorkerContext { handle, target, .. } = &*self.context;
-        if handle.channel.tail() == self.position {
+        let WorkerContext { handle, state, target, .. } = &*self.context;
+        if state.channel.tail() == self.position {
             return None;
         }
         let filling_since = *self.filling_since.get_or_insert(now);
@@ -165,7 +184,8 @@ impl State {
         let needed: usize = unfinished().map(|task| task.progress.bytes_needed.load(Ordering::Relaxed)).sum();
         let leased: usize = unfinished().map(|task| task.progress.bytes_leased.load(Ordering::Relaxed)).sum();
         let dead: usize = self.in_flight.iter().filter_map(|task| Some(task.outcome.as_ref()?.dead.len())).sum();
-        if self.in_flight.len() >= MAX_PLANS
+        // Deferred events can share a timestamp, and only the order of their writing then decides.
+        if self.in_flight.len() >= if state.channel.is_for_retries() { 1 } else { MAX_PLANS }
             || needed >= NEEDED_BYTES && unfinished().count() >= ACTIVE_BATCHES
             // A call that hangs cannot give its memory back, so each sink keeps to its part.
             || leased >= BATCHES.size / target.sink_count
@@ -187,14 +207,18 @@ impl State {
     async fn start_batch(&mut self) -> io::Result<()> {
         self.last_start = Instant::now();
         let (context, planned, position) = (self.context.clone(), self.plans.front().copied(), self.position);
-        let (tail, mut reader) = (context.handle.channel.tail(), self.reader.take());
+        let (tail, mut reader) = (context.state.channel.tail(), self.reader.take());
         let read_and_plan = move || -> io::Result<_> {
-            let (spool, channel) = (&context.spool, &context.handle.channel);
+            let (spool, channel) = (&context.spool, &context.state.channel);
             let mut reader = reader.take().unwrap_or_else(|| Reader::new(spool.clone(), channel.id, position));
             reader.skip_to(position);
-            let unplanned =
-                || BatchPlan { end: tail, first_timestamp: channel.next_timestamp(), last_timestamp: i64::MAX };
-            let batch = FilledBatch::read(&mut reader, &context.target.config, planned.unwrap_or_else(unplanned))?;
+            let (bounds, step) = planned.map_or_else(|| clock::bounds(channel, tail), |plan| (plan, None));
+            let batch = FilledBatch::read(&mut reader, &context.target.config, bounds)?;
+            if let Some(millis) = step.filter(|_| !channel.is_for_retries()) {
+                let (sink, seconds) = (&context.target.config.name, millis / 1000);
+                tracing::warn!(sink, seconds, "the clock has stepped back; cells from before that hide newer ones");
+                context.target.metrics.clock_steps.inc();
+            }
             let plan = planned.unwrap_or_else(|| {
                 let [first_timestamp, last_timestamp] = batch.timestamps;
                 let plan = BatchPlan { end: batch.end, first_timestamp, last_timestamp };
@@ -244,7 +268,7 @@ impl State {
             && !self.in_flight.iter().any(is_failing)
             && self.retry_letters_at.is_none()
         {
-            self.context.handle.record_success();
+            self.context.handle.record_success(&self.context.state);
         }
     }
 
@@ -252,7 +276,7 @@ impl State {
         if self.retry_letters_at.is_some_and(|at| at > Instant::now()) {
             return Ok(());
         }
-        let (context, channel) = (self.context.clone(), &self.context.handle.channel.clone());
+        let (context, channel) = (self.context.clone(), &self.context.state.channel.clone());
         while let Some(Started { plan: BatchPlan { end, .. }, outcome: Some(outcome), .. }) = self.in_flight.front_mut()
         {
             let (end, start) = (*end, channel.done());
@@ -262,9 +286,9 @@ impl State {
             } else {
                 let (context, dead, mut reader) = (context.clone(), outcome.dead.clone(), self.letter_reader.take());
                 let store = move || {
-                    let (spool, handle) = (&context.spool, &context.handle);
-                    let mut reader = reader.take().unwrap_or_else(|| Reader::new(spool.clone(), handle.channel.id, 0));
-                    store_for_sink(spool, handle, &mut reader, &dead, end).map(|()| reader)
+                    let (spool, channel) = (&context.spool, &context.state.channel);
+                    let mut reader = reader.take().unwrap_or_else(|| Reader::new(spool.clone(), channel.id, 0));
+                    store_for_sink(spool, &context.handle, channel, &mut reader, &dead, end).map(|()| reader)
                 };
                 let Some((result, _)) = Need::of(letters::NEED_BYTES).run(self.stop.cancelled(), store).await else {
                     count_finished(&self.context, outcome, start);
@@ -276,11 +300,13 @@ impl State {
             match &stored {
                 // Later batches go on meanwhile.
                 Err(error) if error.kind() == io::ErrorKind::QuotaExceeded => {
-                    context.handle.record_error(Error { message: error.to_string(), needs_operator: true });
+                    context
+                        .handle
+                        .record_error(&context.state, Error { message: error.to_string(), needs_operator: true });
                     self.retry_letters_at = Some(Instant::now() + RETRY_LETTERS_AFTER);
                     return Ok(());
                 }
-                _ if self.retry_letters_at.take().is_some() => context.handle.record_success(),
+                _ if self.retry_letters_at.take().is_some() => context.handle.record_success(&context.state),
                 _ => {}
             }
             stored?;
@@ -293,15 +319,15 @@ impl State {
     }
 
     fn publish(&self) {
-        let (handle, oldest) = (&self.context.handle, self.in_flight.front());
-        handle.oldest_accepted_at.store(oldest.and_then(|task| task.first_accepted_at).unwrap_or(0), Ordering::Relaxed);
-        handle.health.lock().unwrap().oldest_sent_at = oldest.map(|task| task.started.into_std());
+        let (state, oldest) = (&self.context.state, self.in_flight.front());
+        state.oldest_accepted_at.store(oldest.and_then(|task| task.first_accepted_at).unwrap_or(0), Ordering::Relaxed);
+        state.health.lock().unwrap().oldest_sent_at = oldest.map(|task| task.started.into_std());
     }
 }
 
 /// Takes the events that the channel has passed since `start` out of `outcome`, and counts them.
 fn count_finished(context: &WorkerContext, outcome: &mut Outcome, start: u64) {
-    let (handle, metrics, done) = (&context.handle, &context.target.metrics, context.handle.channel.done());
+    let (handle, metrics, done) = (&context.handle, &context.target.metrics, context.state.channel.done());
     let dead = outcome.dead.drain(..outcome.dead.partition_point(|dead| dead.sequence < done)).len() as u64;
     metrics.dead_lettered.inc_by(dead);
     if outcome.lost > 0 {
@@ -316,7 +342,10 @@ fn count_finished(context: &WorkerContext, outcome: &mut Outcome, start: u64) {
         counter.inc_by(count);
         (*left, others) = (*left - count, others - count);
     }
-    handle.done.send_replace(done);
+    let deferred = others.min(outcome.deferred);
+    outcome.deferred -= deferred;
+    handle.deferred_and_passed.fetch_add(deferred, Ordering::SeqCst);
+    context.state.done.send_replace(done);
 }
 
 async fn blocking<T: Send + 'static>(step: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
@@ -325,15 +354,15 @@ async fn blocking<T: Send + 'static>(step: impl FnOnce() -> io::Result<T> + Send
 
 /// Finds a wrong address or a missing table before the first event does. Once there are writes, they tell.
 async fn probe_until_ready(context: Arc<WorkerContext>) {
-    let WorkerContext { handle, target, .. } = &*context;
+    let WorkerContext { handle, state, target, .. } = &*context;
     let (channel, written) = (&handle.channel, target.metrics.written.get());
     let has_written = || target.metrics.written.get() > written;
     for failures in (1..).take_while(|_| !has_written()) {
         if channel.pending() == 0 {
             match target.config.sink.check().await {
                 _ if channel.pending() > 0 || has_written() => {}
-                Ok(()) => return handle.record_success(),
-                Err(error) => handle.record_error(error),
+                Ok(()) => return handle.record_success(state),
+                Err(error) => handle.record_error(state, error),
             }
         }
         tokio::time::sleep(BACKOFF.pause_after(failures)).await;

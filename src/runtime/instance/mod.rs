@@ -165,7 +165,7 @@ impl Instance {
                     }
                     handle.clone()
                 }
-                None => Arc::new(SinkHandle::new(channel, target())),
+                None => Arc::new(SinkHandle::new(&self.spool, channel, target())),
             };
             sinks.push(RunningSink { handle, metrics });
         }
@@ -240,9 +240,11 @@ impl Probed for Instance {
         metrics.config_info.reset();
         metrics.config_info.with_label_values(&[snapshot.loaded.files.hash()]).set(1);
         metrics.sink_pending_events.reset();
+        metrics.sink_waiting_events.reset();
         metrics.sink_oldest_pending.reset();
         for (sink, RunningSink { handle, .. }) in snapshot.config().sinks.iter().zip(&snapshot.sinks) {
-            metrics.sink_pending_events.with_label_values(&[&sink.name]).set(handle.channel.pending() as i64);
+            metrics.sink_pending_events.with_label_values(&[&sink.name]).set(handle.pending() as i64);
+            metrics.sink_waiting_events.with_label_values(&[&sink.name]).set(handle.waiting() as i64);
             metrics.sink_oldest_pending.with_label_values(&[&sink.name]).set(handle.oldest_pending().as_secs_f64());
         }
         metrics.render()

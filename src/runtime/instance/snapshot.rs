@@ -56,14 +56,14 @@ impl Snapshot {
             Some(sink) => ChannelShare {
                 channel: sink.handle.channel.id,
                 count,
-                letter_bytes: 0,
                 is_optional: processed.required & 1 << bit == 0,
+                ..ChannelShare::default()
             },
             None => ChannelShare {
                 channel: DEAD_LETTER_CHANNEL,
                 count,
                 letter_bytes: processed.letter_bytes,
-                is_optional: false,
+                ..ChannelShare::default()
             },
         };
         processed.per_bit[..used].iter().enumerate().map(share).collect()

@@ -37,6 +37,8 @@ struct Prepared {
     entry: Entry,
     first: Identity,
     key: Option<u128>,
+    /// How many events the sinks had deferred before the entry was looked at.
+    deferred: u64,
 }
 
 impl Transaction {
@@ -56,7 +58,8 @@ impl Transaction {
         scheduler: &Scheduler,
         span: &mut Span,
     ) -> Result<ControlFlow<Taken, Arc<dyn Batch>>, Refusal> {
-        let (Prepared { mut processed, entry, first, key }, mut lease) = self.schedule(&batch, scheduler).await?;
+        let (Prepared { mut processed, entry, first, key, deferred }, mut lease) =
+            self.schedule(&batch, scheduler).await?;
         lease.shrink_to(entry.size() as usize + processed.rejected_bytes());
         span.remember(first);
         span.record("millrace.events", processed.counts.received);
@@ -73,7 +76,9 @@ impl Transaction {
         }
         let mut by_sinks = Vec::new();
         if !waiters.is_empty() {
-            by_sinks = Box::pin(self.wait_for_sinks(waiters)).await?;
+            // The events of the first request are those that count, and they go by another identity.
+            let may_be_deferred = || matches!(receipt, Receipt::Repeated(_)) && self.deferred() != deferred;
+            by_sinks = Box::pin(self.wait_for_sinks(waiters, may_be_deferred)).await?;
         }
         let rejected = std::mem::take(&mut processed.rejected);
         let mut taken = Taken { counts: processed.counts, rejected, repeated: false, lease };
@@ -86,7 +91,7 @@ impl Transaction {
 
     async fn schedule(&self, batch: &Arc<dyn Batch>, scheduler: &Scheduler) -> Result<(Prepared, Lease), Refusal> {
         let (pipeline, bytes) = (&self.source().pipeline, batch.size());
-        let is_quick = pipeline.is_quick && batch.is_quick() && !self.instance.spool.could_letters_overflow();
+        let is_quick = pipeline.is_quick && batch.is_quick() && !self.needs_dry_run();
         let need = Need { limit: pipeline.memory_limit.bytes(), ..Need::of(3 * bytes + (8 << 10)) };
         let (transaction, batch) = (self.clone(), batch.clone());
         let (prepared, lease) =
@@ -103,17 +108,29 @@ impl Transaction {
 
         let first = Identity::reserve(processed.counts.received, now);
         let mut shares = self.snapshot.shares(&processed);
-        if self.instance.spool.could_letters_overflow() {
-            self.add_sinks_letters(&processed, first, &mut shares);
+        let deferred = self.deferred();
+        if self.needs_dry_run() {
+            self.dry_run(&processed, first, &mut shares);
         }
         let info = RequestInfo { host: host_name(), summary: processed.counts.into() };
         let entry = Entry::of_request(first, key, info, shares, std::mem::take(&mut processed.records));
-        Ok(Prepared { processed, entry, first, key })
+        Ok(Prepared { processed, entry, first, key, deferred })
     }
 
-    /// Adds to each sink's share the room for the events that it will reject. A sender of bad events could otherwise
-    /// get ahead of the sink, and fill the spool with letters for everybody.
-    fn add_sinks_letters(&self, processed: &Processed, first: Identity, shares: &mut [ChannelShare]) {
+    fn deferred(&self) -> u64 {
+        self.snapshot.sinks.iter().map(|sink| sink.handle.deferred()).sum()
+    }
+
+    fn needs_dry_run(&self) -> bool {
+        let spool = &self.instance.spool;
+        let waiting_matters = self.source().options.ack == Ack::Written || spool.bytes() > spool.limits().max_bytes / 2;
+        spool.could_letters_overflow()
+            || waiting_matters && self.snapshot.sinks.iter().any(|sink| sink.handle.waiting() > 0)
+    }
+
+    /// Notes in each sink's share what the sink will reject, or leave waiting. A sender of such events could otherwise
+    /// get ahead of the sink, and fill the spool for everybody.
+    fn dry_run(&self, processed: &Processed, first: Identity, shares: &mut [ChannelShare]) {
         let mut arena = Arena::new();
         for (route, record) in record::records(&processed.records) {
             let _batch = Charge::of(processed.records.len() + 2 * record.event.size());
@@ -127,6 +144,7 @@ impl Transaction {
                     Err(NotAdded::DeadLetter(reason)) => Letter::room_for(&record.event, &reason),
                     _ => 0,
                 };
+                share.would_wait = share.would_wait || running.handle.would_wait(&batch.parts());
             }
         }
     }
@@ -168,7 +186,8 @@ impl Transaction {
     async fn waiters(&self, entry: &Entry, first: Identity) -> Result<Vec<Waiter<'_>>, Refusal> {
         let (options, mut waiters) = (&self.source().options, Vec::new());
         let sinks = self.snapshot.sinks.iter().zip(entry.shares());
-        for (sink, _) in sinks.filter(|(_, share)| options.ack == Ack::Written && share.count > 0 && !share.is_optional)
+        for (sink, share) in
+            sinks.filter(|(_, share)| options.ack == Ack::Written && share.count > 0 && !share.is_optional)
         {
             let away = |cause| {
                 Refusal::for_now(format!(
@@ -177,6 +196,9 @@ impl Transaction {
                     sink.handle.channel.name()
                 ))
             };
+            if share.would_wait {
+                return Err(away(sink.handle.last_trouble().map_or("earlier events wait".into(), |it| it.message)));
+            }
             Box::pin(sink.handle.check_reachable(options.ack_timeout.0)).await.map_err(away)?;
             waiters.push(sink.handle.expect(first));
         }
@@ -238,9 +260,14 @@ impl Transaction {
         }
     }
 
-    async fn wait_for_sinks(&self, waiters: Vec<Waiter<'_>>) -> Result<Vec<Rejection>, Refusal> {
+    async fn wait_for_sinks(
+        &self,
+        waiters: Vec<Waiter<'_>>,
+        may_be_deferred: impl Fn() -> bool,
+    ) -> Result<Vec<Rejection>, Refusal> {
         let (limit, system) = (self.source().options.ack_timeout, waiters[0].system());
-        let answers = timeout(limit.0, join_all(waiters.into_iter().map(Waiter::finished))).await;
+        let answers =
+            timeout(limit.0, join_all(waiters.into_iter().map(|waiter| waiter.finished(&may_be_deferred)))).await;
         let rejected = answers.ok().and_then(|answers| answers.into_iter().collect::<Option<Vec<_>>>());
         rejected.map(|rejected| rejected.concat()).ok_or_else(|| {
             Refusal::Unconfirmed(format!("{system} did not confirm the write within {limit}, and may still store it"))

@@ -148,11 +148,7 @@ impl Reloader {
         let Some(waiting) = self.state.waiting.take() else { return };
         let has_backlog = |name: &String| {
             let snapshot = self.instance.snapshot();
-            snapshot
-                .sinks
-                .iter()
-                .map(|sink| &sink.handle.channel)
-                .any(|channel| channel.name() == *name && channel.pending() > 0)
+            snapshot.sinks.iter().any(|sink| sink.handle.channel.name() == *name && sink.handle.pending() > 0)
         };
         self.state.waiting = match waiting.error.downcast_ref() {
             Some(AssignError::Backlog { sink, .. }) if has_backlog(sink) => Some(waiting),

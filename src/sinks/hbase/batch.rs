@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::sink::HBaseSink;
 use super::tables::Tables;
 use super::write::Write;
-use crate::event::{Event, printable};
-use crate::sinks::{Batch, Cell, Error, Input, NotAdded, Report, Slot};
+use crate::event::{Event, Identity, printable};
+use crate::sinks::{Batch, Cell, Error, Input, NotAdded, Part, Report, Slot, WaitingEvent};
 
 /// With its copy on the wire, a larger batch would take most of the memory budget.
 const MAX_BYTES: usize = 16 << 20;
@@ -23,13 +23,25 @@ pub(super) struct RowBatch {
     tables: Tables,
     rows: usize,
     bytes: usize,
+    /// Its first and last events, which stand for it however often it is filled again.
+    ends: Option<[(u64, Identity); 2]>,
+    is_deferred: bool,
     /// Has the rows once the batch is sealed.
     write: Option<Write>,
 }
 
 impl RowBatch {
     pub fn new(sink: Arc<HBaseSink>, expected_events: usize) -> Self {
-        Self { sink, expected_events, tables: Tables::default(), rows: 0, bytes: 0, write: None }
+        Self {
+            sink,
+            expected_events,
+            tables: Tables::default(),
+            rows: 0,
+            bytes: 0,
+            ends: None,
+            is_deferred: false,
+            write: None,
+        }
     }
 }
 
@@ -39,7 +51,7 @@ impl Batch for RowBatch {
         event.size() <= self.sink.batch_bytes.min(MAX_BYTES)
     }
 
-    fn push(&mut self, input: &Input<'_>, Slot { sequence, timestamp }: Slot) -> Result<(), NotAdded> {
+    fn push(&mut self, input: &Input<'_>, Slot { sequence, timestamp, is_deferred }: Slot) -> Result<(), NotAdded> {
         let max_bytes = self.sink.batch_bytes.min(MAX_BYTES);
         let table = self.sink.add_row(input, sequence, &mut self.tables)?;
         let last = table.rows.len() - 1;
@@ -53,6 +65,8 @@ impl Batch for RowBatch {
             table.rows.set_time(last, timestamp);
         }
         (self.rows, self.bytes) = (self.rows + 1, self.bytes + bytes);
+        let event = (sequence, input.identity);
+        (self.ends, self.is_deferred) = (Some([self.ends.map_or(event, |[first, _]| first), event]), is_deferred);
         if self.rows == SAMPLE_ROWS + 1 && table.rows.len() > SAMPLE_ROWS / 2 {
             table.rows.reserve_for(self.expected_events.min(max_bytes * table.rows.len() / self.bytes));
         }
@@ -60,7 +74,10 @@ impl Batch for RowBatch {
     }
 
     fn seal(&mut self) {
-        self.write = Some(Write::new(self.sink.clone(), std::mem::take(&mut self.tables).finish()));
+        let [first, last] =
+            self.ends.unwrap_or_default().map(|(sequence, identity)| identity.bits() ^ u128::from(sequence));
+        let (tables, nonce) = (std::mem::take(&mut self.tables).finish(), first.wrapping_add(last.rotate_left(1)));
+        self.write = Some(Write::new(self.sink.clone(), tables, self.is_deferred, nonce));
     }
 
     fn memory_bytes(&self) -> usize {
@@ -71,8 +88,25 @@ impl Batch for RowBatch {
         self.write.as_mut().expect("the batch is sealed").attempt(report).await
     }
 
+    fn waiting(&self) -> Vec<WaitingEvent> {
+        self.write.as_ref().and_then(Write::waiting).unwrap_or_default()
+    }
+
+    fn forget_waiting(&mut self) {
+        self.write.iter_mut().for_each(Write::forget_waiting);
+    }
+
+    fn parts(&self) -> Vec<Part> {
+        let rows = self.tables.iter().flat_map(|it| it.rows.iter().map(move |row| (&it.table, row.key)));
+        rows.flat_map(|(table, key)| [self.sink.part(table, None), self.sink.part(table, Some(key))])
+            .flatten()
+            .collect()
+    }
+
     fn would_be_rejected(&self) -> bool {
-        self.tables.iter().any(|table| table.rows.iter().any(|row| self.sink.is_known_missing(&table.table, row)))
+        self.tables
+            .iter()
+            .any(|table| table.rows.iter().any(|row| self.sink.known_tables.is_missing(&table.table, row)))
     }
 
     fn cells(&self) -> Vec<Cell> {

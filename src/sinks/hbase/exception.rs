@@ -1,52 +1,26 @@
-//! What HBase's Java exceptions mean. Its own retry flags are unreliable, so this goes by the text. That text can quote
-//! row keys and values, so none of it but a class name reaches an [`Error`].
+//! What HBase's Java exceptions mean. Its own retry flags are unreliable, so this goes by their classes, and where one
+//! class has several meanings, by how its message begins. Messages can quote row keys and values, so none of them
+//! reaches an [`Error`].
 
 use std::collections::HashSet;
 
+use super::stack_trace::Thrown;
 use super::{Error, Row};
 
-const NO_SUCH_FAMILY: &str = "NoSuchColumnFamilyException: Column family ";
-const WRONG_REGION: &str = "Requested row out of range";
-const CELL_TOO_LARGE: &str = "a cell is larger than HBase takes; set maxCellBytes to HBase's limit";
-
-/// Faults that look like a row's, but are not.
-const MISLEADING: [(&str, &str); 1] =
-    [("Timestamp for KV out of range", "HBase refuses the cells' timestamp; check this machine's clock")];
-const REJECTED: [(&str, &str); 8] = [
-    ("KeyValue size too large", CELL_TOO_LARGE),
-    (" exceeds limit of ", CELL_TOO_LARGE),
-    ("startRow's length", "the row key is longer than HBase takes"),
-    ("Field is not a long", "the counter's cell is not 8 bytes"),
-    ("isn't 64 bits wide", "the counter's cell is not 8 bytes"),
-    ("RequestTooBigException", "the row is larger than HBase takes in one request"),
-    ("ConstraintException", "the row breaks a constraint of the table"),
-    ("FailedSanityCheckException", "the row fails HBase's sanity check"),
+pub const DENIED: Error = Error::TableRefused(
+    "HBase denies access; grant this user the right to write (W) to the table, or to read (R) for a scan",
+);
+pub const DISABLED: Error = Error::TableRefused("the table is disabled; enable it");
+const READ_ONLY: Error = Error::TableRefused("the table is read-only; turn its READONLY attribute off");
+const OVER_QUOTA: Error = Error::TableRefused("the table is over its space quota; raise the quota");
+/// The server has the region, and would take the rows later.
+const BUSY: [&str; 5] = [
+    "RegionTooBusyException",
+    "RegionOpeningException",
+    "CallQueueTooBigException",
+    "CallDroppedException",
+    "MultiActionResultTooLarge",
 ];
-const CONFIGURATION: [(&str, &str); 8] = [
-    ("Authentication is required", "HBase asks for Kerberos; set `kerberos` with a principal and a keytab"),
-    ("AccessDeniedException", DENIED),
-    ("SaslException", "the gateway cannot authenticate to HBase; check the gateway's own keytab"),
-    ("TableNotEnabledException", DISABLED),
-    ("region is read only", "the table is read-only; turn its READONLY attribute off"),
-    ("Thrift Server is in Read-only mode", "the gateway is read-only; turn hbase.thrift.readonly off"),
-    ("SpaceLimitingException", "the table is over its space quota; raise the quota"),
-    ("Illegal character", "HBase does not take the table's name"),
-];
-/// Signs that the row is not, or no longer, where it was sent.
-const RELOCATED: [&str; 7] = [
-    "NotServingRegionException",
-    "RegionMovedException",
-    "WrongRegionException",
-    WRONG_REGION,
-    "RegionServerStoppedException",
-    "RegionServerAbortedException",
-    "ServerNotRunningYetException",
-];
-/// Causes worth naming when the gateway wraps them in a class that says nothing.
-const BUSY: [&str; 4] =
-    ["RegionTooBusyException", "CallQueueTooBigException", "RpcThrottlingException", "RegionOpeningException"];
-const DENIED: &str = "HBase denies access; grant this user the right to write (W) to the table";
-const DISABLED: &str = "the table is disabled; enable it";
 
 /// The row and qualifier that are read to learn whether a family exists.
 pub const PROBE: &str = "millrace-check";
@@ -58,7 +32,7 @@ pub fn combine_probes(reads: Vec<Result<(), Error>>) -> Result<(), Error> {
     for error in reads.into_iter().filter_map(Result::err) {
         match error {
             Error::MissingFamilies(families) => missing.extend(families),
-            Error::Configuration(message) if message == DENIED => {}
+            DENIED => {}
             error => return Err(error),
         }
     }
@@ -67,34 +41,88 @@ pub fn combine_probes(reads: Vec<Result<(), Error>>) -> Result<(), Error> {
 
 /// Whether the table is missing or disabled.
 pub fn is_about_the_table(error: &Error) -> bool {
-    *error == Error::MissingTable || *error == table_is_disabled()
+    matches!(*error, Error::MissingTable | DISABLED)
 }
 
-pub fn table_is_disabled() -> Error {
-    Error::Configuration(DISABLED.into())
-}
-
-/// `text` begins with the exception's class, as a stack trace does.
-pub fn classify(text: &str) -> Error {
-    let find =
-        |signs: &[(&str, &str)]| signs.iter().find(|(sign, _)| text.contains(sign)).map(|(_, say)| (*say).into());
-    let families = missing_families(text);
-    if let Some(message) = find(&MISLEADING) {
-        Error::Configuration(message)
-    } else if let Some(message) = find(&REJECTED).filter(|_| !text.contains(WRONG_REGION)) {
-        Error::Rejected(message)
-    } else if !families.is_empty() {
-        Error::MissingFamilies(families)
-    } else if let Some(message) = find(&CONFIGURATION) {
-        Error::Configuration(message)
-    } else {
-        let known = RELOCATED.iter().chain(&BUSY).copied().find(|sign| text.contains(sign));
-        Error::Transient(format!("HBase answered {}", known.or_else(|| class(text)).unwrap_or("with an error")))
+/// Of several exceptions, the one that singles out rows counts first, so that the other rows can be sent alone.
+pub fn classify(exceptions: &[Thrown<'_>]) -> Error {
+    let meanings = exceptions.iter().filter_map(meaning);
+    let rank = |error: &Error| match error {
+        Error::Rejected(_) | Error::RequestTooLarge => 0,
+        Error::MissingFamilies(_) => 1,
+        error if error.is_transient() => 3,
+        _ => 2,
+    };
+    match meanings.min_by_key(rank) {
+        Some(Error::MissingFamilies(_)) => {
+            Error::MissingFamilies(sorted(exceptions.iter().filter_map(missing_family).collect()))
+        }
+        Some(error) => error,
+        None => {
+            let innermost = exceptions.iter().map(|thrown| thrown.class).rfind(|class| !class.is_empty());
+            Error::Transient(format!("HBase answered {}", innermost.unwrap_or("with an error")))
+        }
     }
 }
 
-pub fn is_relocation(text: &str) -> bool {
-    RELOCATED.iter().any(|sign| text.contains(sign))
+fn meaning(thrown: &Thrown<'_>) -> Option<Error> {
+    let says = |starts: &[&str]| starts.iter().any(|start| thrown.message.starts_with(start));
+    let rejected = |reason: &str| Error::Rejected(reason.into());
+    let configuration = |advice: &str| Error::Configuration(advice.into());
+    Some(match thrown.class {
+        "RpcThrottlingException" | "ThrottlingException" => {
+            Error::Overloaded("HBase throttles writes by a quota".into())
+        }
+        // The gateway's summary has the short name only of what is worth a retry, or else the name of a missing table.
+        _ if thrown.message.is_empty() => return None,
+        "NoSuchColumnFamilyException" => Error::MissingFamilies(vec![missing_family(thrown)?]),
+        "TableNotFoundException" => Error::MissingTable,
+        "TableNotEnabledException" => DISABLED,
+        "SpaceLimitingException" => OVER_QUOTA,
+        "RequestTooBigException" => Error::RequestTooLarge,
+        "AccessDeniedException" if says(&["Authentication is required"]) => {
+            configuration("HBase asks for Kerberos; set `kerberos` with a principal and a keytab")
+        }
+        "AccessDeniedException" => DENIED,
+        "SaslException" => configuration("the gateway cannot authenticate to HBase; check the gateway's own keytab"),
+        "FailedSanityCheckException" if says(&["Timestamp for KV out of range"]) => {
+            configuration("HBase refuses the cells' timestamp; check this machine's clock")
+        }
+        "FailedSanityCheckException" if says(&["Requested row out of range"]) => return None,
+        "FailedSanityCheckException" => rejected("the row fails HBase's sanity check"),
+        class if class.ends_with("ConstraintException") => rejected("the row breaks a constraint of the table"),
+        "DoNotRetryIOException" | "IOException" | "IllegalArgumentException" | "" => match () {
+            () if says(&["Cell[", "Cell with size", "KeyValue size too large"]) => {
+                rejected("a cell is larger than HBase takes; set maxCellBytes to HBase's limit")
+            }
+            () if says(&["Field is not a long", "Attempted to increment field"]) => {
+                rejected("the counter's cell is not 8 bytes")
+            }
+            () if says(&["startRow's length"]) => rejected("the row key is longer than HBase takes"),
+            () if says(&["RPC data length of"]) => Error::RequestTooLarge,
+            () if says(&["region is read only"]) => READ_ONLY,
+            () if says(&["Thrift Server is in Read-only mode"]) => {
+                configuration("the gateway is read-only; turn hbase.thrift.readonly off")
+            }
+            // Versions differ in the names that they take, and no table has one that they refuse.
+            () if says(&[
+                "Illegal character",
+                "Illegal first character",
+                "Tables may not be named",
+                "Namespaces may not be named",
+            ]) =>
+            {
+                Error::MissingTable
+            }
+            () => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// As HBase's own client does, this doubts a region's location after any fault that does not vouch for it.
+pub fn is_relocation(exceptions: &[Thrown<'_>]) -> bool {
+    !exceptions.iter().any(|thrown| BUSY.contains(&thrown.class))
 }
 
 /// Those of `missing` that `row` writes to.
@@ -103,13 +131,11 @@ pub fn families_lacked_by(row: Row<'_>, missing: &HashSet<String>) -> Vec<String
     sorted(families.filter(|family| missing.contains(&**family)).map(Into::into).collect())
 }
 
-fn missing_families(text: &str) -> Vec<String> {
-    let family = |rest: &str| {
-        // A family's name can hold the words that follow it, but no colon or line break.
-        let (family, _) = rest.split([':', '\n']).next()?.rsplit_once(" does not exist")?;
-        Some(family.to_owned())
-    };
-    sorted(text.split(NO_SUCH_FAMILY).skip(1).filter_map(family).collect())
+fn missing_family(thrown: &Thrown<'_>) -> Option<String> {
+    let rest =
+        thrown.message.strip_prefix("Column family ").filter(|_| thrown.class == "NoSuchColumnFamilyException")?;
+    // A family's name can hold the words that follow it, but no colon.
+    Some(rest.split(':').next()?.rsplit_once(" does not exist")?.0.to_owned())
 }
 
 fn sorted(mut names: Vec<String>) -> Vec<String> {
@@ -118,18 +144,29 @@ fn sorted(mut names: Vec<String>) -> Vec<String> {
     names
 }
 
-fn class(text: &str) -> Option<&str> {
-    let name = text.split([':', '\n']).next()?.rsplit(['.', '$']).next()?;
-    let is_class = name.len() < 80 && name.chars().all(|c| c.is_ascii_alphanumeric());
-    (is_class && (name.ends_with("Exception") || name.ends_with("Error"))).then_some(name)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::sinks::hbase::stack_trace::exceptions;
+
+    fn classify(trace: &str) -> Error {
+        super::classify(&exceptions(trace))
+    }
+
+    #[test]
+    fn what_a_message_quotes_means_nothing() {
+        for key in
+            ["org.shop.ConstraintException", " exceeds limit of ", "KeyValue size too large", "region is read only"]
+        {
+            let trace = format!("o.NotServingRegionException: t,{key},1.a. is not online");
+            assert_eq!(classify(&trace), Error::Transient("HBase answered NotServingRegionException".into()));
+        }
+        let missing = "o.RetriesExhaustedWithDetailsException: Failed 1 action: ConstraintException: 1 time, servers";
+        assert!(classify(missing).is_transient());
+    }
 
     #[test]
     fn a_row_in_the_wrong_region_is_not_the_rows_fault() {
@@ -141,7 +178,9 @@ mod tests {
     #[test]
     fn a_familys_name_cannot_pose_as_another_fault() {
         for name in ["AccessDeniedException", "f does not exist in region t,"] {
-            let text = format!("o.{NO_SUCH_FAMILY}{name} does not exist in region ns:t,,1. in table 't'\n\tat x");
+            let text = format!(
+                "o.NoSuchColumnFamilyException: Column family {name} does not exist in region ns:t,,1. in table 't'\n\tat x"
+            );
             assert_eq!(classify(&text), Error::MissingFamilies(vec![name.into()]));
         }
     }
@@ -155,7 +194,7 @@ mod tests {
             before in r"\PC{0,20}",
             after in r"(\PC|\n){0,20}",
         ) {
-            let error = classify(&format!("{class}: {before}.SecretException:{after}"));
+            let error = classify(&format!("{class}: t,{before}.SecretException:{after}"));
             prop_assert!(!error.to_string().contains("Secret"));
         }
     }

@@ -1,5 +1,9 @@
 //! What HBase can never take. Checking first spares a round trip, and HBase names no cause for most of these.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::Row;
 use super::rows::CELL_OVERHEAD;
 
@@ -62,11 +66,16 @@ pub(super) fn canonical_table_name(name: &str) -> &str {
 /// Checks `table` or `namespace:table`.
 pub fn check_table_name(name: &str) -> Result<(), String> {
     let (namespace, table) = name.split_once(':').unwrap_or(("default", name));
-    let word = |c: char| c.is_alphanumeric() || c == '_';
+    // Java tests each half of a character beyond 16 bits, and neither is a letter.
+    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{Alphabetic}\p{Nd}&&\x00-\uFFFF]").unwrap());
+    let word =
+        |c: char| c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() && WORD.is_match(c.encode_utf8(&mut [0; 4]));
     let namespace_is_legal = !namespace.is_empty() && namespace.chars().all(word);
     let table_is_legal = table.starts_with(word) && table.chars().all(|c| word(c) || matches!(c, '-' | '.'));
     if namespace == "hbase" {
         Err("the namespace hbase belongs to HBase itself".into())
+    } else if [namespace, table].contains(&"zookeeper") {
+        Err("HBase lets no table or namespace be named zookeeper".into())
     } else if namespace_is_legal && table_is_legal && name.len() <= 255 {
         Ok(())
     } else {
@@ -78,6 +87,16 @@ pub fn check_table_name(name: &str) -> Result<(), String> {
 mod tests {
     use super::*;
     use crate::sinks::hbase::Rows;
+
+    #[test]
+    fn a_tables_name_is_one_that_hbase_takes() {
+        assert!(["größe", "日志:a-1.b", "zookeeper2", "_٣"].iter().all(|name| check_table_name(name).is_ok()));
+        assert!(
+            ["m²", "zookeeper", "a:zookeeper", "zookeeper:a", "𝔞", "-a", "½"]
+                .iter()
+                .all(|name| check_table_name(name).is_err())
+        );
+    }
 
     #[test]
     fn a_row_is_measured_with_its_key_in_every_cell() {

@@ -1,16 +1,21 @@
 //! The `hbase` sink: its options, and how an event becomes a row of one of its tables.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::hash::BuildHasher;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::quality::FixedState;
 
 use super::batch::RowBatch;
+use super::diagnose::diagnose;
+use super::known_tables::KnownTables;
+use super::request_size::RequestSizes;
 use super::serializer::{self, Refusal, Serializer, SinkDefaults, Spec};
 use super::tables::{TableRows, Tables};
-use super::{Client, Connector, Error, Row, Settings, check_table_name, statements};
+use super::{Client, Connector, Error, Settings, check_table_name};
 use crate::options::{Nested, OnUnmapped, Section, Size};
 use crate::process::panics;
-use crate::sinks::{self, Batch, Destination, Diagnosis, Input, NotAdded, Resources, Sink};
+use crate::sinks::{self, Batch, Destination, Diagnosis, Input, NotAdded, Part, Resources, Sink};
 
 pub const NAMES: &[&str] = &[
     "hbase",
@@ -22,8 +27,6 @@ pub const NAMES: &[&str] = &[
 ];
 const DEFAULT_BATCH_BYTES: Size = Size::mib(1);
 const MAX_BATCH_BYTES: Size = Size::mib(64);
-const REMEMBER_MISSING_FOR: Duration = Duration::from_secs(60);
-const MAX_MISSING: usize = 1000;
 
 #[derive(Debug, Clone, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -47,7 +50,7 @@ pub struct HBaseOptions {
 }
 
 pub(super) struct HBaseSink {
-    settings: Settings,
+    pub settings: Settings,
     pub table: String,
     pub serializer: Box<dyn Serializer>,
     /// Those that the configuration names.
@@ -56,8 +59,8 @@ pub(super) struct HBaseSink {
     write_to_wal: bool,
     on_unmapped: OnUnmapped,
     client: OnceLock<Arc<dyn Client>>,
-    /// Tables, and families in them, that events have lately chosen and HBase lacks.
-    missing: Mutex<Vec<(String, Option<String>, Instant)>>,
+    pub known_tables: KnownTables,
+    pub request_sizes: RequestSizes,
 }
 
 pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Option<Arc<dyn Sink>> {
@@ -103,6 +106,9 @@ pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Optio
         serializer_section
             .warn("row keys begin with a time, so one region takes every write; the template serializer can salt them");
     }
+    if serializer.counter().is_some() && hbase.is_thrift() {
+        serializer_section.warn("through the Thrift gateway, a counter counts a batch again if its reply is lost; native RPC counts exactly");
+    }
     Some(Arc::new(HBaseSink {
         settings: hbase,
         table: table?,
@@ -112,7 +118,8 @@ pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Optio
         write_to_wal: options.write_to_wal.unwrap_or(true),
         on_unmapped,
         client: OnceLock::new(),
-        missing: Mutex::default(),
+        known_tables: KnownTables::default(),
+        request_sizes: RequestSizes::default(),
     }))
 }
 
@@ -140,19 +147,12 @@ impl Sink for HBaseSink {
         self.client().reach(&self.table).await.map_err(|error| error.to_string())
     }
 
-    async fn diagnose(&self) -> Result<(), Diagnosis> {
+    async fn diagnose(&self) -> Diagnosis {
         // The embedded store takes any table and family.
         if self.settings.is_embedded() {
-            return Ok(());
+            return Diagnosis::default();
         }
-        let client = Connector::new("").client(&self.settings, self.write_to_wal);
-        client.check(&self.table, &self.families).await.map_err(|error| Diagnosis {
-            statements: statements::to_mend(&error, &self.table, &self.families),
-            error: match &error {
-                Error::MissingFamilies(missing) => format!("{error}: {}", missing.join(", ")),
-                _ => error.to_string(),
-            },
-        })
+        diagnose(&*self.open_alone(), &self.table, &self.families).await
     }
 
     fn has_read_the_same(&self, other: &dyn Sink) -> bool {
@@ -168,6 +168,11 @@ impl Sink for HBaseSink {
 impl HBaseSink {
     pub fn client(&self) -> &dyn Client {
         &**self.client.get().expect("the sink is open")
+    }
+
+    /// The client of a sink that may never be opened. It is not for the embedded store.
+    pub fn open_alone(&self) -> Arc<dyn Client> {
+        self.client.get_or_init(|| Connector::new("").client(&self.settings, self.write_to_wal)).clone()
     }
 
     /// Adds the event's row to `tables` under `tag`, and returns the table's rows, of which it is the last.
@@ -196,8 +201,16 @@ impl HBaseSink {
 
     /// An error that makes the events of `table` wait.
     pub fn describe(&self, table: &str, error: &Error) -> sinks::Error {
-        let table = if table == self.table { format!("the table {table}") } else { "a table that events chose".into() };
+        // Only the name of a table that has existed is sure to be no event's text.
+        let (is_chosen, name) = (table != self.table, table);
+        let has_existed = matches!(error, Error::MissingTable | Error::TableRefused(_));
+        let table =
+            if !is_chosen || has_existed { format!("the table {table}") } else { "a table that events chose".into() };
         let message = match error {
+            Error::MissingTable if is_chosen => {
+                format!("{table} has gone; its events wait a while for it to be made anew")
+            }
+            Error::TableRefused(advice) if is_chosen => format!("{name}: {advice}"),
             Error::MissingTable => format!("{table} does not exist; create it, or correct the sink's `table`"),
             Error::MissingFamilies(missing) => {
                 let missing: Vec<&str> =
@@ -206,26 +219,15 @@ impl HBaseSink {
             }
             other => other.to_string(),
         };
-        sinks::Error { message, needs_operator: !matches!(error, Error::Transient(_)) }
+        sinks::Error { message, needs_operator: !error.is_transient() }
     }
 
-    /// Whether HBase has lately refused a row like this for its table or one of its families.
-    pub fn is_known_missing(&self, table: &str, row: Row<'_>) -> bool {
-        self.missing.lock().unwrap().iter().any(|(missing_table, family, at)| {
-            missing_table == table
-                && family.as_ref().is_none_or(|family| row.cells().any(|cell| cell.family == family.as_bytes()))
-                && at.elapsed() < REMEMBER_MISSING_FOR
-        })
-    }
-
-    pub fn record_missing(&self, table: &str, family: Option<&str>) {
-        let mut missing = self.missing.lock().unwrap();
-        missing.retain(|(other_table, other, at)| {
-            (&other_table[..], other.as_deref()) != (table, family) && at.elapsed() < REMEMBER_MISSING_FOR
-        });
-        if missing.len() < MAX_MISSING {
-            missing.push((table.to_owned(), family.map(Into::into), Instant::now()));
-        }
+    /// The part of HBase that a row needs: its table, or with `key` its region.
+    pub fn part(&self, table: &str, key: Option<&[u8]>) -> Option<Part> {
+        let region = key.and_then(|key| self.client().region_of(table, key));
+        // The one table of a sink has no others to spare.
+        (region.is_some() || self.serializer.chooses_tables())
+            .then(|| Part(FixedState::default().hash_one((table, region))))
     }
 }
 

@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-use super::Rows;
+use super::{Row, Rows};
 
 /// Rows, by table.
 #[derive(Debug, Default)]
@@ -44,6 +44,13 @@ impl Tables {
 }
 
 impl TableRows {
+    pub fn retain(&mut self, mut keep: impl FnMut(Row<'_>, u64) -> bool) {
+        let kept: Vec<usize> =
+            (0..self.rows.len()).filter(|&index| keep(self.rows.get(index), self.tags[index])).collect();
+        (self.rows, self.tags) =
+            (self.rows.select(kept.iter().copied()), kept.iter().map(|index| self.tags[*index]).collect());
+    }
+
     /// Removes the last row.
     pub fn pop(&mut self) {
         self.tags.pop();

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use futures_util::{StreamExt, stream};
 
 use super::last_write::keep_last_writes;
 use super::sink::HBaseSink;
 use super::tables::TableRows;
 use super::{Error, FailedRows, Row, Rows};
-use crate::sinks::{self, Report};
+use crate::sinks::{self, Report, Slot, WaitingEvent};
 
 const CALLS_AT_ONCE: usize = 8;
 
@@ -19,10 +19,14 @@ pub(super) struct Write {
     sink: Arc<HBaseSink>,
     /// How many rows it began with.
     rows: usize,
+    /// Its events were counted with the batch that they first came in.
+    is_deferred: bool,
+    /// Lets HBase tell a repeat of the counter's increment.
+    nonce: u128,
     /// Not yet sent.
     tables: Vec<TableRows>,
     /// Sent, and to be sent again in the next attempt.
-    waiting: Vec<Call>,
+    waiting: Vec<(Call, Error)>,
     /// Tables in which a later row hides an earlier one's cell. They go again if the later one turns out to be dead.
     overlapping: Vec<TableRows>,
     /// How many events were dead when those were sent.
@@ -57,20 +61,21 @@ impl From<TableRows> for Call {
 }
 
 impl Write {
-    pub fn new(sink: Arc<HBaseSink>, tables: Vec<TableRows>) -> Self {
+    pub fn new(sink: Arc<HBaseSink>, tables: Vec<TableRows>, is_deferred: bool, nonce: u128) -> Self {
         let (rows, (waiting, overlapping, missing)) = (tables.iter().map(|it| it.rows.len()).sum(), Default::default());
-        Self { sink, rows, tables, waiting, overlapping, dead_before: 0, missing }
+        Self { sink, rows, is_deferred, nonce, tables, waiting, overlapping, dead_before: 0, missing }
     }
 
     pub fn memory_bytes(&self) -> usize {
-        let to_send = self.tables.iter().map(|table| &table.rows).chain(self.waiting.iter().map(|call| &*call.rows));
+        let to_send =
+            self.tables.iter().map(|table| &table.rows).chain(self.waiting.iter().map(|(call, _)| &*call.rows));
         let overlapping = self.overlapping.iter().map(|table| table.rows.size());
         to_send.map(|rows| rows.size() + rows.wire_bytes()).chain(overlapping).sum()
     }
 
     pub async fn attempt(&mut self, report: &mut Report<'_>) -> Result<(), sinks::Error> {
-        while !(self.tables.is_empty() && self.waiting.is_empty()) {
-            let mut calls = std::mem::take(&mut self.waiting);
+        while !(self.tables.is_empty() && self.waiting.is_empty() && self.overlapping.is_empty()) {
+            let mut calls: Vec<_> = self.waiting.drain(..).map(|(call, _)| call).collect();
             for table in self.tables.drain(..) {
                 self.dead_before = report.rejected.len();
                 match keep_last_writes(&table) {
@@ -90,20 +95,64 @@ impl Write {
         self.increment_counter(report).await
     }
 
+    /// `None` if some wait for more than a part of HBase.
+    pub fn waiting(&self) -> Option<Vec<WaitingEvent>> {
+        let (mut events, mut parts) = (Vec::new(), HashMap::default());
+        let event = |row: Row<'_>, sequence, part| WaitingEvent {
+            slot: Slot { sequence, timestamp: row.time(), is_deferred: true },
+            part,
+        };
+        for (call, error) in &self.waiting {
+            for (row, sequence) in call.rows.iter().zip(&call.sequences) {
+                let part = match error {
+                    Error::Configuration(_) => None,
+                    Error::Transient(_) => self.sink.part(&call.table, Some(row.key)),
+                    _ => self.sink.part(&call.table, None),
+                };
+                // The writes to one row stay together, and so in order.
+                events.push(event(row, *sequence, *parts.entry((&call.table, row.key)).or_insert(part?)));
+            }
+        }
+        // An event whose cells a waiting one hides still counts if that one turns out to be dead.
+        for TableRows { table, rows, tags } in &self.overlapping {
+            let hidden =
+                rows.iter().zip(tags).filter_map(|(row, tag)| Some(event(row, *tag, *parts.get(&(table, row.key))?)));
+            events.extend(hidden);
+        }
+        events.sort_unstable_by_key(|event| event.slot.sequence);
+        events.dedup_by_key(|event| event.slot.sequence);
+        Some(events)
+    }
+
+    pub fn forget_waiting(&mut self) {
+        let waiting = std::mem::take(&mut self.waiting);
+        let gone: HashSet<_> =
+            waiting.iter().flat_map(|(call, _)| call.rows.iter().map(|row| (&call.table, row.key))).collect();
+        for table in &mut self.overlapping {
+            let name = table.table.clone();
+            table.retain(|row, _| !gone.contains(&(&name, row.key)));
+        }
+    }
+
     /// Fails if any rows are left waiting.
     async fn put(&mut self, mut calls: Vec<Call>, report: &mut Report<'_>) -> Result<(), sinks::Error> {
         let (sink, timestamp, mut worst) = (self.sink.clone(), report.timestamp, None::<sinks::Error>);
         let put = async |call: Call| {
             let started = Instant::now();
-            (started, sink.client().put(&call.table, call.rows.clone(), timestamp).await, call)
+            (started, sink.request_sizes.put(sink.client(), &call.table, &call.rows, timestamp).await, call)
         };
         while !calls.is_empty() {
             let puts: Vec<_> = std::mem::take(&mut calls).into_iter().map(&put).collect();
             let mut answers = stream::iter(puts).buffer_unordered(CALLS_AT_ONCE);
             while let Some((started, failures, call)) = answers.next().await {
                 report.record_request(started, failures.is_empty());
-                if failures.iter().map(|failure| failure.rows.len()).sum::<usize>() < call.rows.len() {
+                let is_stored = failures.iter().map(|failure| failure.rows.len()).sum::<usize>() < call.rows.len();
+                if is_stored {
                     report.record_progress();
+                }
+                let shows_table = |failure: &FailedRows| matches!(failure.error, Error::TableRefused(_));
+                if call.table != sink.table && (is_stored || failures.iter().any(shows_table)) {
+                    sink.known_tables.record_present(&call.table);
                 }
                 let errors =
                     failures.into_iter().filter_map(|failure| self.classify(&call, failure, &mut calls, report));
@@ -130,7 +179,11 @@ impl Write {
                 }
                 return None;
             }
-            Error::MissingTable if is_chosen_table => self.record_missing(&call.table, None),
+            Error::MissingTable
+                if is_chosen_table && !self.sink.known_tables.may_return(&call.table, self.is_deferred) =>
+            {
+                self.record_missing(&call.table, None);
+            }
             Error::MissingFamilies(families) => {
                 for family in families {
                     // A table that the event chose is its fault even if it merely lacks a configured family.
@@ -146,14 +199,15 @@ impl Write {
         };
         let alive: Vec<usize> = rows.into_iter().filter(is_alive).collect();
         (!alive.is_empty()).then(|| {
-            self.waiting.push(call.part(&alive));
-            self.sink.describe(&call.table, &error)
+            let described = self.sink.describe(&call.table, &error);
+            self.waiting.push((call.part(&alive), error));
+            described
         })
     }
 
     fn record_missing(&mut self, table: &str, family: Option<&str>) {
         if self.missing.insert((table.to_owned(), family.map(Into::into))) {
-            self.sink.record_missing(table, family);
+            self.sink.known_tables.record_missing(table, family);
         }
     }
 
@@ -177,24 +231,24 @@ impl Write {
 
     fn without_the_dead(&self, mut tables: Vec<TableRows>, report: &mut Report<'_>) -> Vec<TableRows> {
         let dead: HashSet<u64> = report.rejected.iter().map(|dead| dead.sequence).collect();
-        for TableRows { table, rows, tags } in &mut tables {
-            let is_alive = |index: &usize| {
-                !dead.contains(&tags[*index])
-                    && !self.reject_if_misplaced(table, rows.get(*index), tags[*index], report)
-            };
-            let alive: Vec<usize> = (0..rows.len()).filter(is_alive).collect();
-            (*rows, *tags) = (rows.select(alive.iter().copied()), alive.iter().map(|index| tags[*index]).collect());
+        for table in &mut tables {
+            let name = table.table.clone();
+            table.retain(|row, tag| !dead.contains(&tag) && !self.reject_if_misplaced(&name, row, tag, report));
         }
         tables.retain(|table| !table.rows.is_empty());
         tables
     }
 
-    /// Adds the batch to the serializer's counter, at least once.
+    /// Adds the batch to the serializer's counter. Its deferred events count too, so that a repeat adds the same.
     async fn increment_counter(&self, report: &Report<'_>) -> Result<(), sinks::Error> {
         let (sink, written) = (&self.sink, self.rows - report.rejected.len());
-        let Some(counter) = sink.serializer.counter().filter(|_| written > 0) else { return Ok(()) };
+        let Some(counter) = sink.serializer.counter().filter(|_| written > 0 && !self.is_deferred) else {
+            return Ok(());
+        };
         let started = Instant::now();
-        let result = sink.client().increment(&sink.table, &counter, written as i64).await;
+        // Two sinks can get the same batch, and share a counter.
+        let nonce = self.nonce ^ u128::from(crc32fast::hash(report.sink.as_bytes()));
+        let result = sink.client().increment(&sink.table, &counter, written as i64, nonce).await;
         report.record_request(started, result.is_ok());
         result.map_err(|error| sink.describe(&sink.table, &error))
     }

@@ -6,8 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
 use schemars::JsonSchema;
@@ -15,6 +13,7 @@ use serde::Deserialize;
 use subtle::ConstantTimeEq;
 
 use crate::options::{Environment, Host};
+use crate::process::tls::{provider, read_certificates, read_key};
 
 const REREAD_AFTER: Duration = Duration::from_secs(1);
 
@@ -99,26 +98,17 @@ fn read_tokens(file: &Path) -> anyhow::Result<Vec<String>> {
     Ok(tokens)
 }
 
-fn read_certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(file)?.as_bytes()).collect();
-    certificates.ok().filter(|all| !all.is_empty()).with_context(|| format!("{file:?} holds no certificate in PEM"))
-}
-
 fn read_tls(options: &TlsOptions) -> anyhow::Result<ServerConfig> {
-    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but is small and builds with only a C compiler")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = match &options.client_ca_file {
         None => WebPkiClientVerifier::no_client_auth(),
         Some(file) => {
             let mut authorities = RootCertStore::empty();
             read_certificates(file)?.into_iter().try_for_each(|certificate| authorities.add(certificate))?;
-            WebPkiClientVerifier::builder_with_provider(authorities.into(), provider.clone()).build()?
+            WebPkiClientVerifier::builder_with_provider(authorities.into(), provider()).build()?
         }
     };
-    // The parser's own error could quote the key.
-    let key = PrivateKeyDer::from_pem_slice(read_text(&options.key_file)?.as_bytes()).ok();
-    let key = key.with_context(|| format!("{:?} holds no unencrypted private key in PEM", options.key_file))?;
-    let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let key = read_key(&options.key_file)?;
+    let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
     let config =
         builder.with_client_cert_verifier(verifier).with_single_cert(read_certificates(&options.cert_file)?, key);
     config.context("the key does not fit the certificate")

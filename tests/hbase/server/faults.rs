@@ -141,10 +141,10 @@ fn events_wait_for_a_disabled_table() {
 fn the_later_write_wins_when_the_clock_steps_back() {
     in_every_setting(KEYED_ROWS, |setting| {
         setting.deliver(&keyed("row", "first"));
-        setting.server.write("clock", "-1800");
+        setting.server.write("clock", "-12");
         setting.deliver(&keyed("row", "second"));
         setting.server.kill();
-        setting.server.write("clock", "-3000");
+        setting.server.write("clock", "-25");
         setting.server.launch();
         setting.deliver(&keyed("row", "third"));
         let times: Vec<_> =
@@ -152,6 +152,47 @@ fn the_later_write_wins_when_the_clock_steps_back() {
         assert!(times[1] < times[0], "the clock did step back: {times:?}");
         assert_eq!(setting.versions(), ["third", "second", "first"]);
     });
+}
+
+#[test]
+fn a_clock_that_was_a_year_ahead_dates_no_later_cell_in_the_future() {
+    in_every_setting(KEYED_ROWS, |setting| {
+        setting.server.write("clock", "+365d");
+        setting.deliver(&keyed("ahead", "first"));
+        setting.server.write("clock", "+0");
+        setting.deliver(&keyed("back", "second"));
+        setting.deliver(&keyed("back", "third"));
+        let (cells, now) = (setting.cluster.scan(&setting.table), millrace::event::now_millis());
+        let cells: Vec<_> = cells.iter().map(|cell| (&cell.value[..], cell.timestamp > now)).collect();
+        assert_eq!(cells, [("first", true), ("third", false), ("second", false)]);
+        assert_eq!(setting.server.metric("sink_clock_steps_total", &[]), 1.0);
+        setting.server.wait_for_log("the clock has stepped back");
+    });
+}
+
+#[test]
+fn a_counter_is_exact_when_replies_are_lost_even_across_a_restart() {
+    let cluster = Cluster::shared();
+    let (table, (proxy, hbase)) = (cluster.create("exact", "f"), Transport::Native.proxied());
+    // Without a payload, the increment is the only call.
+    let mut server = Server::start(&config("{}", &[sink(&hbase, &table, "{payloadColumn: ''}, columnFamily: f")]));
+    let (events, count) = (Value::from_iter((0..10).map(numbered)), || cluster.counter(&table, "incRow f iCol"));
+    for (before, restarts) in [(0, false), (20, true)] {
+        server.post(&events);
+        server.wait_until_delivered();
+        proxy.set_replies(Replies::Vanish);
+        server.post(&events);
+        wait_until("the increment is applied", || count() == before + 20);
+        if restarts {
+            server.kill();
+        }
+        proxy.set_replies(Replies::Pass);
+        if restarts {
+            server.launch();
+        }
+        server.wait_until_delivered();
+        assert_eq!(count(), before + 20);
+    }
 }
 
 #[test]
@@ -164,6 +205,8 @@ fn a_stuck_region_stalls_no_other() {
         server.post(json!([keyed(&format!("a{round}"), "free"), keyed(&format!("z{round}"), "stuck")]));
         wait_until("the free region has its row", || cluster.count(&table).0 == round);
     }
+    wait_until("the stuck rows are out of the way", || server.metric("sink_waiting_events", &[]) == 8.0);
+    wait_until("the others are done with", || server.sink_events("written") == 8);
     drop(stall);
     server.wait_until_delivered();
     assert_eq!(cluster.count(&table), (16, 16));

@@ -1,5 +1,7 @@
 //! The whole server in front of real HBase. What it stored is read back by HBase's own client.
 
+mod administered;
+mod commands;
 mod crashes;
 mod faults;
 mod full_volume;
@@ -38,7 +40,7 @@ impl Transport {
     fn proxied(self) -> (Proxy, String) {
         let (key, target) = match self {
             Self::Thrift => ("thrift", "HBASE_THRIFT"),
-            Self::Native => ("bootstrap", "HBASE_MASTER"),
+            Self::Native => ("zookeeper", "HBASE_ZOOKEEPER"),
         };
         let proxy = Proxy::to(variable(target));
         let entries = format!("{key}: '{}', timeout: 2s", proxy.address);

@@ -1,4 +1,4 @@
-// The embedded store's rows.
+// The rows of a table, in HBase or the embedded store.
 
 import * as api from "./api.js";
 import { fill, h } from "./dom.js";
@@ -12,16 +12,23 @@ const COLUMNS = ["Row", "Column", "Value", "Written"];
 
 export function rowsView() {
   const [table, from, content] = [h("select", { onchange: showRows }), h("input.code", { type: "search" }), h("div")];
+  const prefix = h("input.code", { type: "search" });
+  /** For each choice of a table: its name, and its sink unless it is embedded. */
+  let choices = new Map();
   const pages = pager("rows", async (start) => {
-    const { rows, next } = await api.rows(table.value, { from: start, limit: ROWS_A_PAGE });
-    const none = empty("No rows", h("p", start ? "No key is at or after this one." : "This table is empty."));
+    const { name, sink } = choices.get(table.value);
+    const query = { from: start, prefix: prefix.value, limit: ROWS_A_PAGE, ...(sink && { sink }) };
+    const { rows, next } = await api.rows(name, query);
+    const why = prefix.value ? "No such key begins with this." : "No key is at or after this one.";
+    const none = empty("No rows", h("p", start || prefix.value ? why : "This table is empty."));
     return { next, content: rows.length > 0 ? rowTable(rows) : none };
   });
   const onsubmit = (event) => {
     event.preventDefault();
     showTables();
   };
-  const form = h("form.actions", { onsubmit }, field("Table", table), field("From row", from), h("button", "Show"));
+  const fields = [field("Table", table), field("From row", from), field("Key prefix", prefix)];
+  const form = h("form.actions", { onsubmit }, fields, h("button", "Show"));
   const browser = h("section.panel.live", { "aria-label": "Table", hidden: true }, h("header", form), pages.element);
   /** While there are no tables: how many events had been written when that was last checked. */
   let writtenWhenEmpty;
@@ -32,7 +39,9 @@ export function rowsView() {
 
   async function showTables() {
     try {
-      const [{ tables }, chosen] = [await api.tables(), table.value];
+      const chosen = table.value;
+      choices = choicesOf(await api.tables());
+      const tables = [...choices.keys()];
       fill(table, options(tables));
       if (tables.includes(chosen)) table.value = chosen;
       browser.hidden = tables.length === 0;
@@ -53,16 +62,18 @@ export function rowsView() {
   }
 
   const lead =
-    "What the embedded store holds, in key order. Bytes outside printable ASCII read \\xNN, as in HBase’s shell.";
+    "What the sinks’ tables hold, in key order. Bytes outside printable ASCII read \\xNN, as in HBase’s shell.";
   return { element: h("div.stack", heading("Rows", lead), content, browser), update, enter: showTables };
 }
 
+const choicesOf = ({ tables, sinks }) =>
+  new Map([
+    ...sinks.flatMap(({ sink, tables }) => tables.map((name) => [`${name} (sink ${sink})`, { name, sink }])),
+    ...tables.map((name) => [name, { name }]),
+  ]);
+
 const noTables = () =>
-  empty(
-    "The embedded store has no rows",
-    h("p", "Rows appear here once a sink with ", h("code", "hbase: {embedded: true}"), " has written some."),
-    h("p", "Rows in a real HBase are read with its own shell."),
-  );
+  empty("The embedded store has no rows", h("p", "Rows appear here once an HBase sink has written some."));
 
 function rowTable(rows) {
   const groups = rows.map(({ row, cells, isCut: hasMore }) => {

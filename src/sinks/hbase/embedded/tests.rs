@@ -114,11 +114,11 @@ async fn counters_add_up_and_other_cells_are_not_counters() {
     let directory = tempfile::tempdir().unwrap();
     let writer = writer(directory.path(), Size::mib(64));
     let counter = |row: &str| Counter { row: row.into(), family: "f".into(), qualifier: "q".into() };
-    writer.increment("t", &counter("n"), 60).await.unwrap();
-    writer.increment("t", &counter("n"), 5).await.unwrap();
+    writer.increment("t", &counter("n"), 60, 0).await.unwrap();
+    writer.increment("t", &counter("n"), 5, 0).await.unwrap();
     assert!(cells(directory.path(), "t", "").unwrap()[0].ends_with(r" \x00\x00\x00\x00\x00\x00\x00A"));
     writer.put("t", rows(&[("text", "f", "abc")]), 1).await;
-    assert!(matches!(writer.increment("t", &counter("text"), 1).await, Err(Error::Rejected(_))));
+    assert!(matches!(writer.increment("t", &counter("text"), 1, 0).await, Err(Error::Rejected(_))));
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use tokio::sync::Mutex;
 
 use super::Store;
 use crate::options::{Size, Span};
-use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Rows};
+use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Page, Rows};
 
 /// One sink's client of the shared store.
 pub struct Writer {
@@ -47,7 +47,7 @@ impl Client for Writer {
         result.err().map(|error| FailedRows { rows: (0..count).collect(), error }).into_iter().collect()
     }
 
-    async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
+    async fn increment(&self, table: &str, counter: &Counter, amount: i64, _: u128) -> Result<(), Error> {
         let (table, counter) = (table.to_owned(), counter.clone());
         self.run(move |store| store.increment(&table, &counter, amount)).await
     }
@@ -58,5 +58,9 @@ impl Client for Writer {
 
     async fn check(&self, table: &str, _: &[String]) -> Result<(), Error> {
         self.reach(table).await
+    }
+
+    async fn scan(&self, _: &str, _: &[u8], _: &[u8], _: usize) -> Result<Page, Error> {
+        Err(Error::Configuration("the embedded store is read from its directory".into()))
     }
 }

@@ -9,6 +9,8 @@ use super::library::{Buffer, Handle, KeyValue, KeyValueSet, Library, Oid, OidSet
 
 /// 1.2.840.113554.1.2.2
 const KERBEROS: &[u8] = b"\x2a\x86\x48\x86\xf7\x12\x01\x02\x02";
+/// 1.3.6.1.5.5.2
+const SPNEGO: &[u8] = b"\x2b\x06\x01\x05\x05\x02";
 /// 1.2.840.113554.1.2.2.1: a name that is used as written, without a look at DNS.
 const PRINCIPAL_NAME: &[u8] = b"\x2a\x86\x48\x86\xf7\x12\x01\x02\x02\x01";
 const INITIATE: c_int = 1;
@@ -22,6 +24,22 @@ pub struct Status {
     /// Kerberos' own error code, or 0.
     pub code: i32,
     pub text: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Mechanism {
+    Kerberos,
+    /// Kerberos, as HTTP wraps it.
+    Spnego,
+}
+
+impl Mechanism {
+    fn oid(self) -> Oid {
+        oid(match self {
+            Self::Kerberos => KERBEROS,
+            Self::Spnego => SPNEGO,
+        })
+    }
 }
 
 /// A handle, and the function that releases it.
@@ -41,6 +59,7 @@ pub struct TicketCache {
 pub struct Context {
     library: &'static Library,
     handle: Handle,
+    mechanism: Mechanism,
     target: Owned,
     credential: Owned,
     _tickets: Option<Arc<TicketCache>>,
@@ -65,13 +84,14 @@ impl Context {
         principal: Option<&str>,
         tickets: Option<Arc<TicketCache>>,
         target: &str,
+        mechanism: Mechanism,
     ) -> Result<Self, Status> {
         let target = import_name(library, target)?;
         let principal = principal.map(|principal| import_name(library, principal)).transpose()?;
         let entry = |key: &CStr, value: &CStr| KeyValue { key: key.as_ptr(), value: value.as_ptr() };
         let entries = tickets.as_ref().map(|it| [entry(c"client_keytab", &it.keytab), entry(c"ccache", &it.name)]);
         let store = entries.as_ref().map(|entries| KeyValueSet { count: 2, elements: entries.as_ptr() });
-        let mechanism = oid(KERBEROS);
+        let mechanism_id = mechanism.oid();
         let mut credential = Owned { handle: null_mut(), release: library.gss_release_cred };
         // SAFETY: every pointer is to a local that outlives the call, or is null where the API allows that.
         check(library, |minor| unsafe {
@@ -79,7 +99,7 @@ impl Context {
                 minor,
                 principal.as_ref().map_or(null_mut(), |name| name.handle),
                 0,
-                &OidSet { count: 1, elements: &mechanism },
+                &OidSet { count: 1, elements: &mechanism_id },
                 INITIATE,
                 store.as_ref().map_or(null(), std::ptr::from_ref),
                 &mut credential.handle,
@@ -87,7 +107,15 @@ impl Context {
                 null_mut(),
             )
         })?;
-        Ok(Self { library, handle: null_mut(), target, credential, _tickets: tickets, is_established: false })
+        Ok(Self {
+            library,
+            handle: null_mut(),
+            mechanism,
+            target,
+            credential,
+            _tickets: tickets,
+            is_established: false,
+        })
     }
 
     /// Answers the server's token. The first step has none to answer, and may wait for the KDC.
@@ -101,7 +129,7 @@ impl Context {
                     self.credential.handle,
                     &mut self.handle,
                     self.target.handle,
-                    &oid(KERBEROS),
+                    &self.mechanism.oid(),
                     FLAGS,
                     0,
                     null_mut(),
@@ -117,6 +145,26 @@ impl Context {
         })?;
         self.is_established = !continues;
         Ok(answer)
+    }
+
+    /// The principal that is logged in.
+    pub fn client(&mut self) -> Result<String, Status> {
+        let (library, mut name) = (self.library, Owned { handle: null_mut(), release: self.library.gss_release_name });
+        // SAFETY: the handles are live, and the other pointers outlive the calls or may be null.
+        let text = unsafe {
+            check(library, |minor| {
+                (library.gss_inquire_cred)(
+                    minor,
+                    self.credential.handle,
+                    &mut name.handle,
+                    null_mut(),
+                    null_mut(),
+                    null_mut(),
+                )
+            })?;
+            output(library, |minor, text| (library.gss_display_name)(minor, name.handle, text, null_mut()))?
+        };
+        Ok(String::from_utf8_lossy(&text).into())
     }
 
     pub fn wrap(&mut self, message: &[u8], encrypt: bool) -> Result<Vec<u8>, Status> {

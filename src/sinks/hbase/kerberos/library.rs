@@ -57,6 +57,11 @@ macro_rules! functions {
 
 functions! {
     fn gss_import_name(minor: *mut u32, text: *const Buffer, kind: *const Oid, name: *mut Handle) -> u32;
+    fn gss_display_name(minor: *mut u32, name: Handle, text: *mut Buffer, kind: *mut Handle) -> u32;
+    fn gss_inquire_cred(
+        minor: *mut u32, credential: Handle, name: *mut Handle, lifetime: *mut u32, usage: *mut c_int,
+        mechanisms: *mut Handle
+    ) -> u32;
     fn gss_release_name(minor: *mut u32, name: *mut Handle) -> u32;
     fn gss_acquire_cred_from(
         minor: *mut u32, name: Handle, lifetime: u32, mechanisms: *const OidSet, usage: c_int,

@@ -13,7 +13,7 @@ const MAX_TOKEN_BYTES: usize = 64 << 10;
 
 pub struct Handshake {
     context: Context,
-    pub(super) target: String,
+    pub target: String,
     accepted: Vec<Protection>,
 }
 
@@ -61,6 +61,11 @@ impl Handshake {
             max_piece: max_token - WRAPPING_BYTES,
         });
         Ok((choice, layer))
+    }
+
+    /// For a server that protects nothing after the login, whatever it offers.
+    pub fn choose_authentication(self, offer: &[u8]) -> Result<Vec<u8>, Error> {
+        Self { accepted: vec![Protection::Authentication], ..self }.choose(offer).map(|(choice, _)| choice)
     }
 
     fn unproven(&self, cause: impl std::fmt::Display) -> Error {

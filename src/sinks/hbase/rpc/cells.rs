@@ -45,9 +45,15 @@ pub fn decode(mut block: Bytes) -> Option<Vec<Cell>> {
         let row_length = key.try_get_u16().ok()?;
         let row = take(&mut key, row_length.into())?;
         let family_length = key.try_get_u8().ok()?;
-        take(&mut key, family_length.into())?;
-        let qualifier = key.slice(..key.len().checked_sub(KEY_SUFFIX_BYTES)?);
-        cells.push(Cell { row, qualifier, value: take(&mut cell, value_length as usize)? });
+        let family = take(&mut key, family_length.into())?;
+        let qualifier = key.split_to(key.len().checked_sub(KEY_SUFFIX_BYTES)?);
+        cells.push(Cell {
+            row,
+            family,
+            qualifier,
+            timestamp: key.get_i64(),
+            value: take(&mut cell, value_length as usize)?,
+        });
     }
     Some(cells)
 }
@@ -85,8 +91,8 @@ mod tests {
             encode(rows.get(0), 7, &mut block);
             prop_assert_eq!(block.len(), rows.get(0).stored_bytes());
 
-            let cell = |(_, qualifier, value): (_, Vec<u8>, Vec<u8>)| {
-                Cell { row: key.clone().into(), qualifier: qualifier.into(), value: value.into() }
+            let cell = |(family, qualifier, value): (Vec<u8>, Vec<u8>, Vec<u8>)| {
+                Cell { row: key.clone().into(), family: family.into(), qualifier: qualifier.into(), timestamp: 7, value: value.into() }
             };
             let expected: Vec<_> = contents.into_iter().map(cell).collect();
             prop_assert_eq!(&decode(block.clone().into()).unwrap(), &expected);

@@ -12,10 +12,14 @@ use tokio::time::Instant;
 
 use super::error::RpcError;
 use super::frame::{self, CONNECTION_ID, Packing, Request, Response};
+use crate::event::printable;
 use crate::sinks::hbase::Error;
 use crate::sinks::hbase::attempt::Timeouts;
 use crate::sinks::hbase::settings::Address;
 use crate::sinks::hbase::wire::{self, Receiver, Sender};
+
+/// The status of a failed login. No reply is one byte long.
+const SASL_ERROR: u32 = 1;
 
 pub struct Connection {
     outbox: mpsc::Sender<Vec<u8>>,
@@ -30,6 +34,7 @@ pub struct Connection {
 
 struct Calls {
     address: Address,
+    has_ticket: bool,
     /// Who waits for a reply, or why the connection ended.
     waiting: Mutex<Result<Waiting, RpcError>>,
 }
@@ -45,8 +50,8 @@ pub struct Pending {
 }
 
 impl Connection {
-    pub fn new(address: &Address, sender: Sender, receiver: Receiver, timeouts: Timeouts) -> Self {
-        let calls = Arc::new(Calls { address: address.clone(), waiting: Mutex::new(Ok(Waiting::new())) });
+    pub fn new(address: &Address, sender: Sender, receiver: Receiver, has_ticket: bool, timeouts: Timeouts) -> Self {
+        let calls = Arc::new(Calls { address: address.clone(), has_ticket, waiting: Mutex::new(Ok(Waiting::new())) });
         let packing = if sender.is_wrapped() { Packing::Message } else { Packing::CellBlock };
         let (outbox, requests) = mpsc::channel(1);
         let task = tokio::spawn(calls.clone().serve(sender, receiver, requests, timeouts)).abort_handle();
@@ -111,12 +116,25 @@ impl Calls {
 
     /// Hands out replies until the server ends the connection.
     async fn read(&self, receiver: &mut Receiver) -> io::Result<RpcError> {
+        // A server says nothing when it lets a principal in, so its refusal comes in place of the first reply.
+        if self.has_ticket && receiver.peek_word().await? == SASL_ERROR {
+            let (_class, message) = (receiver.read_bare_frame().await?, receiver.read_bare_frame().await?);
+            let (address, message) = (&self.address, printable(&message[..message.len().min(300)]));
+            return Ok(Error::Configuration(format!(
+                "Kerberos: {address} took the ticket, and refused its principal: {message}"
+            ))
+            .into());
+        }
         loop {
             match frame::decode(next_frame(receiver).await?).ok_or_else(wire::malformed)? {
                 (CONNECTION_ID, Err(error)) => return Ok(error),
                 (id, outcome) => {
+                    let hangs_up = outcome == Err(Error::RequestTooLarge.into());
                     if let Some(answer) = self.take(id) {
                         let _ = answer.send(outcome);
+                    }
+                    if hangs_up {
+                        return Err(wire::closed());
                     }
                 }
             }
@@ -126,6 +144,9 @@ impl Calls {
     fn lost(&self, error: io::Error) -> RpcError {
         if error.kind() == ErrorKind::FileTooLarge {
             return RpcError::ReplyTooLarge;
+        }
+        if let Some(refusal) = wire::tls_refusal(&self.address, &error) {
+            return refusal.into();
         }
         RpcError::Relocated(Error::Transient(format!("lost the connection to {}: {error}", self.address)))
     }

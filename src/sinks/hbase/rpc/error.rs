@@ -1,6 +1,6 @@
 use super::messages::Exception;
 use crate::sinks::hbase::attempt::reply_too_large;
-use crate::sinks::hbase::{Error, exception};
+use crate::sinks::hbase::{Error, exception, stack_trace};
 
 /// An error, and what it says about where a region is.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,10 +27,14 @@ impl RpcError {
 
 impl From<&Exception> for RpcError {
     fn from(exception: &Exception) -> Self {
-        let message = exception.stack_trace.split(|byte| *byte == b'\n').next().unwrap_or_default();
-        let text = format!("{}: {}", String::from_utf8_lossy(&exception.class_name), String::from_utf8_lossy(message));
-        match exception::classify(&text) {
-            error @ Error::Transient(_) if exception::is_relocation(&text) => Self::Relocated(error),
+        let [class, trace] = [&exception.class_name, &exception.stack_trace].map(|text| String::from_utf8_lossy(text));
+        let line = trace.lines().next().unwrap_or_default();
+        // Most traces begin with their class.
+        let line = format!("{class}: {}", line.strip_prefix(&format!("{class}: ")).unwrap_or(line));
+        let mut exceptions = Vec::new();
+        stack_trace::read_line(&line, &mut exceptions);
+        match exception::classify(&exceptions) {
+            error @ Error::Transient(_) if exception::is_relocation(&exceptions) => Self::Relocated(error),
             error => Self::Other(error),
         }
     }

@@ -10,7 +10,7 @@ use crate::sinks::hbase::exception::is_about_the_table;
 use crate::sinks::hbase::{Error, Rows};
 
 pub struct Locator {
-    meta: Meta,
+    pub meta: Meta,
     pub servers: Arc<Servers>,
     /// Each table's regions are in order and do not overlap. Only tables that exist are here.
     tables: Mutex<HashMap<String, Vec<Arc<Region>>>>,
@@ -40,6 +40,16 @@ impl Locator {
         }
         let group = |(position, rows): (usize, _)| Group { region: regions[position].clone(), rows };
         (groups.into_iter().map(group).collect(), unplaced)
+    }
+
+    /// The region that held `key` when that was last looked up.
+    pub fn last_known(&self, table: &str, key: &[u8]) -> Option<Arc<Region>> {
+        let tables = self.tables();
+        let regions = tables.get(table)?;
+        regions[..regions.partition_point(|region| *region.location.start <= *key)]
+            .last()
+            .filter(|it| it.location.ends_after(key))
+            .cloned()
     }
 
     pub fn is_connected_to(&self, table: &str) -> bool {

@@ -1,11 +1,11 @@
-//! The fields that a writer needs of HBase's protobuf messages (RPC, Client, HBase, Registry and ZooKeeper.proto).
+//! The fields that millrace needs of HBase's protobuf messages (RPC, Client, HBase, Registry and ZooKeeper.proto).
 //! `required` makes prost send a field even when it has its default value.
 
 use bytes::Bytes;
 use prost::Message;
 
+pub const TABLES_DURABILITY: i32 = 0;
 pub const SKIP_WAL: i32 = 1;
-pub const SYNC_WAL: i32 = 3;
 pub const INCREMENT: i32 = 1;
 pub const PUT: i32 = 2;
 /// What precedes a message that is stored in ZooKeeper or in a cell.
@@ -19,6 +19,24 @@ pub struct ConnectionHeader {
     pub service_name: String,
     #[prost(string, required, tag = "3")]
     pub cell_block_codec_class: String,
+    #[prost(message, optional, tag = "5")]
+    pub version_info: Option<VersionInfo>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct VersionInfo {
+    #[prost(string, required, tag = "1")]
+    pub version: String,
+    #[prost(string, required, tag = "2")]
+    pub url: String,
+    #[prost(string, required, tag = "3")]
+    pub revision: String,
+    #[prost(string, required, tag = "4")]
+    pub user: String,
+    #[prost(string, required, tag = "5")]
+    pub date: String,
+    #[prost(string, required, tag = "6")]
+    pub source_checksum: String,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -74,8 +92,9 @@ pub struct ServerName {
     pub port: u32,
 }
 
+/// The znodes of meta's server and of the master, and the answer to `GetActiveMaster`.
 #[derive(Clone, PartialEq, Message)]
-pub struct MetaRegionServer {
+pub struct NamedServer {
     #[prost(message, optional, tag = "1")]
     pub server: Option<ServerName>,
 }
@@ -162,8 +181,12 @@ pub struct RowResult {
 pub struct Cell {
     #[prost(bytes = "bytes", required, tag = "1")]
     pub row: Bytes,
+    #[prost(bytes = "bytes", required, tag = "2")]
+    pub family: Bytes,
     #[prost(bytes = "bytes", required, tag = "3")]
     pub qualifier: Bytes,
+    #[prost(int64, required, tag = "4")]
+    pub timestamp: i64,
     #[prost(bytes = "bytes", required, tag = "6")]
     pub value: Bytes,
 }
@@ -186,6 +209,12 @@ pub struct Scan {
     pub columns: Vec<Column>,
     #[prost(bytes, required, tag = "3")]
     pub start_row: Vec<u8>,
+    #[prost(bytes, optional, tag = "4")]
+    pub stop_row: Option<Vec<u8>>,
+    #[prost(bool, optional, tag = "8")]
+    pub cache_blocks: Option<bool>,
+    #[prost(uint64, optional, tag = "10")]
+    pub max_result_size: Option<u64>,
     #[prost(bool, required, tag = "15")]
     pub reversed: bool,
 }
@@ -194,6 +223,8 @@ pub struct Scan {
 pub struct MultiRequest {
     #[prost(message, repeated, tag = "1")]
     pub region_actions: Vec<RegionAction>,
+    #[prost(uint64, optional, tag = "2")]
+    pub nonce_group: Option<u64>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -228,6 +259,8 @@ pub struct Mutation {
     pub durability: i32,
     #[prost(int32, required, tag = "8")]
     pub associated_cell_count: i32,
+    #[prost(uint64, optional, tag = "9")]
+    pub nonce: Option<u64>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -257,6 +290,13 @@ pub struct ActionResult {
 impl RegionSpecifier {
     pub fn named(name: Bytes) -> Option<Self> {
         Some(Self { kind: 1, value: name })
+    }
+}
+
+impl ScanRequest {
+    /// It leaves no scanner open.
+    pub fn once(region: Bytes, scan: Scan, number_of_rows: u32) -> (&'static str, Self) {
+        ("Scan", Self { region: RegionSpecifier::named(region), scan: Some(scan), number_of_rows, close_scanner: true })
     }
 }
 

@@ -9,6 +9,9 @@ use super::messages::{Action, MultiRequest, MultiResponse, Mutation, RegionActio
 use super::{cells, columns};
 use crate::sinks::hbase::{Error, Row, Rows};
 
+/// How HBase 1 answers an increment whose nonce it knows.
+const ALREADY_DONE: &[u8] = b".OperationConflictException";
+
 /// What a call does, whichever regions it goes to.
 #[derive(Clone, Copy)]
 pub struct Write<'a> {
@@ -17,6 +20,8 @@ pub struct Write<'a> {
     pub timestamp: i64,
     pub kind: i32,
     pub durability: i32,
+    /// For increments. Each row's own is as much higher as its index.
+    pub nonce: Option<u128>,
 }
 
 pub struct Multi<'a> {
@@ -26,8 +31,10 @@ pub struct Multi<'a> {
 
 impl Write<'_> {
     fn mutation(&self, index: usize, packing: Packing) -> Mutation {
-        let (row, bare) =
-            (self.rows.get(index), Mutation { kind: self.kind, durability: self.durability, ..Mutation::default() });
+        // A nonce of 0 is none.
+        let (row, nonce) =
+            (self.rows.get(index), self.nonce.map(|nonce| (nonce as u64).wrapping_add(index as u64).max(1)));
+        let bare = Mutation { kind: self.kind, durability: self.durability, nonce, ..Mutation::default() };
         match packing {
             Packing::CellBlock if !row.is_mostly_key() => {
                 Mutation { associated_cell_count: row.cells().len() as i32, ..bare }
@@ -64,7 +71,8 @@ impl Request for Multi<'_> {
             region: RegionSpecifier::named(group.region.location.name.clone()),
             actions: group.rows.iter().enumerate().map(action).collect(),
         };
-        MultiRequest { region_actions: self.groups.iter().map(region_action).collect() }
+        let nonce_group = self.write.nonce.map(|nonce| (nonce >> 64) as u64);
+        MultiRequest { region_actions: self.groups.iter().map(region_action).collect(), nonce_group }
     }
 
     fn cell_bytes(&self) -> usize {
@@ -98,7 +106,10 @@ pub fn failures(groups: &[Group], reply: Result<MultiResponse, RpcError>) -> Vec
                 continue;
             }
             is_answered[position] = true;
-            let Some(exception) = action.exception.as_deref() else { continue };
+            let Some(exception) = action.exception.as_deref().filter(|it| !it.class_name.ends_with(ALREADY_DONE))
+            else {
+                continue;
+            };
             // When many rows fail, they mostly fail alike.
             match failures.last_mut() {
                 Some((rows, _)) if last_exception == Some(exception) => rows.push(group.rows[position]),
@@ -137,7 +148,7 @@ mod tests {
             let mut rows = Rows::default();
             rows.start_row(&vec![b'k'; key]);
             (0..cells).for_each(|n: u16| rows.push_cell(&[n as u8 % 2], &n.to_be_bytes(), &vec![0; value]));
-            let write = Write { table: "t", rows: &rows, timestamp: 1, kind: 2, durability: 3 };
+            let write = Write { table: "t", rows: &rows, timestamp: 1, kind: 2, durability: 3, nonce: None };
             for (packing, copies) in [(Packing::CellBlock, 1), (Packing::Message, 2)] {
                 let sent = frame::encode(1, &Multi { write, groups: &groups }, packing, Duration::ZERO).len();
                 assert!(copies * sent <= rows.wire_bytes(), "{key} {cells} {packing:?}: {sent}");

@@ -4,22 +4,24 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use prost::Message;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::io::AsyncReadExt;
 
 use super::cells;
 use super::connection::Connection;
 use super::error::RpcError;
 use super::frame::{Request, Response};
-use super::messages::{ConnectionHeader, UserInformation};
-use crate::sinks::hbase::Error;
+use super::messages::{ConnectionHeader, UserInformation, VersionInfo};
+use crate::process::tls;
 use crate::sinks::hbase::attempt::{SingleFlight, Timeouts, no_answer};
 use crate::sinks::hbase::kerberos::Login;
-use crate::sinks::hbase::settings::{Address, Kerberos};
-use crate::sinks::hbase::wire::{self, Envelope, OpenError};
+use crate::sinks::hbase::settings::Address;
+use crate::sinks::hbase::wire::{self, Envelope, Stream, WireError};
+use crate::sinks::hbase::{Error, Settings};
 
 const SIMPLE_PREAMBLE: &[u8] = b"HBas\0\x50";
 const KERBEROS_PREAMBLE: &[u8] = b"HBas\0\x51";
+/// Servers name some faults only to a client of 1.3 or later.
+const CLIENT_VERSION: &str = "2.0.0-millrace";
 /// What a server without Kerberos sends in place of a token's length.
 const SWITCH_TO_SIMPLE: i32 = -88;
 
@@ -27,13 +29,15 @@ const SWITCH_TO_SIMPLE: i32 = -88;
 #[derive(Clone, Copy)]
 pub enum Service {
     Regions,
+    Master,
     RegistryOnMaster,
     RegistryOnRegionServer,
 }
 
 pub struct Servers {
     user: String,
-    login: Option<Login>,
+    pub login: Option<Login>,
+    tls: Option<tls::Client>,
     pub timeouts: Timeouts,
     servers: Mutex<HashMap<Address, Server>>,
 }
@@ -45,8 +49,14 @@ struct Server {
 }
 
 impl Servers {
-    pub fn new(user: &str, kerberos: Option<&Kerberos>, timeouts: Timeouts) -> Self {
-        Self { user: user.into(), login: kerberos.map(Login::new), timeouts, servers: Mutex::default() }
+    pub fn new(user: &str, settings: &Settings) -> Self {
+        let (login, tls) = (settings.kerberos.as_ref().map(Login::new), settings.tls.as_ref().map(tls::Client::new));
+        Self { user: user.into(), login, tls, timeouts: Timeouts::new(settings.timeout), servers: Mutex::default() }
+    }
+
+    /// Whom the servers take this client for.
+    pub fn user(&self) -> Option<String> {
+        self.login.as_ref().map_or_else(|| Some(self.user.clone()), Login::client)
     }
 
     pub fn masters_have_own_principal(&self) -> bool {
@@ -91,29 +101,36 @@ impl Servers {
     pub async fn open(&self, address: &Address, service: Service) -> Result<Arc<Connection>, Error> {
         match tokio::time::timeout(self.timeouts.step, self.handshake(address, service)).await {
             Ok(Ok(connection)) => Ok(Arc::new(connection)),
-            Ok(Err(OpenError::Refused(error))) => Err(error),
-            Ok(Err(OpenError::Io(error))) => Err(Error::Transient(format!("cannot connect to {address}: {error}"))),
+            Ok(Err(WireError::Refused(error))) => Err(error),
+            Ok(Err(WireError::Io(error))) => Err(wire::tls_refusal(address, &error)
+                .unwrap_or_else(|| Error::Transient(format!("cannot connect to {address}: {error}")))),
             Err(_) if self.login.is_some() => Err(no_answer(format_args!("{address} or the KDC"), self.timeouts.step)),
             Err(_) => Err(no_answer(address, self.timeouts.step)),
         }
     }
 
-    async fn handshake(&self, address: &Address, service: Service) -> Result<Connection, OpenError> {
-        let mut socket = wire::connect(address).await?;
+    async fn handshake(&self, address: &Address, service: Service) -> Result<Connection, WireError> {
+        let mut socket = wire::connect(address, self.tls.as_ref()).await?;
         let authenticated = match &self.login {
             Some(login) => authenticate(&mut socket, login, address, service).await?,
-            None => socket.write_all(SIMPLE_PREAMBLE).await.map(|()| None)?,
+            None => wire::write_all(&mut socket, SIMPLE_PREAMBLE).await.map(|()| None)?,
         };
         let header = ConnectionHeader {
             // Beside a ticket, a name would ask to act for someone else.
             user_info: authenticated.is_none().then(|| UserInformation { effective_user: self.user.clone() }),
-            service_name: if matches!(service, Service::Regions) { "ClientService" } else { "ClientMetaService" }
-                .into(),
+            service_name: match service {
+                Service::Regions => "ClientService",
+                Service::Master => "MasterService",
+                Service::RegistryOnMaster | Service::RegistryOnRegionServer => "ClientMetaService",
+            }
+            .into(),
             cell_block_codec_class: cells::CODEC.into(),
+            version_info: Some(VersionInfo { version: CLIENT_VERSION.into(), ..VersionInfo::default() }),
         };
+        let has_ticket = authenticated.is_some();
         let (mut sender, receiver) = wire::split(socket, authenticated.unwrap_or(Envelope::Plain));
         sender.send(&[&(header.encoded_len() as u32).to_be_bytes()[..], &header.encode_to_vec()].concat()).await?;
-        Ok(Connection::new(address, sender, receiver, self.timeouts))
+        Ok(Connection::new(address, sender, receiver, has_ticket, self.timeouts))
     }
 
     fn servers(&self) -> MutexGuard<'_, HashMap<Address, Server>> {
@@ -123,20 +140,20 @@ impl Servers {
 
 /// `None` if the connection goes on without Kerberos.
 async fn authenticate(
-    socket: &mut TcpStream,
+    socket: &mut Stream,
     login: &Login,
     address: &Address,
     service: Service,
-) -> Result<Option<Envelope>, OpenError> {
+) -> Result<Option<Envelope>, WireError> {
     let principal = match service {
-        Service::RegistryOnMaster => &login.settings.master_principal,
+        Service::Master | Service::RegistryOnMaster => &login.settings.master_principal,
         Service::Regions | Service::RegistryOnRegionServer => &login.settings.server_principal,
     };
     let (mut handshake, token) = login.begin(principal, &address.host).await?;
-    socket.write_all(KERBEROS_PREAMBLE).await?;
+    wire::write_all(socket, KERBEROS_PREAMBLE).await?;
     wire::write_frame(socket, &token).await?;
     if socket.read_u32().await? != 0 {
-        return Err(login.refused(&handshake).into());
+        return Err(login.refused(&handshake.target).into());
     }
     let proof = match socket.read_i32().await? {
         SWITCH_TO_SIMPLE => return Ok(login.allow_fallback(address).map(|()| None)?),
@@ -144,7 +161,7 @@ async fn authenticate(
     };
     wire::write_frame(socket, &handshake.verify(&proof)?).await?;
     if socket.read_u32().await? != 0 {
-        return Err(login.refused(&handshake).into());
+        return Err(login.refused(&handshake.target).into());
     }
     let (choice, layer) = handshake.choose(&wire::read_frame(socket).await?)?;
     wire::write_frame(socket, &choice).await?;

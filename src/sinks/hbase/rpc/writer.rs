@@ -1,17 +1,19 @@
 use std::sync::Arc;
 
 use super::dispatch::{Dispatch, unassigned};
+use super::error::RpcError;
+use super::inquiry;
 use super::locator::Locator;
-use super::messages::{GetRequest, INCREMENT, PUT, SKIP_WAL, SYNC_WAL};
+use super::messages::{GetRequest, INCREMENT, PUT, SKIP_WAL, Scan, ScanRequest, TABLES_DURABILITY};
 use super::meta::Meta;
 use super::multi::Write;
 use super::region::Region;
+use super::registry::Registry;
 use super::servers::Servers;
-use crate::sinks::hbase::attempt::Timeouts;
 use crate::sinks::hbase::exception::{PROBE, combine_probes};
 use crate::sinks::hbase::limits::canonical_table_name;
 use crate::sinks::hbase::settings::{Address, Cluster};
-use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Rows, Settings};
+use crate::sinks::hbase::{Client, Counter, Description, Error, FailedRows, Page, Rows, ScannedCell, Settings};
 
 /// The timestamp that asks for the server's clock.
 const LATEST: i64 = i64::MAX;
@@ -23,15 +25,42 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(cluster: &Cluster, settings: &Settings, write_to_wal: bool) -> Self {
-        let servers =
-            Arc::new(Servers::new(&cluster.user, settings.kerberos.as_ref(), Timeouts::new(settings.timeout)));
-        let locator = Locator::new(Meta::new(cluster.registry.clone(), servers.clone()), servers);
-        Self { locator: Arc::new(locator), durability: if write_to_wal { SYNC_WAL } else { SKIP_WAL } }
+        let servers = Arc::new(Servers::new(&cluster.user, settings));
+        let registry = Registry::new(cluster.registry.clone(), servers.clone());
+        let locator = Locator::new(Meta::new(registry, servers.clone()), servers);
+        Self { locator: Arc::new(locator), durability: if write_to_wal { TABLES_DURABILITY } else { SKIP_WAL } }
     }
 
-    async fn write(&self, table: &str, rows: &Rows, timestamp: i64, kind: i32) -> Vec<FailedRows> {
-        let write = Write { table: canonical_table_name(table), rows, timestamp, kind, durability: self.durability };
+    async fn write(&self, table: &str, rows: &Rows, timestamp: i64, kind: i32, nonce: Option<u128>) -> Vec<FailedRows> {
+        let write =
+            Write { table: canonical_table_name(table), rows, timestamp, kind, durability: self.durability, nonce };
         Dispatch::new(&self.locator, write).run().await
+    }
+
+    /// From the region that holds `start`.
+    async fn scan_region(&self, table: &str, start: &[u8], stop: &[u8], max_rows: usize) -> Result<Page, RpcError> {
+        let region = self.locator.locate(table, start).await?.ok_or_else(unassigned)?;
+        let (server, end) = (region.location.server.as_ref().ok_or_else(unassigned)?, &region.location.end);
+        let scan = Scan {
+            start_row: start.into(),
+            stop_row: (!stop.is_empty()).then(|| stop.into()),
+            cache_blocks: Some(false),
+            max_result_size: Some(Page::BYTES as u64),
+            ..Scan::default()
+        };
+        let request = ScanRequest::once(region.location.name.clone(), scan, max_rows as u32);
+        let response = async { self.locator.servers.connection(server).await?.call(&request).await };
+        let cells = response.await.inspect_err(|_| region.set_stale(true))?.cells()?.into_iter();
+        let cells = cells.map(|it| ScannedCell {
+            row: it.row,
+            family: it.family,
+            qualifier: it.qualifier,
+            timestamp: it.timestamp,
+            value: it.value,
+        });
+        let mut page = Page { cells: cells.collect(), next: None };
+        page.next = page.after_last_row().or_else(|| (!end.is_empty()).then(|| end.clone()));
+        Ok(page)
     }
 
     /// The first region that has a server to connect to, as meta has it now.
@@ -58,14 +87,17 @@ impl Writer {
 #[async_trait::async_trait]
 impl Client for Writer {
     async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<FailedRows> {
-        self.write(table, &rows, timestamp, PUT).await
+        self.write(table, &rows, timestamp, PUT, None).await
     }
 
-    async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
+    async fn increment(&self, table: &str, counter: &Counter, amount: i64, nonce: u128) -> Result<(), Error> {
         let mut rows = Rows::default();
         rows.start_row(&counter.row);
         rows.push_cell(&counter.family, &counter.qualifier, &amount.to_be_bytes());
-        self.write(table, &rows, LATEST, INCREMENT).await.pop().map_or(Ok(()), |failure| Err(failure.error))
+        self.write(table, &rows, LATEST, INCREMENT, Some(nonce))
+            .await
+            .pop()
+            .map_or(Ok(()), |failure| Err(failure.error))
     }
 
     async fn reach(&self, table: &str) -> Result<(), Error> {
@@ -88,5 +120,32 @@ impl Client for Writer {
             combine_probes(reads)
         };
         servers.timeouts.bound(attempt).await
+    }
+
+    async fn may_write_to(&self, table: &str, families: &[String]) -> bool {
+        let Ok((region, server)) = self.reachable_region(canonical_table_name(table)).await else { return false };
+        inquiry::may_write_to(&self.locator.servers, &server, &region.location, table, families).await
+    }
+
+    async fn describe(&self) -> Description {
+        let (master, version) = inquiry::master(&self.locator.meta.registry, &self.locator.servers).await.unzip();
+        let reached = master.map(|master| format!("the master {master}"));
+        Description { reached, version: version.flatten(), user: self.locator.servers.user() }
+    }
+
+    async fn scan(&self, table: &str, start: &[u8], stop: &[u8], max_rows: usize) -> Result<Page, Error> {
+        let attempt = || self.scan_region(canonical_table_name(table), start, stop, max_rows);
+        let attempts = async {
+            match attempt().await {
+                Err(RpcError::Relocated(_)) => Ok(attempt().await?),
+                page => Ok(page?),
+            }
+        };
+        self.locator.servers.timeouts.bound(attempts).await
+    }
+
+    fn region_of(&self, table: &str, key: &[u8]) -> Option<u64> {
+        let location = &self.locator.last_known(canonical_table_name(table), key)?.location;
+        (!location.start.is_empty() || !location.end.is_empty()).then(|| crc32fast::hash(&location.start).into())
     }
 }

@@ -43,6 +43,10 @@ pub trait Serializer: Send + Sync {
         Ok(None)
     }
 
+    fn chooses_tables(&self) -> bool {
+        false
+    }
+
     /// A counter in the sink's table that goes up by one for each event written.
     fn counter(&self) -> Option<Counter> {
         None

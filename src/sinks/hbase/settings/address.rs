@@ -1,6 +1,8 @@
 use std::fmt;
 use std::net::Ipv6Addr;
 
+use hyper::Uri;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Address {
     pub host: String,
@@ -29,6 +31,29 @@ impl Address {
         let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
         let addresses = items.map(|item| Self::parse(item, default_port)).collect::<Result<Vec<_>, _>>()?;
         if addresses.is_empty() { Err("there is no address; write host or host:port".into()) } else { Ok(addresses) }
+    }
+
+    /// Reads URLs with commas between them, and also returns whether they are `https` and the path that they share.
+    pub fn parse_urls(text: &str) -> Result<(Vec<Self>, bool, String), String> {
+        let (mut addresses, mut shared) = (Vec::new(), None);
+        for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            if item.contains('@') {
+                return Err("a URL has no place for a login; set `user` and `passwordFile`".into());
+            }
+            let url = item.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+            let url = url.ok_or_else(|| format!("{item:?} is not a URL such as https://gateway:9090"))?;
+            let is_https = url.scheme_str() == Some("https");
+            addresses.push(Self::parse(url.authority().map_or("", |it| it.as_str()), if is_https { 443 } else { 80 })?);
+            let own = (
+                is_https,
+                format!("{}{}", url.path(), url.query().map(|query| format!("?{query}")).unwrap_or_default()),
+            );
+            if *shared.get_or_insert(own.clone()) != own {
+                return Err("the URLs may differ only in their hosts and ports".into());
+            }
+        }
+        let (is_https, path) = shared.unwrap_or_default();
+        Ok((addresses, is_https, path))
     }
 
     pub fn join(addresses: &[Self]) -> String {

@@ -1,6 +1,7 @@
 //! Where a sink's HBase is, and how to talk to it.
 
 mod address;
+mod gateways;
 mod options;
 mod site;
 #[cfg(test)]
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub(super) use address::Address;
+pub(super) use gateways::{Gateways, Http};
 pub use options::Options;
 use options::{Addresses, KerberosOptions};
 pub(super) use options::{Protection, Protocol};
@@ -18,17 +20,19 @@ pub use site::Site;
 
 use super::Limits;
 use crate::options::{Section, Size};
+use crate::process::tls;
 
-const THRIFT_PORT: u16 = 9090;
 const ZOOKEEPER_PORT: u16 = 2181;
 const MASTER_PORT: u16 = 16000;
 /// Options that mean something only beside certain ways.
-const COMPANIONS: [(&str, &[&str]); 7] = [
+const COMPANIONS: [(&str, &[&str]); 9] = [
     ("framed", &["thrift"]),
     ("protocol", &["thrift"]),
     ("maxFrameBytes", &["thrift"]),
     ("znodeParent", &["zookeeper"]),
-    ("user", &["zookeeper", "bootstrap", "site"]),
+    ("user", &["thrift", "zookeeper", "bootstrap", "site"]),
+    ("passwordFile", &["thrift"]),
+    ("tls", &["thrift", "zookeeper", "bootstrap", "site"]),
     ("kerberos", &["thrift", "zookeeper", "bootstrap", "site"]),
     ("maxStoreBytes", &["embedded"]),
 ];
@@ -38,6 +42,7 @@ pub struct Settings {
     pub(super) route: Route,
     pub(super) timeout: Duration,
     pub(super) kerberos: Option<Kerberos>,
+    pub(super) tls: Option<tls::ClientOptions>,
     limits: Limits,
 }
 
@@ -46,14 +51,6 @@ pub(super) enum Route {
     Thrift(Gateways),
     Native(Cluster),
     Embedded { max_bytes: Size },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Gateways {
-    pub addresses: Vec<Address>,
-    pub protocol: Protocol,
-    /// Set for the framed transport.
-    pub max_frame: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -75,6 +72,8 @@ pub(super) struct Kerberos {
     pub keytab: Option<PathBuf>,
     pub server_principal: String,
     pub master_principal: String,
+    pub zookeeper_principal: String,
+    pub reverse_dns: bool,
     /// Those to accept, the preferred one first.
     pub protections: Vec<Protection>,
     pub allow_simple_fallback: bool,
@@ -93,24 +92,12 @@ impl Settings {
             |list: &Option<Addresses>, port| section.get(way).check(Address::parse_list(&list.as_ref()?.0, port));
         let variable = |name| section.environment().variable(name).filter(|value| !value.is_empty());
         let user = options.user.take().or_else(|| variable("HADOOP_USER_NAME")).or_else(|| variable("USER"));
-        let native = |registry| Route::Native(Cluster { registry, user: user.unwrap_or_else(|| "millrace".into()) });
+        let user = user.unwrap_or_else(|| "millrace".into());
+        let native = |registry| Route::Native(Cluster { registry, user: user.clone() });
 
         let mut protections = None;
         let route = match way {
-            "thrift" => {
-                let max_frame = size_within(section, "maxFrameBytes", options.max_frame_bytes).unwrap_or(2 << 20);
-                let framed = options.framed.unwrap_or(false);
-                if framed && options.kerberos.is_some() {
-                    section
-                        .get("framed")
-                        .error("a gateway that asks for Kerberos is never framed; remove one of the two");
-                }
-                Route::Thrift(Gateways {
-                    addresses: addresses(&options.thrift, THRIFT_PORT)?,
-                    protocol: options.protocol.unwrap_or_default(),
-                    max_frame: framed.then_some(max_frame),
-                })
-            }
+            "thrift" => Route::Thrift(Gateways::read(section, &mut options, &user)?),
             "zookeeper" => {
                 let registry =
                     Registry::zookeeper(addresses(&options.zookeeper, ZOOKEEPER_PORT)?, options.znode_parent);
@@ -120,7 +107,7 @@ impl Settings {
             "site" => {
                 let file = section.get(way);
                 let site = file.check(Site::parse(&file.read_file(options.site?)?, section.environment()))?;
-                file.check(site.refuse_tls())?;
+                options.tls = file.check(site.tls(options.tls))?;
                 options.kerberos = file.check(site.kerberos(options.kerberos))?;
                 protections = file.check(site.protections())?;
                 max_cell_bytes = max_cell_bytes.or(file.check(site.max_cell_bytes())?);
@@ -133,9 +120,14 @@ impl Settings {
         if timeout.is_zero() {
             return section.get("timeout").fail("must be longer than 0");
         }
+        if let Some(tls) = &mut options.tls {
+            section.get("tls").check(tls.check())?;
+            tls.resolve_paths(section.environment());
+        }
         Some(Self {
             route,
             timeout,
+            tls: options.tls,
             kerberos: options.kerberos.map(|options| Kerberos::new(&section.get("kerberos"), options, protections)),
             limits: max_cell_bytes.map_or_else(Limits::default, |max_cell_bytes| Limits { max_cell_bytes }),
         })
@@ -208,6 +200,8 @@ impl Kerberos {
             keytab: options.keytab.map(|path| section.environment().resolve(&path)),
             master_principal: options.master_principal.unwrap_or_else(|| server_principal.clone()),
             server_principal,
+            zookeeper_principal: options.zookeeper_principal.unwrap_or_else(|| "zookeeper/_HOST".into()),
+            reverse_dns: options.reverse_dns.unwrap_or(true),
             protections,
             allow_simple_fallback: options.allow_simple_fallback.unwrap_or(false),
         }
@@ -217,7 +211,16 @@ impl Kerberos {
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.route {
-            Route::Thrift(gateways) => write!(f, "thrift://{}", Address::join(&gateways.addresses)),
+            Route::Thrift(gateways) => match &gateways.http {
+                Some(http) => write!(
+                    f,
+                    "{}://{}{}",
+                    if self.tls.is_some() { "https" } else { "http" },
+                    Address::join(&gateways.addresses),
+                    http.path.split('?').next().unwrap_or_default()
+                ),
+                None => write!(f, "thrift://{}", Address::join(&gateways.addresses)),
+            },
             Route::Native(cluster) => cluster.registry.fmt(f),
             Route::Embedded { .. } => f.write_str("embedded"),
         }

@@ -6,13 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::options::{Size, Span};
+use crate::process::tls;
 
 /// How to reach HBase. Set exactly one of `thrift`, `zookeeper`, `bootstrap`, `site` and `embedded`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[schemars(rename = "HBase")]
 pub struct Options {
-    /// Thrift gateways, as a list or with commas between them. The default port is 9090.
+    /// Thrift gateways, as a list or with commas between them. The default port is 9090. In HTTP mode: their URLs.
     pub thrift: Option<Addresses>,
     /// Whether the gateway uses the framed transport (its `-f`). Default: false.
     pub framed: Option<bool>,
@@ -28,8 +29,12 @@ pub struct Options {
     pub bootstrap: Option<Addresses>,
     /// For native RPC: an hbase-site.xml, which gives the addresses and the Kerberos settings.
     pub site: Option<PathBuf>,
-    /// Whom native RPC writes as, without Kerberos. Default: $HADOOP_USER_NAME, else $USER, else millrace.
+    /// Whom native RPC writes as, without Kerberos; or the name for HTTP's basic authentication. Default: $HADOOP_USER_NAME, else $USER, else millrace.
     pub user: Option<String>,
+    /// A file with the password for HTTP's basic authentication. It may be replaced at any time.
+    pub password_file: Option<PathBuf>,
+    /// Turns TLS on for native RPC, or sets it up for an `https` gateway. Default: off, unless `site` turns it on.
+    pub tls: Option<tls::ClientOptions>,
     /// Writes to a local store in `dataDir`, for trying things out. Default: false.
     pub embedded: bool,
     /// The embedded store takes no more writes once it fills this much disk. Default: 1GiB.
@@ -50,10 +55,14 @@ pub struct KerberosOptions {
     pub principal: Option<String>,
     /// The keytab. It may be replaced at any time. Default: none, and tickets come from the ticket cache.
     pub keytab: Option<PathBuf>,
-    /// The principal of the region servers or the gateway; `_HOST` is each one's name. Default: hbase/_HOST.
+    /// The principal of the region servers or the gateway; `_HOST` is each one's name. Default: hbase/_HOST, or HTTP/_HOST for a URL.
     pub server_principal: Option<String>,
     /// The masters' principal, for `bootstrap`. Default: `serverPrincipal`.
     pub master_principal: Option<String>,
+    /// ZooKeeper's principal, for when it asks who is there. Default: zookeeper/_HOST.
+    pub zookeeper_principal: Option<String>,
+    /// Whether a server's `_HOST` is first the name that DNS has for its address, as in Java. Default: true.
+    pub reverse_dns: Option<bool>,
     /// The protection to use, or a stronger one if the server insists. Default: the strongest that the server offers.
     pub protection: Option<Protection>,
     /// Goes on without Kerberos when a server asks for that. Default: false.

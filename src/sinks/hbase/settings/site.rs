@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use super::options::KerberosOptions;
 use super::{Address, MASTER_PORT, Protection, Registry, ZOOKEEPER_PORT};
 use crate::options::Environment;
+use crate::process::tls;
+use crate::sinks::hbase::MAX_ROW_BYTES;
 
 /// Hadoop's own limit on `${...}` in one value.
 const MAX_SUBSTITUTIONS: usize = 20;
@@ -20,6 +22,7 @@ impl<'a> Site<'a> {
     pub const CLIENT_PORT: &'static [&'static str] =
         &["hbase.client.zookeeper.property.clientPort", "hbase.zookeeper.property.clientPort"];
     pub const BOOTSTRAP: &'static [&'static str] = &["hbase.client.bootstrap.servers", "hbase.masters"];
+    pub const NO_REVERSE_DNS: &'static str = "hbase.unsafe.client.kerberos.hostname.disable.reversedns";
 
     pub fn parse(text: &str, environment: &'a dyn Environment) -> Result<Self, String> {
         // Files from cluster managers begin with `<!DOCTYPE configuration>`.
@@ -83,6 +86,8 @@ impl<'a> Site<'a> {
             keytab,
             server_principal: own.server_principal.or(self.get("hbase.regionserver.kerberos.principal")?),
             master_principal: own.master_principal.or(self.get("hbase.master.kerberos.principal")?),
+            zookeeper_principal: own.zookeeper_principal,
+            reverse_dns: own.reverse_dns.or(Some(!self.is(Self::NO_REVERSE_DNS, "true")?)),
             protection: own.protection,
             allow_simple_fallback: own.allow_simple_fallback.or(Some(falls_back)),
         }))
@@ -92,25 +97,37 @@ impl<'a> Site<'a> {
         let key = "hbase.client.keyvalue.maxsize";
         let Some(text) = self.get(key)? else { return Ok(None) };
         let size: i64 = text.parse().map_err(|_| format!("{key} is not a number"))?;
-        Ok(usize::try_from(size).ok().filter(|size| *size > 0))
+        // Without a limit of the client's, the server's decides.
+        Ok(Some(usize::try_from(size).ok().filter(|size| *size > 0).unwrap_or(MAX_ROW_BYTES)))
     }
 
-    /// Going on in the clear would send what the file says to encrypt.
-    pub fn refuse_tls(&self) -> Result<(), String> {
-        let key = "hbase.client.netty.tls.enabled";
-        if self.is(key, "true")? {
-            Err(format!("the file sets {key}, but RPC over TLS is not supported"))
-        } else {
-            Ok(())
+    /// Fills in what `own` leaves open, if either asks for TLS.
+    pub fn tls(&self, own: Option<tls::ClientOptions>) -> Result<Option<tls::ClientOptions>, String> {
+        if own.is_none() && !self.is("hbase.client.netty.tls.enabled", "true")? {
+            return Ok(None);
         }
+        let mut options = own.unwrap_or_default();
+        let store = |name: &str| {
+            let [location, password] =
+                ["location", "password"].map(|key| self.get(&format!("hbase.rpc.tls.{name}.{key}")));
+            Ok::<_, String>((location?.map(Into::into), password?))
+        };
+        if options.ca_file.is_none() {
+            (options.ca_file, options.ca_password) = store("truststore")?;
+        }
+        if options.cert_file.is_none() && options.keystore_file.is_none() {
+            (options.keystore_file, options.keystore_password) = store("keystore")?;
+        }
+        options.verify_hostname.get_or_insert(!self.is("hbase.client.netty.tls.verify.server.hostname", "false")?);
+        Ok(Some(options))
     }
 
     pub fn protections(&self) -> Result<Option<Vec<Protection>>, String> {
         let Some(list) = self.get("hbase.rpc.protection")? else { return Ok(None) };
         let levels = list.split(',').map(|level| match &level.trim().to_ascii_lowercase()[..] {
-            "authentication" => Ok(Protection::Authentication),
-            "integrity" => Ok(Protection::Integrity),
-            "privacy" => Ok(Protection::Privacy),
+            "authentication" | "auth" => Ok(Protection::Authentication),
+            "integrity" | "auth-int" => Ok(Protection::Integrity),
+            "privacy" | "auth-conf" => Ok(Protection::Privacy),
             _ => Err(format!("hbase.rpc.protection has {level:?}; expected authentication, integrity or privacy")),
         });
         levels.collect::<Result<_, _>>().map(Some)

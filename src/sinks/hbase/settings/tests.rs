@@ -101,7 +101,6 @@ fn a_site_file_that_cannot_be_honoured_is_refused() {
         (("hbase.rootdir", "/"), "sets neither"),
         (("hbase.zookeeper.quorum", "${hbase.zookeeper.quorum}"), "refers to itself"),
         (("hbase.zookeeper.quorum", "${absent}"), "not set"),
-        (("hbase.client.netty.tls.enabled", "true"), "TLS"),
     ] {
         let report = read_beside("site: site.xml", &site(&[property])).unwrap_err();
         assert!(report.contains(cause), "{report}");

@@ -1,41 +1,60 @@
-use std::io;
-
-use tokio::net::TcpStream;
+use bytes::Bytes;
 
 use super::codec::{self, Call, Reply};
+use super::http::HttpConnection;
 use crate::sinks::hbase::settings::Protocol;
-use crate::sinks::hbase::wire::{self, Envelope, Receiver, Sender};
+use crate::sinks::hbase::wire::{self, Envelope, Receiver, Sender, Stream, WireError};
 
 /// Carries one call at a time. After a call that failed or was cancelled, it must not be used again.
 pub struct Connection {
-    sender: Sender,
-    receiver: Receiver,
+    transport: Transport,
     protocol: Protocol,
+    /// The gateway may be of HBase 1, where sixteen connections take all its threads.
+    pub holds_scarce_thread: bool,
+}
+
+enum Transport {
+    Tcp(Sender, Receiver),
+    Http(HttpConnection),
 }
 
 impl Connection {
-    pub fn new(socket: TcpStream, envelope: Envelope, protocol: Protocol) -> Self {
+    pub fn new(socket: Stream, envelope: Envelope, protocol: Protocol) -> Self {
         let (sender, receiver) = wire::split(socket, envelope);
-        Self { sender, receiver, protocol }
+        Self { transport: Transport::Tcp(sender, receiver), protocol, holds_scarce_thread: false }
     }
 
-    pub async fn call<T>(&mut self, call: &Call<'_, T>) -> io::Result<Reply<T>> {
-        self.exchange(&codec::encode(self.protocol, call), call).await
+    pub fn over_http(connection: HttpConnection, protocol: Protocol) -> Self {
+        Self { transport: Transport::Http(connection), protocol, holds_scarce_thread: false }
+    }
+
+    pub async fn call<T>(&mut self, call: &Call<'_, T>) -> Result<Reply<T>, WireError> {
+        self.exchange(&codec::encode(self.protocol, call).into(), call).await
     }
 
     /// Sends `request`, and lets `call` read the reply.
-    pub async fn exchange<T>(&mut self, request: &[u8], call: &Call<'_, T>) -> io::Result<Reply<T>> {
-        self.sender.send(request).await?;
+    pub async fn exchange<T>(&mut self, request: &Bytes, call: &Call<'_, T>) -> Result<Reply<T>, WireError> {
+        let (sender, receiver) = match &mut self.transport {
+            Transport::Tcp(sender, receiver) => (sender, receiver),
+            Transport::Http(http) => {
+                let reply = http.post(request.clone()).await?;
+                return Ok(codec::decode(self.protocol, call, &reply)?.ok_or_else(wire::malformed)?);
+            }
+        };
+        sender.send(request).await?;
         loop {
-            self.receiver.fill().await?;
-            if let Some(reply) = codec::decode(self.protocol, call, &self.receiver.buffer)? {
-                self.receiver.buffer = Vec::new();
+            receiver.fill().await?;
+            if let Some(reply) = codec::decode(self.protocol, call, &receiver.buffer)? {
+                receiver.buffer = Vec::new();
                 return Ok(reply);
             }
         }
     }
 
-    pub fn is_open(&self) -> bool {
-        self.receiver.is_quiet()
+    pub fn is_open(&mut self) -> bool {
+        match &mut self.transport {
+            Transport::Tcp(_, receiver) => receiver.is_quiet(),
+            Transport::Http(http) => http.is_open(),
+        }
     }
 }

@@ -7,16 +7,17 @@ use std::sync::Arc;
 use futures_util::future::select_ok;
 use hbase_thrift::hbase::TThriftServerType;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::codec::Reply;
 use super::connection::Connection;
+use super::http::HttpConnection;
+use crate::process::tls;
 use crate::sinks::hbase::Error;
 use crate::sinks::hbase::attempt::{Timeouts, no_answer};
 use crate::sinks::hbase::kerberos::Login;
-use crate::sinks::hbase::settings::{Address, Protocol};
-use crate::sinks::hbase::wire::{self, Envelope, OpenError};
+use crate::sinks::hbase::settings::{Address, Http, Protocol};
+use crate::sinks::hbase::wire::{self, Envelope, Stream, WireError};
 
 /// The statuses of Thrift's SASL transport.
 const START: u8 = 1;
@@ -33,7 +34,9 @@ pub struct Dialect {
 
 pub struct Dialer {
     pub dialect: Dialect,
-    pub login: Option<Login>,
+    pub http: Option<Http>,
+    pub tls: Option<tls::Client>,
+    pub login: Option<Arc<Login>>,
     pub timeouts: Timeouts,
 }
 
@@ -55,21 +58,33 @@ impl Dialer {
         let limit = self.timeouts.step;
         let lost = |error| Error::Transient(format!("cannot connect to the Thrift gateway {address}: {error}"));
         let silent = || no_answer(format_args!("the Thrift gateway {address}"), limit);
-        let connected = timeout(limit, wire::connect(address)).await;
-        let mut socket = connected.map_err(|_| silent()).and_then(|it| it.map_err(lost)).map_err(DialError::Known)?;
+        let connected = timeout(limit, wire::connect(address, self.tls.as_ref())).await;
+        let mut socket = match connected {
+            Ok(Ok(socket)) => socket,
+            Ok(Err(WireError::Refused(error))) => return Err(DialError::Known(error)),
+            Ok(Err(WireError::Io(error))) => return Err(DialError::Known(lost(error))),
+            Err(_) => return Err(DialError::Known(silent())),
+        };
         let greeting = async {
-            let envelope = match self.login.as_ref().filter(|_| !falls_back) {
-                Some(login) => authenticate(&mut socket, login, &address.host).await?,
-                None => self.dialect.envelope(),
+            let (login, protocol) = (self.login.as_ref().filter(|_| !falls_back), self.dialect.protocol);
+            let mut connection = match (&self.http, login) {
+                (Some(http), _) => {
+                    Connection::over_http(HttpConnection::new(socket, address, http, login).await?, protocol)
+                }
+                (None, Some(login)) => {
+                    let envelope = authenticate(&mut socket, login, &address.host).await?;
+                    Connection::new(socket, envelope, protocol)
+                }
+                (None, None) => Connection::new(socket, self.dialect.envelope(), protocol),
             };
-            let mut connection = Connection::new(socket, envelope, self.dialect.protocol);
-            let is_thrift2 = ask_server_type(&mut connection).await? == Ok(TThriftServerType::TWO);
-            if is_thrift2 { Err(thrift2().into()) } else { Ok(connection) }
+            let kind = ask_server_type(&mut connection).await?;
+            connection.holds_scarce_thread = kind.is_err() && self.http.is_none();
+            if kind == Ok(TThriftServerType::TWO) { Err(thrift2().into()) } else { Ok(connection) }
         };
         match timeout(limit, greeting).await {
             Ok(Ok(connection)) => Ok(connection),
-            Ok(Err(OpenError::Refused(error))) => Err(DialError::Known(error)),
-            Ok(Err(OpenError::Io(error))) => Err(DialError::Unanswered(lost(error))),
+            Ok(Err(WireError::Refused(error))) => Err(DialError::Known(error)),
+            Ok(Err(WireError::Io(error))) => Err(DialError::Unanswered(lost(error))),
             Err(_) => Err(DialError::Unanswered(silent())),
         }
     }
@@ -80,7 +95,7 @@ impl Dialer {
             .flat_map(|framed| [Protocol::Binary, Protocol::Compact].map(|protocol| Dialect { framed, protocol }));
         let attempts = dialects.map(|dialect| {
             Box::pin(async move {
-                let socket = wire::connect(address).await?;
+                let socket = wire::connect(address, None).await?;
                 let greeted = ask_server_type(&mut Connection::new(socket, dialect.envelope(), dialect.protocol)).await;
                 greeted.map(|_| dialect)
             })
@@ -89,6 +104,8 @@ impl Dialer {
         let advise =
             |advice: &str| Diagnosis::Failed(Error::Configuration(format!("the Thrift gateway {address} {advice}")));
         match (spoken.ok().and_then(Result::ok).map(|(dialect, _)| dialect), &self.login) {
+            (Some(_), _) if self.http.is_some() => advise("is not in HTTP mode; write its address as host:port"),
+            (None, _) if self.http.is_some() => Diagnosis::Unknown,
             (Some(dialect), login) if dialect != self.dialect => {
                 let Dialect { framed, protocol } = dialect;
                 let protocol = format!("{protocol:?}").to_lowercase();
@@ -108,9 +125,9 @@ impl Dialer {
                     "the Thrift gateway {address} asks for Kerberos, but the greeting failed; check `protocol`, and \
                      that the KDC answers"
                 ))),
-                (Ok(Ok(false)), _) => {
-                    advise("does not speak Thrift over TCP; check the port, and turn its HTTP mode off")
-                }
+                (Ok(Ok(false)), _) => advise(
+                    "does not speak Thrift over TCP; check the port, or if it is in HTTP mode, write its address as a URL",
+                ),
                 _ => Diagnosis::Unknown,
             },
         }
@@ -130,35 +147,36 @@ pub fn thrift2() -> Error {
 }
 
 /// The gateway answers this without asking HBase. An old one does not know the method, which is an answer too.
-async fn ask_server_type(connection: &mut Connection) -> io::Result<Reply<TThriftServerType>> {
+async fn ask_server_type(connection: &mut Connection) -> Result<Reply<TThriftServerType>, WireError> {
     connection.call(&|client| client.get_thrift_server_type()).await
 }
 
 /// A gateway with SASL turns down a mechanism that it does not know. Any other answer comes from something else.
-async fn asks_for_sasl(address: &Address) -> io::Result<bool> {
-    let mut socket = wire::connect(address).await?;
+async fn asks_for_sasl(address: &Address) -> Result<bool, WireError> {
+    let mut socket = wire::connect(address, None).await?;
     send(&mut socket, START, b"NONE").await?;
     Ok(matches!(socket.read_u8().await?, BAD | ERROR))
 }
 
-async fn authenticate(socket: &mut TcpStream, login: &Login, host: &str) -> Result<Envelope, OpenError> {
+async fn authenticate(socket: &mut Stream, login: &Login, host: &str) -> Result<Envelope, WireError> {
     let (mut handshake, token) = login.begin(&login.settings.server_principal, host).await?;
     send(socket, START, b"GSSAPI").await?;
-    let proof = round_trip(socket, OK, &token).await?.ok_or_else(|| login.refused(&handshake))?;
-    let offer = round_trip(socket, OK, &handshake.verify(&proof)?).await?.ok_or_else(|| login.refused(&handshake))?;
+    let proof = round_trip(socket, OK, &token).await?.ok_or_else(|| login.refused(&handshake.target))?;
+    let offer =
+        round_trip(socket, OK, &handshake.verify(&proof)?).await?.ok_or_else(|| login.refused(&handshake.target))?;
     let (choice, layer) = handshake.choose(&offer)?;
     let refusal = || Error::Configuration("Kerberos: the gateway does not authorise this principal".into());
     round_trip(socket, COMPLETE, &choice).await?.ok_or_else(refusal)?;
     Ok(layer.map_or(Envelope::Framed, |layer| Envelope::Wrapped(Arc::new(layer))))
 }
 
-async fn send(socket: &mut TcpStream, status: u8, payload: &[u8]) -> io::Result<()> {
+async fn send(socket: &mut Stream, status: u8, payload: &[u8]) -> io::Result<()> {
     socket.write_u8(status).await?;
     wire::write_frame(socket, payload).await
 }
 
 /// `None` if the gateway refuses.
-async fn round_trip(socket: &mut TcpStream, status: u8, payload: &[u8]) -> io::Result<Option<Vec<u8>>> {
+async fn round_trip(socket: &mut Stream, status: u8, payload: &[u8]) -> io::Result<Option<Vec<u8>>> {
     send(socket, status, payload).await?;
     match socket.read_u8().await? {
         OK | COMPLETE => wire::read_frame(socket).await.map(Some),

@@ -6,8 +6,10 @@ mod bounded;
 mod codec;
 mod connection;
 mod dial;
+mod http;
 mod mutations;
 mod pool;
+mod scan;
 mod writer;
 
 pub use writer::Writer;

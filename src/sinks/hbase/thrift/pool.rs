@@ -1,7 +1,7 @@
 //! The gateways of a sink, and their connections. Calls take turns among the gateways that work.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -14,6 +14,9 @@ use crate::sinks::hbase::settings::Address;
 
 /// The gateway closes a connection after a silent minute.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(45);
+/// Where threads are scarce, other clients wait for one of ours to close. They get their turn within their time-outs.
+const SCARCE_IDLE_TIME: Duration = Duration::from_millis(250);
+const SCARCE_LIFETIME: Duration = Duration::from_secs(1);
 /// Each connection holds one of the gateway's threads.
 const MAX_IDLE_CONNECTIONS: usize = 8;
 /// How long a gateway that failed is tried last.
@@ -21,30 +24,39 @@ const REST: Duration = Duration::from_secs(30);
 
 pub struct Pool {
     gateways: Vec<Gateway>,
-    dialer: Dialer,
+    pub dialer: Dialer,
     turn: AtomicUsize,
     reaching: SingleFlight,
 }
 
 pub struct Gateway {
     pub address: Address,
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
 struct State {
     /// The last one is the most recently used.
-    idle: Vec<(Connection, Instant)>,
+    idle: Vec<Idle>,
+    /// A task closes them in time.
+    is_watched: bool,
     in_use: usize,
     failed_at: Option<Instant>,
     /// Kerberos is configured, and this gateway is used without.
     falls_back: bool,
 }
 
+struct Idle {
+    connection: Connection,
+    opened_at: Instant,
+    until: Instant,
+}
+
 /// A connection in use. Dropping it closes the connection.
 pub struct Lease<'a> {
     pub connection: Connection,
     pub was_idle: bool,
+    opened_at: Instant,
     in_use_guard: InUse<'a>,
 }
 
@@ -52,7 +64,7 @@ struct InUse<'a>(&'a Gateway);
 
 impl Pool {
     pub fn new(addresses: &[Address], dialer: Dialer) -> Self {
-        let gateways = addresses.iter().map(|address| Gateway { address: address.clone(), state: Mutex::default() });
+        let gateways = addresses.iter().map(|address| Gateway { address: address.clone(), state: Arc::default() });
         // Pods that start together should not all begin with the same gateway.
         let turn = AtomicUsize::new(fastrand::usize(..addresses.len()));
         Self { gateways: gateways.collect(), dialer, turn, reaching: SingleFlight::default() }
@@ -106,12 +118,14 @@ impl Pool {
             (state.idle.pop(), state.falls_back)
         };
         let was_idle = idle.is_some();
-        let connection = match idle {
-            Some((connection, _)) => connection,
-            None => self.dialer.dial(&gateway.address, falls_back).await.inspect_err(|_| gateway.fail())?,
+        let (connection, opened_at) = match idle {
+            Some(idle) => (idle.connection, idle.opened_at),
+            None => {
+                (self.dialer.dial(&gateway.address, falls_back).await.inspect_err(|_| gateway.fail())?, Instant::now())
+            }
         };
         gateway.state().in_use += 1;
-        Ok(Lease { connection, was_idle, in_use_guard: InUse(gateway) })
+        Ok(Lease { connection, was_idle, opened_at, in_use_guard: InUse(gateway) })
     }
 
     /// Makes sure that some connection is open.
@@ -160,7 +174,7 @@ impl State {
     }
 
     fn close_stale(&mut self) {
-        self.idle.retain(|(connection, since)| since.elapsed() < MAX_IDLE_TIME && connection.is_open());
+        self.idle.retain_mut(|idle| Instant::now() < idle.until && idle.connection.is_open());
     }
 }
 
@@ -171,11 +185,35 @@ impl<'a> Lease<'a> {
 
     /// Keeps the connection for another call.
     pub fn release(self) {
-        let mut state = self.gateway().state();
+        let (gateway, now) = (self.gateway(), Instant::now());
+        let mut state = gateway.state();
         state.failed_at = None;
-        if state.idle.len() < MAX_IDLE_CONNECTIONS {
-            state.idle.push((self.connection, Instant::now()));
+        let until = match self.connection.holds_scarce_thread {
+            true => (now + SCARCE_IDLE_TIME).min(self.opened_at + SCARCE_LIFETIME),
+            false => now + MAX_IDLE_TIME,
+        };
+        if state.idle.len() < MAX_IDLE_CONNECTIONS && until > now {
+            state.idle.push(Idle { connection: self.connection, opened_at: self.opened_at, until });
+            if !std::mem::replace(&mut state.is_watched, true) {
+                tokio::spawn(close_when_stale(Arc::downgrade(&gateway.state)));
+            }
         }
+    }
+}
+
+/// Gives the gateway its threads back, even if no further call comes.
+async fn close_when_stale(state: Weak<Mutex<State>>) {
+    loop {
+        let Some(state) = state.upgrade() else { return };
+        let next = {
+            let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
+            state.close_stale();
+            state.is_watched = !state.idle.is_empty();
+            state.idle.iter().map(|idle| idle.until).min()
+        };
+        drop(state);
+        let Some(next) = next else { return };
+        tokio::time::sleep_until(next).await;
     }
 }
 

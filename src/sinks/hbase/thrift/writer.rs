@@ -3,18 +3,22 @@ use std::io::ErrorKind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use bytes::Bytes;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::codec::{self, Call, Refusal, Reply};
 use super::dial::{Dialect, Dialer, thrift2};
 use super::mutations::{Mutations, Part, REPLY};
 use super::pool::{Gateway, Pool};
+use super::scan;
 use crate::options::Size;
+use crate::process::tls;
 use crate::sinks::hbase::attempt::{Failures, Timeouts, no_answer, reply_too_large};
-use crate::sinks::hbase::exception::{self, is_about_the_table, table_is_disabled};
+use crate::sinks::hbase::exception::{self, is_about_the_table};
 use crate::sinks::hbase::kerberos::Login;
 use crate::sinks::hbase::settings::{Gateways, Protocol};
-use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Rows, Settings};
+use crate::sinks::hbase::wire::WireError;
+use crate::sinks::hbase::{Client, Counter, Description, Error, FailedRows, Page, Rows, Settings, stack_trace};
 
 /// Bisecting a request meets fewer internal errors than this before some rows are stored. More are the gateway's fault.
 const MAX_INTERNAL_ERRORS: usize = 16;
@@ -43,7 +47,9 @@ impl Writer {
         let Gateways { protocol, max_frame, .. } = *gateways;
         let timeouts = Timeouts::new(settings.timeout);
         let dialect = Dialect { framed: max_frame.is_some(), protocol };
-        let dialer = Dialer { dialect, login: settings.kerberos.as_ref().map(Login::new), timeouts };
+        let (login, tls) =
+            (settings.kerberos.as_ref().map(Login::new).map(Arc::new), settings.tls.as_ref().map(tls::Client::new));
+        let dialer = Dialer { dialect, http: gateways.http.clone(), tls, login, timeouts };
         let pool = Pool::new(&gateways.addresses, dialer);
         Self {
             pool,
@@ -60,7 +66,7 @@ impl Writer {
     async fn put_part(&self, mutations: &Mutations<'_>, part: &mut Part, failures: &mut Failures) -> Result<(), Error> {
         let mut has_failed_internally = false;
         while !part.rows.is_empty() {
-            let request = mutations.encode(self.protocol, part);
+            let request = mutations.encode(self.protocol, part).into();
             let refusal = match self.send(mutations.table, &request, REPLY, part.rows.len()).await? {
                 Ok(()) => {
                     self.internal_errors.store(0, Ordering::Relaxed);
@@ -102,7 +108,7 @@ impl Writer {
     }
 
     /// Sends a request about `table`, and sends it again elsewhere if its connection or gateway fails.
-    async fn send<T>(&self, table: &str, request: &[u8], call: &Call<'_, T>, rows: usize) -> Result<Reply<T>, Error> {
+    async fn send<T>(&self, table: &str, request: &Bytes, call: &Call<'_, T>, rows: usize) -> Result<Reply<T>, Error> {
         if let Some(max_frame) = self.max_frame.filter(|max_frame| request.len() > *max_frame) {
             let max_frame = Size(max_frame as u64);
             return Err(Error::Rejected(format!("the row does not fit in a frame of {max_frame} (maxFrameBytes)")));
@@ -117,8 +123,9 @@ impl Writer {
                         lease.release();
                         return Ok(reply);
                     }
-                    Err(error) if error.kind() == ErrorKind::FileTooLarge => Unanswered::Final(reply_too_large(rows)),
-                    Err(error) => {
+                    Err(WireError::Refused(error)) => Unanswered::Final(error),
+                    Err(WireError::Io(error)) if error.kind() == ErrorKind::FileTooLarge => Unanswered::Final(reply_too_large(rows)),
+                    Err(WireError::Io(error)) => {
                         if was_idle { gateway.close_idle() } else { gateway.fail() }
                         Unanswered::Connection(self.lost(gateway, &error, request.len()))
                     }
@@ -166,14 +173,14 @@ impl Writer {
     }
 
     async fn call<T>(&self, table: &str, call: &Call<'_, T>) -> Result<Reply<T>, Error> {
-        self.send(table, &codec::encode(self.protocol, call), call, 1).await
+        self.send(table, &codec::encode(self.protocol, call).into(), call, 1).await
     }
 
     /// A write to a missing table fails without saying so.
     async fn explain(&self, table: &str, refusal: Refusal) -> Error {
         match refusal.classify() {
-            Error::Transient(message) => {
-                self.check_table(table).await.err().filter(is_about_the_table).unwrap_or(Error::Transient(message))
+            error if error.is_transient() => {
+                self.check_table(table).await.err().filter(is_about_the_table).unwrap_or(error)
             }
             error => error,
         }
@@ -190,9 +197,8 @@ impl Writer {
             Ok(true) => Ok(()),
             Ok(false) => {
                 self.disabled_tables().insert(table.into());
-                Err(table_is_disabled())
+                Err(exception::DISABLED)
             }
-            Err(Refusal::Exception(text)) if text.contains("TableNotFoundException") => Err(Error::MissingTable),
             Err(refusal) => Err(refusal.classify()),
         }
     }
@@ -210,7 +216,7 @@ impl Writer {
 impl Refusal {
     fn classify(&self) -> Error {
         match self {
-            Self::Exception(text) => exception::classify(text),
+            Self::Exception(text) => exception::classify(&stack_trace::exceptions(text)),
             Self::UnknownMethod => thrift2(),
             Self::Internal => Error::Transient("the Thrift gateway had an internal error; see its log".into()),
         }
@@ -238,7 +244,8 @@ impl Client for Writer {
             let result = timeout_at(deadline, attempt).await.unwrap_or_else(|_| {
                 // If a firewall has forgotten this connection, it has forgotten the idle ones too.
                 self.pool.close_idle();
-                Err(no_answer("the Thrift gateway", self.timeouts.call))
+                // It also says nothing while it retries a request that is too large for a quota.
+                Err(Error::Overloaded(no_answer("the Thrift gateway", self.timeouts.call).to_string()))
             });
             match result {
                 Ok(()) => {}
@@ -249,7 +256,7 @@ impl Client for Writer {
         failures.finish()
     }
 
-    async fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
+    async fn increment(&self, table: &str, counter: &Counter, amount: i64, _: u128) -> Result<(), Error> {
         let call: &Call<i64> =
             &|client| client.atomic_increment(table.into(), counter.row.clone(), counter.column(), amount);
         let attempt = async {
@@ -284,6 +291,27 @@ impl Client for Writer {
                 reads.push(read(family).await);
             }
             exception::combine_probes(reads)
+        };
+        self.timeouts.bound(attempt).await
+    }
+
+    async fn describe(&self) -> Description {
+        let (lease, dialer) = (self.pool.lease().await.ok(), &self.pool.dialer);
+        let basic = dialer.http.as_ref().and_then(|http| Some(http.basic.clone()?.0));
+        Description {
+            reached: lease.map(|lease| format!("the Thrift gateway {}", lease.gateway().address)),
+            version: None,
+            user: basic.or_else(|| dialer.login.as_ref()?.client()),
+        }
+    }
+
+    async fn scan(&self, table: &str, start: &[u8], stop: &[u8], max_rows: usize) -> Result<Page, Error> {
+        let attempt = async {
+            self.check_table(table).await?;
+            let mut lease = self.pool.lease().await?;
+            let reply = scan::page(&mut lease.connection, table, start, stop, max_rows).await?;
+            lease.release();
+            reply.map_err(|refusal| refusal.classify())
         };
         self.timeouts.bound(attempt).await
     }

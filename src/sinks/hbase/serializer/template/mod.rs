@@ -132,6 +132,10 @@ impl Serializer for TemplateSerializer {
         Ok(Some(input.arena.alloc_str(&name)))
     }
 
+    fn chooses_tables(&self) -> bool {
+        self.table.is_some()
+    }
+
     fn keys_begin_with_time(&self) -> bool {
         self.row_key.begins_with_time()
     }
