@@ -117,12 +117,12 @@ impl Cluster {
     }
 
     pub fn start_gateway_on(&self, port: u16, flags: &str) -> Process {
-        Process::start(port, &format!("thrift.ThriftServer {flags} -b 127.0.0.1 -p {port}"))
+        Process::start(port, &format!("thrift.ThriftServer {flags} -b 127.0.0.1 -p {port} start"))
     }
 
     pub fn start_thrift2_gateway(&self) -> Process {
         let port = free_port();
-        Process::start(port, &format!("thrift2.ThriftServer -b 127.0.0.1 -p {port}"))
+        Process::start(port, &format!("thrift2.ThriftServer -b 127.0.0.1 -p {port} start"))
     }
 
     /// One more region server, which the master misses within seconds. Others' regions could land on it, so this is

@@ -35,7 +35,7 @@ on_both_transports!(
     the_wal_is_written_unless_turned_off,
     a_missing_table_is_told_apart,
     a_missing_family_fails_only_its_rows,
-    an_oversize_cell_is_rejected_without_being_quoted,
+    an_oversize_cell_is_rejected_without_being_quoted_since_2_2,
     rows_that_hbase_multiplies_by_their_keys_are_stored,
     counters_add_up,
     what_a_regions_name_holds_is_not_taken_for_a_fault,
@@ -136,7 +136,7 @@ async fn a_missing_family_fails_only_its_rows(cluster: &Cluster, way: &str) {
     assert_eq!(cluster.count(&table), (504, 504));
 }
 
-async fn an_oversize_cell_is_rejected_without_being_quoted(cluster: &Cluster, way: &str) {
+async fn an_oversize_cell_is_rejected_without_being_quoted_since_2_2(cluster: &Cluster, way: &str) {
     let (table, client) = (cluster.create("oversize", "f"), client(way));
     let of_size = |bytes: usize| rows_of([("secret", "f", "x".repeat(bytes - "secretfq".len() - 24))]);
     // The gateway lets the first pass, and the region server refuses it.

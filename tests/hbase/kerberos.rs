@@ -223,8 +223,12 @@ fn validate_says_who_may_write_and_writes_nothing() {
             cluster.native(),
             writer()
         );
-        let output =
-            Server::prepare(&format!("sinks: {{a: {sink}}}")).command(&["validate", "-c", CONFIG, "--connect"]);
+        let output = Server::prepare(&format!("sources: {{http: {{}}}}\nsinks: {{a: {sink}}}")).command(&[
+            "validate",
+            "-c",
+            CONFIG,
+            "--connect",
+        ]);
         (output.status.success(), String::from_utf8(output.stdout).unwrap())
     };
     let (is_valid, text) = validate("f");
@@ -246,7 +250,7 @@ fn a_denied_table_holds_up_no_other() {
         cluster.native(),
         writer()
     );
-    let server = Server::start(&format!("sinks: {{a: {sink}}}"));
+    let server = Server::start(&format!("sources: {{http: {{}}}}\nsinks: {{a: {sink}}}"));
     server.post(json!([{"headers": {"table": denied}, "body": "1"}, {"body": "2"}]));
     wait_until("the event waits", || {
         server.metric("sink_waiting_events", &[]) == 1.0 && server.sink_events("written") == 1

@@ -218,7 +218,9 @@ impl Transaction {
                     self.snapshot.count_queued(entry.shares(), left_out);
                     return answer;
                 }
-                Err(refusal @ (spool::Refusal::Full | spool::Refusal::AtCapacity(_))) => refusal,
+                Err(
+                    refusal @ (spool::Refusal::Full | spool::Refusal::AtCapacity(_) | spool::Refusal::NoRoomToWait(_)),
+                ) => refusal,
                 Err(spool::Refusal::Disk(error)) if error.kind() == std::io::ErrorKind::StorageFull => {
                     spool::Refusal::Disk(error)
                 }

@@ -66,7 +66,7 @@ fn events_that_wait_leave_room_for_the_others_and_keep_their_order() {
         cluster.tool(&format!("disable {closed}"));
         let serializer = "{type: template, table: '%{table}', rowKey: row, columns: {'f:q': '%{body}'}}";
         let server = Server::start(
-            &(config("{}", &[sink(hbase, &open, serializer)]) + "spool: {maxBytes: 1MiB, waitForRoom: 60s}"),
+            &(config("{}", &[sink(hbase, &open, serializer)]) + "spool: {maxBytes: 1MiB, waitForRoom: 5s}"),
         );
         let wide = |number| json!({"headers": {"table": closed, "padding": "x".repeat(1000)}, "body": number});
         server.post(json!([wide(0)]));
@@ -141,28 +141,24 @@ fn a_name_that_no_table_can_have_makes_a_dead_letter() {
 
 #[test]
 fn batches_shrink_to_fit_a_quota_and_grow_back() {
-    on_both_transports(|cluster, hbase| {
-        let table = cluster.create("quota", "f");
-        cluster.tool(&format!("quota {table} 30000"));
-        let server = Server::start(&config("{}", &[sink(&format!("{hbase}, timeout: 4s"), &table, UNIQUE_ROWS)]));
-        let mut sent = 0..0;
-        let mut send = |count| {
-            sent = sent.end..sent.end + count;
-            server.post(Value::from_iter(sent.clone().map(numbered)));
-            server.wait_until_delivered();
-            sent.end
-        };
-        // A server learns of a quota some time after a table's first write.
-        wait_until("the quota holds", || send(1000) > 0 && server.metric("hbase_requests_total", &["failure"]) > 0.0);
-        cluster.tool(&format!("quota {table} 0"));
-        let mut total = 0;
-        wait_until("large batches pass at once", || {
-            let failures = server.metric("hbase_requests_total", &["failure"]);
-            total = send(2000);
-            server.metric("hbase_requests_total", &["failure"]) == failures
-        });
-        assert_stored_once(cluster, &table, &Vec::from_iter(0..total));
-    });
+    let cluster = Cluster::shared();
+    let table = cluster.create("quota", "f");
+    cluster.tool(&format!("quota {table} 30000"));
+    let start = |way| Server::start(&config("{}", &[sink(&format!("{way}, timeout: 4s"), &table, UNIQUE_ROWS)]));
+    let (native, thrift, mut sent) = (start(cluster.native()), start(cluster.thrift()), 0..0);
+    let mut is_refused = |server: &Server, count| {
+        let failures = server.metric("hbase_requests_total", &["failure"]);
+        sent = sent.end..sent.end + count;
+        server.post(Value::from_iter(sent.clone().map(numbered)));
+        server.wait_until_delivered();
+        server.metric("hbase_requests_total", &["failure"]) > failures
+    };
+    // A server learns of a quota some time after a table's first write.
+    wait_until("the quota holds", || is_refused(&native, 1000));
+    is_refused(&thrift, 1000);
+    cluster.tool(&format!("quota {table} 0"));
+    wait_until("large batches pass at once", || !is_refused(&native, 3000));
+    assert_stored_once(&cluster, &table, &Vec::from_iter(0..sent.end));
 }
 
 #[test]

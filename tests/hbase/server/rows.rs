@@ -109,7 +109,7 @@ fn all_sixteen_outcomes_of_attr2hbase_hold() {
 }
 
 #[test]
-fn an_event_that_hbase_can_never_take_costs_only_itself() {
+fn an_event_that_hbase_can_never_take_costs_only_itself_since_2_2() {
     let cluster = Cluster::shared();
     let huge = "x".repeat(11 << 20);
     // With the higher limit, it is HBase that refuses the large cell.

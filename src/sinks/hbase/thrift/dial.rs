@@ -154,7 +154,8 @@ async fn ask_server_type(connection: &mut Connection) -> Result<Reply<TThriftSer
 /// A gateway with SASL turns down a mechanism that it does not know. Any other answer comes from something else.
 async fn asks_for_sasl(address: &Address) -> Result<bool, WireError> {
     let mut socket = wire::connect(address, None).await?;
-    send(&mut socket, START, b"NONE").await?;
+    // Some web servers answer only a whole head.
+    send(&mut socket, START, b"NONE\r\n\r\n").await?;
     Ok(matches!(socket.read_u8().await?, BAD | ERROR))
 }
 

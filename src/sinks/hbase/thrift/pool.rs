@@ -1,6 +1,6 @@
 //! The gateways of a sink, and their connections. Calls take turns among the gateways that work.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
@@ -27,6 +27,8 @@ pub struct Pool {
     pub dialer: Dialer,
     turn: AtomicUsize,
     reaching: SingleFlight,
+    /// True too until a gateway has answered.
+    has_scarce_threads: AtomicBool,
 }
 
 pub struct Gateway {
@@ -67,7 +69,13 @@ impl Pool {
         let gateways = addresses.iter().map(|address| Gateway { address: address.clone(), state: Arc::default() });
         // Pods that start together should not all begin with the same gateway.
         let turn = AtomicUsize::new(fastrand::usize(..addresses.len()));
-        Self { gateways: gateways.collect(), dialer, turn, reaching: SingleFlight::default() }
+        Self {
+            gateways: gateways.collect(),
+            dialer,
+            turn,
+            reaching: SingleFlight::default(),
+            has_scarce_threads: true.into(),
+        }
     }
 
     pub fn gateway_count(&self) -> usize {
@@ -124,6 +132,7 @@ impl Pool {
                 (self.dialer.dial(&gateway.address, falls_back).await.inspect_err(|_| gateway.fail())?, Instant::now())
             }
         };
+        self.has_scarce_threads.store(connection.holds_scarce_thread, Ordering::Relaxed);
         gateway.state().in_use += 1;
         Ok(Lease { connection, was_idle, opened_at, in_use_guard: InUse(gateway) })
     }
@@ -140,6 +149,10 @@ impl Pool {
             return Ok(());
         }
         self.reaching.pass(async { if is_connected() { Ok(()) } else { self.lease().await.map(Lease::release) } }).await
+    }
+
+    pub fn has_scarce_threads(&self) -> bool {
+        self.has_scarce_threads.load(Ordering::Relaxed)
     }
 
     pub fn has_recovered_gateway(&self) -> bool {

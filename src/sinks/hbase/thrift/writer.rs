@@ -75,7 +75,7 @@ impl Writer {
                 Err(refusal) => refusal,
             };
             let failed_rows = refusal.failed_rows();
-            let is_internal = refusal == Refusal::Internal;
+            let is_internal = refusal.may_be_a_rows_fault();
             match self.explain(mutations.table, refusal).await {
                 Error::MissingFamilies(families) => {
                     let (missing, sent) = (families.into_iter().collect(), part.rows.len());
@@ -208,6 +208,11 @@ impl Writer {
         if was_disabled { self.check_table(table).await } else { Ok(()) }
     }
 
+    /// A few writes to a table that is being disabled would hold all the threads of an old gateway.
+    async fn check_before_writing(&self, table: &str) -> Result<(), Error> {
+        if self.pool.has_scarce_threads() { self.check_table(table).await } else { self.check_if_disabled(table).await }
+    }
+
     fn disabled_tables(&self) -> MutexGuard<'_, HashSet<String>> {
         self.disabled_tables.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -219,6 +224,14 @@ impl Refusal {
             Self::Exception(text) => exception::classify(&stack_trace::exceptions(text)),
             Self::UnknownMethod => thrift2(),
             Self::Internal => Error::Transient("the Thrift gateway had an internal error; see its log".into()),
+        }
+    }
+
+    /// Whatever the gateway cannot handle, it calls an internal error or an illegal argument.
+    fn may_be_a_rows_fault(&self) -> bool {
+        match self {
+            Self::Exception(text) => text.starts_with("java.lang.IllegalArgumentException"),
+            other => *other == Self::Internal,
         }
     }
 
@@ -238,7 +251,7 @@ impl Client for Writer {
         let mut parts = mutations.split(self.max_frame.unwrap_or(usize::MAX)).into_iter();
         while let Some(mut part) = parts.next() {
             let attempt = async {
-                self.check_if_disabled(table).await?;
+                self.check_before_writing(table).await?;
                 self.put_part(&mutations, &mut part, &mut failures).await
             };
             let result = timeout_at(deadline, attempt).await.unwrap_or_else(|_| {
@@ -260,7 +273,7 @@ impl Client for Writer {
         let call: &Call<i64> =
             &|client| client.atomic_increment(table.into(), counter.row.clone(), counter.column(), amount);
         let attempt = async {
-            self.check_if_disabled(table).await?;
+            self.check_before_writing(table).await?;
             match self.call(table, call).await? {
                 Ok(_) => Ok(()),
                 Err(refusal) => Err(self.explain(table, refusal).await),
