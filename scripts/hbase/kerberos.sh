@@ -77,6 +77,8 @@ start_kdc() {
   export KRB5_CONFIG=$dir/krb5.conf KRB5_KDC_PROFILE=$dir/kdc.conf KRB5CCNAME=FILE:$dir/tickets \
     HBASE_PRINCIPAL=writer@$realm HBASE_KEYTAB=$dir/writer.keytab \
     HBASE_SERVER_PRINCIPAL=hbase/$1@$realm HBASE_THRIFT_PRINCIPAL=thrift/$1@$realm
+  # A gateway before 2.6 takes tickets only under this machine's name.
+  [[ $HBASE_VERSION != [12].2 ]] || HBASE_THRIFT_PRINCIPAL=thrift/$(python3 -c 'import socket; print(socket.getfqdn(socket.gethostname()))')@$realm
   mkdir "$dir"
   write_kerberos_programs
   write_kerberos_configuration "$port"
@@ -84,6 +86,7 @@ start_kdc() {
     kdb5_util create -s -P throwaway
     add_principal "$HBASE_SERVER_PRINCIPAL" hbase 1d
     add_principal "$HBASE_THRIFT_PRINCIPAL" thrift 1d
+    [[ $HBASE_THRIFT_PRINCIPAL == "thrift/$1@$realm" ]] || add_principal "thrift/$1@$realm" thrift 1d
     add_principal "HTTP/$1@$realm" thrift 1d
     add_principal "zookeeper/$1@$realm" zookeeper 1d
     add_principal "$HBASE_PRINCIPAL" writer "$2"
@@ -102,10 +105,15 @@ demand_tickets() {
   echo "Server { com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true
     keyTab=\"$dir/zookeeper.keytab\" principal=\"zookeeper/${HBASE_SERVER_PRINCIPAL#*/}\"; };" >"$dir/jaas.conf"
   # Hadoop decides from its own file whether logins happen at all. Its rule finds no user for principals "unmapped...".
+  # Older gateways act in the name of their clients.
   cat >"$HBASE_STATE/conf/core-site.xml" <<'END'
 <configuration>
 <property><name>hadoop.security.authentication</name><value>kerberos</value></property>
 <property><name>hadoop.security.auth_to_local</name><value>RULE:[1:$1](unmapped.*)s/.*/not@simple/ DEFAULT</value></property>
+<property><name>hadoop.proxyuser.thrift.hosts</name><value>*</value></property>
+<property><name>hadoop.proxyuser.thrift.users</name><value>*</value></property>
+<property><name>hadoop.proxyuser.HTTP.hosts</name><value>*</value></property>
+<property><name>hadoop.proxyuser.HTTP.users</name><value>*</value></property>
 </configuration>
 END
   # The client entries are for hbase-tool, which acts as the server's principal and so as a superuser.

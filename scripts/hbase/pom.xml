@@ -24,5 +24,26 @@
         <exclusion><groupId>org.glassfish</groupId><artifactId>javax.el</artifactId></exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.apache.thrift</groupId>
+      <artifactId>libthrift</artifactId>
+      <version>${thrift.version}</version>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <!-- This gateway's HTTP mode does not start on the server's later Jetty. -->
+      <activation><property><name>gateway.version</name><value>3.0.0-alpha-3</value></property></activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.hbase.thirdparty</groupId>
+          <artifactId>hbase-shaded-jetty</artifactId>
+          <version>4.1.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -31,7 +31,8 @@ fn by_name(address_variable: &str) -> String {
 }
 
 fn via_gateway(address: &str, kerberos: &str) -> String {
-    format!("thrift: '{address}', kerberos: {{serverPrincipal: thrift/_HOST, {kerberos}}}")
+    let principal = variable("HBASE_THRIFT_PRINCIPAL").replace("/localhost@", "/_HOST@");
+    format!("thrift: '{address}', kerberos: {{serverPrincipal: {principal}, {kerberos}}}")
 }
 
 fn run(program: &str, arguments: &str) {
@@ -170,7 +171,7 @@ async fn writes_go_on_after_tickets_expire_and_the_keytab_is_replaced() {
 }
 
 #[tokio::test]
-async fn a_server_that_is_known_by_an_alias_goes_by_its_own_name() {
+async fn a_server_that_is_known_by_an_alias_goes_by_its_own_name_since_2_6() {
     let cluster = Cluster::shared();
     let (table, alias) = (create_for(&cluster, "alias", "writer"), variable("HBASE_THRIFT"));
     store(&*client(&via_gateway(&alias, &writer())), &table, &rows(&["a"]), 1).await;
@@ -205,7 +206,6 @@ async fn a_gateway_in_http_mode_takes_spnego() {
     cluster.tool(&format!("grant {table} HTTP"));
     let way = format!("thrift: 'http://{}'", gateway.address());
     let client = client(&format!("{way}, kerberos: {{{}}}", writer()));
-    // Without impersonation the gateway writes as itself.
     for number in 0..3 {
         store(&*client, &table, &bulk(number, 100), 1).await;
     }
@@ -310,18 +310,32 @@ async fn a_corrected_keytab_is_picked_up() {
     assert_eq!(cluster.count(&table), (1, 1));
 }
 
+/// HBase 3.0.0-alpha-4 never sends its answer to a preamble.
+#[tokio::test]
+async fn a_client_without_kerberos_is_told_to_use_it_until_2_6() {
+    assert_says(&advice(&Cluster::shared().native(), "any").await, "HBase asks for Kerberos");
+}
+
+/// Only Hadoop 3 refuses a principal that its rules make no user of.
+#[tokio::test]
+async fn a_refusal_after_the_handshake_names_its_cause_since_2_6() {
+    let (cluster, (_, keytab)) = (Cluster::shared(), add_named_user("unmapped", "1h"));
+    for protection in ["authentication", "privacy"] {
+        let way =
+            format!("{}, kerberos: {{keytab: '{}', protection: {protection}}}", cluster.native(), keytab.display());
+        assert_says(&advice(&way, "any").await, "refused its principal: Illegal principal name unmapped");
+    }
+}
+
 #[tokio::test]
 async fn every_refusal_names_its_likely_cause() {
     let cluster = Cluster::shared();
     let table = cluster.create("refused", "f");
     let (gateway, writer) = (by_name("HBASE_THRIFT"), writer());
     let native = |kerberos: &str| format!("{}, kerberos: {{{kerberos}}}", cluster.native());
-    let (_, unmapped) = add_named_user("unmapped", "1h");
     let (removed, its_keytab) = add_user("1h");
     run("kadmin.local", &format!("-p admin delprinc -force {removed}"));
     for (way, cause) in [
-        (cluster.native(), "HBase asks for Kerberos"),
-        (native(&format!("keytab: '{}'", unmapped.display())), "refused its principal"),
         (format!("thrift: '{gateway}', timeout: 4s"), "asks for Kerberos (SASL)"),
         (native("keytab: absent.keytab"), "cannot read the keytab"),
         (native("keytab: conf/hbase-site.xml"), "check that the keytab has"),

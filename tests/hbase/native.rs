@@ -144,8 +144,9 @@ async fn a_server_that_freezes_and_dies_holds_up_no_other_and_loses_nothing() {
     assert_eq!(cluster.scan(&table), versions(&[(rows(&["a1", "a2", "a3", "z1", "z2", "z3"]), 1)]));
 }
 
+/// HBase 3.0.0-alpha-4 never sends its answer to a preamble.
 #[tokio::test]
-async fn falling_back_from_kerberos_to_a_plain_cluster_needs_consent() {
+async fn falling_back_from_kerberos_to_a_plain_cluster_needs_consent_until_2_6() {
     let cluster = Cluster::shared();
     let table = cluster.create("fallback", "f");
     let kerberos = format!("keytab: '{}', serverPrincipal: hbase/localhost", variable("HBASE_KEYTAB"));

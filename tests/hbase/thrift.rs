@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use millrace::sinks::hbase::{Error, FailedRows};
 
-use crate::cluster::{Cluster, free_port, variable};
+use crate::cluster::{Cluster, free_port, variable, version};
 use crate::proxy::{Proxy, Replies};
 use crate::writing::*;
 
@@ -135,12 +135,13 @@ async fn rows_beside_a_missing_family_are_sent_only_once() {
     let batch = rows_of((0..100).map(|n| (n.to_string(), if n % 10 == 0 { "absent" } else { "f" }, "x".repeat(1000))));
     let failures = client(&format!("thrift: '{}'", proxy.address)).put(&table, batch, 1).await;
     assert_eq!(failures[0].rows, (0..100).step_by(10).collect::<Vec<_>>());
-    assert!(proxy.bytes_sent() < 110_000);
+    // The gateway of HBase 3 does not say how many rows failed, so the others go again.
+    assert!(proxy.bytes_sent() < if version() == "3.0" { 210_000 } else { 110_000 });
     assert_eq!(cluster.count(&table), (90, 90));
 }
 
 #[tokio::test]
-async fn an_internal_error_blames_rows_only_while_other_rows_are_stored() {
+async fn an_internal_error_blames_rows_only_while_other_rows_are_stored_since_2_2() {
     let cluster = Cluster::shared();
     let (table, client) = (cluster.create("internal", "f"), client(&cluster.thrift()));
     let is_rejected = async || {

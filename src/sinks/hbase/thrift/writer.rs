@@ -210,7 +210,12 @@ impl Writer {
 
     /// A few writes to a table that is being disabled would hold all the threads of an old gateway.
     async fn check_before_writing(&self, table: &str) -> Result<(), Error> {
-        if self.pool.has_scarce_threads() { self.check_table(table).await } else { self.check_if_disabled(table).await }
+        // Asked about a name that is not ASCII, HBase 1 hangs up. To a write it answers that the name is illegal.
+        if self.pool.has_scarce_threads() && table.is_ascii() {
+            self.check_table(table).await
+        } else {
+            self.check_if_disabled(table).await
+        }
     }
 
     fn disabled_tables(&self) -> MutexGuard<'_, HashSet<String>> {
