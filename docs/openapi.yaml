@@ -482,7 +482,7 @@ components:
           type: array
           items:
             type: object
-            required: [name, type, hbase, table, events, pending, oldestPendingSeconds, lastTrouble]
+            required: [name, type, hbase, table, events, pending, waiting, oldestPendingSeconds, lastTrouble]
             properties:
               name: {type: string}
               type: {type: string}
@@ -490,6 +490,7 @@ components:
               table: {type: [string, "null"]}
               events: {$ref: "#/components/schemas/SinkCounts"}
               pending: {type: integer}
+              waiting: {type: integer, description: Pending events that wait for their table or region}
               oldestPendingSeconds: {type: number}
               lastTrouble:
                 type: [object, "null"]

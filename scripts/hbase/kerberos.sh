@@ -77,8 +77,6 @@ start_kdc() {
   export KRB5_CONFIG=$dir/krb5.conf KRB5_KDC_PROFILE=$dir/kdc.conf KRB5CCNAME=FILE:$dir/tickets \
     HBASE_PRINCIPAL=writer@$realm HBASE_KEYTAB=$dir/writer.keytab \
     HBASE_SERVER_PRINCIPAL=hbase/$1@$realm HBASE_THRIFT_PRINCIPAL=thrift/$1@$realm
-  # A gateway before 2.6 takes tickets only under this machine's name.
-  [[ $HBASE_VERSION != [12].2 ]] || HBASE_THRIFT_PRINCIPAL=thrift/$(python3 -c 'import socket; print(socket.getfqdn(socket.gethostname()))')@$realm
   mkdir "$dir"
   write_kerberos_programs
   write_kerberos_configuration "$port"
@@ -86,7 +84,6 @@ start_kdc() {
     kdb5_util create -s -P throwaway
     add_principal "$HBASE_SERVER_PRINCIPAL" hbase 1d
     add_principal "$HBASE_THRIFT_PRINCIPAL" thrift 1d
-    [[ $HBASE_THRIFT_PRINCIPAL == "thrift/$1@$realm" ]] || add_principal "thrift/$1@$realm" thrift 1d
     add_principal "HTTP/$1@$realm" thrift 1d
     add_principal "zookeeper/$1@$realm" zookeeper 1d
     add_principal "$HBASE_PRINCIPAL" writer "$2"
@@ -96,14 +93,24 @@ start_kdc() {
   wait_for_log "$HBASE_KDC_PID" kdc.log 'commencing operation'
 }
 
+# login_section NAME KEYTAB_NAME PRINCIPAL
+login_section() {
+  echo "$1 { com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true
+    keyTab=\"$HBASE_STATE/kerberos/$2.keytab\" principal=\"$3\"; };" >>"$HBASE_STATE/kerberos/jaas.conf"
+}
+
 demand_tickets() {
   local dir=$HBASE_STATE/kerberos
   java_flags+=(-Djava.security.krb5.conf="$KRB5_CONFIG" -Djava.security.auth.login.config="$dir/jaas.conf"
     -Dzookeeper.authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider -Dzookeeper.sasl.client=false
     -Dzookeeper.kerberos.remove{Host,Realm}FromPrincipal=true)
   # ZooKeeper takes tickets too, and HBase itself goes on without.
-  echo "Server { com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true storeKey=true
-    keyTab=\"$dir/zookeeper.keytab\" principal=\"zookeeper/${HBASE_SERVER_PRINCIPAL#*/}\"; };" >"$dir/jaas.conf"
+  login_section Server zookeeper "zookeeper/${HBASE_SERVER_PRINCIPAL#*/}"
+  if [[ $HBASE_VERSION == 2.2 ]]; then
+    # This gateway serves outside its own login.
+    java_flags+=(-Djavax.security.auth.useSubjectCredsOnly=false)
+    login_section com.sun.security.jgss.accept thrift "$HBASE_THRIFT_PRINCIPAL"
+  fi
   # Hadoop decides from its own file whether logins happen at all. Its rule finds no user for principals "unmapped...".
   # Older gateways act in the name of their clients.
   cat >"$HBASE_STATE/conf/core-site.xml" <<'END'

@@ -49,7 +49,7 @@ fn only_this_machines_own_pages_and_tools_are_answered() {
 fn rows_are_paged_by_their_spelled_keys() {
     let server = Server::start(LOGS);
     deliver(&server, "a [2024]\né [2024]");
-    assert_eq!(get(&server, "/api/tables").json(), json!({"tables": ["events"]}));
+    assert_eq!(get(&server, "/api/tables").json(), json!({"tables": ["events"], "sinks": []}));
     assert_eq!(get(&server, "/api/tables/events/rows?limit=1").json()["next"], r"\xC3\xA9");
     let page = get(&server, "/api/tables/events/rows?from=%5CxC3%5CxA9").json();
     assert_eq!((&page["rows"][0]["row"], &page["next"]), (&json!(r"\xC3\xA9"), &Value::Null));

@@ -31,8 +31,7 @@ fn by_name(address_variable: &str) -> String {
 }
 
 fn via_gateway(address: &str, kerberos: &str) -> String {
-    let principal = variable("HBASE_THRIFT_PRINCIPAL").replace("/localhost@", "/_HOST@");
-    format!("thrift: '{address}', kerberos: {{serverPrincipal: {principal}, {kerberos}}}")
+    format!("thrift: '{address}', kerberos: {{serverPrincipal: thrift/_HOST, {kerberos}}}")
 }
 
 fn run(program: &str, arguments: &str) {
@@ -171,7 +170,7 @@ async fn writes_go_on_after_tickets_expire_and_the_keytab_is_replaced() {
 }
 
 #[tokio::test]
-async fn a_server_that_is_known_by_an_alias_goes_by_its_own_name_since_2_6() {
+async fn a_server_that_is_known_by_an_alias_goes_by_its_own_name() {
     let cluster = Cluster::shared();
     let (table, alias) = (create_for(&cluster, "alias", "writer"), variable("HBASE_THRIFT"));
     store(&*client(&via_gateway(&alias, &writer())), &table, &rows(&["a"]), 1).await;

@@ -31,7 +31,7 @@ fn one_event(identity: Identity, key: Option<u128>, shares: Vec<ChannelShare>) -
 }
 
 fn share(channel: &Channel, is_optional: bool) -> ChannelShare {
-    ChannelShare { channel: channel.id, count: 1, letter_bytes: 0, is_optional }
+    ChannelShare { channel: channel.id, count: 1, is_optional, ..ChannelShare::default() }
 }
 
 fn letter(channel: &Channel, body: &str) -> LetterBatch {

@@ -70,6 +70,9 @@ impl Deferrer {
     }
 }
 
+/// The channels that events go to, and each part's place among them.
+type Targets = (Vec<Arc<ChannelState>>, HashMap<Part, usize>);
+
 struct Copier {
     spool: Arc<Spool>,
     handle: Arc<SinkHandle>,
@@ -77,8 +80,7 @@ struct Copier {
     /// How many of `events` are done.
     copied: usize,
     reader: Option<Reader>,
-    /// The channels that the events go to, and each part's place among them.
-    targets: Option<(Vec<Arc<ChannelState>>, HashMap<Part, usize>)>,
+    targets: Option<Targets>,
 }
 
 impl Copier {
@@ -92,7 +94,7 @@ impl Copier {
         Ok(())
     }
 
-    fn choose_channels(&self) -> io::Result<(Vec<Arc<ChannelState>>, HashMap<Part, usize>)> {
+    fn choose_channels(&self) -> io::Result<Targets> {
         let (mut chosen, mut places) = (Vec::<Arc<ChannelState>>::new(), HashMap::default());
         for WaitingEvent { part, .. } in &self.events {
             if places.contains_key(part) {

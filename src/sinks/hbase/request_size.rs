@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::attempt::Failures;
-use super::{Client, Error, FailedRows, Rows};
+use super::{Client, Error, FailedRows, Row, Rows};
 
 /// A quota by the second has room for any request that fits it after this long.
 const REFILL: Duration = Duration::from_millis(1100);
@@ -45,7 +45,9 @@ impl RequestSizes {
                     refused.error = error;
                     continue;
                 }
-                refused.error = Error::Overloaded("HBase takes fewer rows at a time than it was sent".into());
+                if refused.error == Error::RequestTooLarge {
+                    refused.error = Error::Overloaded("HBase takes fewer rows at a time than it was sent".into());
+                }
                 self.0.lock().unwrap().entry(table.into()).or_insert_with(|| Arc::new(limit.into()));
             }
             return failures;
@@ -80,7 +82,9 @@ impl RequestSizes {
             }
             left.splice(..0, again);
         }
-        if limit.refused_at.elapsed() > FORGET_AFTER || limit.bytes > super::MAX_ROW_BYTES {
+        let fits_whole =
+            limit.ceiling == usize::MAX && rows.iter().map(Row::stored_bytes).sum::<usize>() <= limit.bytes;
+        if limit.refused_at.elapsed() > if fits_whole { PATIENCE } else { FORGET_AFTER } {
             self.0.lock().unwrap().remove(table);
         }
         [failures.finish(), slowed(left).finish()].concat()
@@ -89,7 +93,10 @@ impl RequestSizes {
 
 fn slowed(rows: Vec<usize>) -> Failures {
     let mut failures = Failures::default();
-    failures.add(rows, Error::Overloaded("HBase takes the table's writes only slowly; it may have a quota".into()));
+    failures.add(
+        rows,
+        Error::Overloaded("HBase takes the table's writes slowly or not at all; it may have a quota".into()),
+    );
     failures
 }
 

@@ -78,11 +78,11 @@ fn a_batch_that_is_applied_and_never_answered_is_stored_once() {
     in_every_setting(UNIQUE_ROWS, |setting| {
         setting.deliver(&numbered(0));
         let failures = setting.failures();
-        setting.proxy.set_replies(Replies::Vanish);
+        let stall = setting.cluster.hold_answers(&setting.table, "");
         assert_eq!(setting.send(&numbered(1)), if setting.ack == "disk" { 200 } else { 504 });
         wait_until("the write is applied", || setting.versions().len() == 2);
         wait_until("it times out", || setting.failures() > failures);
-        setting.proxy.set_replies(Replies::Pass);
+        drop(stall);
         setting.deliver(&numbered(1));
         assert_stored_once(setting.cluster, &setting.table, &[0, 1]);
     });

@@ -148,7 +148,8 @@ impl Calls {
         if let Some(refusal) = wire::tls_refusal(&self.address, &error) {
             return refusal.into();
         }
-        RpcError::Relocated(Error::Transient(format!("lost the connection to {}: {error}", self.address)))
+        // HBase 2.2 hangs up without a word on a request that is too large.
+        RpcError::Relocated(Error::Overloaded(format!("lost the connection to {}: {error}", self.address)))
     }
 
     fn take(&self, id: u32) -> Option<oneshot::Sender<Result<Response, RpcError>>> {

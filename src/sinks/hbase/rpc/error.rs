@@ -48,6 +48,10 @@ impl From<Error> for RpcError {
 
 impl From<RpcError> for Error {
     fn from(error: RpcError) -> Self {
-        error.into_error(1)
+        match error.into_error(1) {
+            // No question is made any smaller.
+            Error::Overloaded(message) => Error::Transient(message),
+            error => error,
+        }
     }
 }

@@ -42,7 +42,14 @@ fn mistakes_are_named() {
     for (yaml, cause) in [
         ("timeout: 1s", "say how to reach HBase"),
         ("{thrift: a, zookeeper: b}", "only one of thrift and zookeeper"),
-        ("thrift: http://a:9090", "not an address"),
+        ("zookeeper: http://a:9090", "not an address"),
+        ("thrift: thrift://a:9090", "not a URL"),
+        ("thrift: 'http://a,https://b'", "only in their hosts"),
+        ("thrift: 'https://me:secret@a'", "set `user` and `passwordFile`"),
+        ("{thrift: a, tls: {}}", "only in HTTP mode"),
+        ("{thrift: 'http://a', tls: {}}", "write `https`"),
+        ("{thrift: 'https://a', user: me}", "needs `passwordFile`"),
+        ("{zookeeper: a, tls: {certFile: c}}", "both `certFile` and `keyFile`"),
         ("thrift: a:99999", "not an address"),
         ("thrift: []", "no address"),
         ("{zookeeper: a, framed: true}", "framed: has no effect with `zookeeper`"),
@@ -75,6 +82,8 @@ fn a_site_file_gives_the_quorum_and_kerberos_and_the_sink_overrides_it() {
     assert_eq!(settings.to_string(), "zookeeper://a:2222,b:7,c:2222/hbase-secure");
     assert_eq!(settings.limits().max_cell_bytes, 1000);
     let expected = Kerberos {
+        zookeeper_principal: "zookeeper/_HOST".into(),
+        reverse_dns: true,
         principal: None,
         keytab: Some("/own.keytab".into()),
         server_principal: "rs/_HOST@R".into(),
