@@ -549,12 +549,12 @@ components:
             properties:
               {sink: {type: string}, table: {type: string}, row: {type: string}, column: {type: string}, value: {type: string}}
         counters:
-          description: Cells that the event adds 1 to
+          description: Cells that the event adds to
           type: array
           items:
             type: object
-            required: [sink, table, row, column]
-            properties: {sink: {type: string}, table: {type: string}, row: {type: string}, column: {type: string}}
+            required: [sink, table, row, column, by]
+            properties: {sink: {type: string}, table: {type: string}, row: {type: string}, column: {type: string}, by: {type: integer}}
     Sample:
       type: object
       required: [at, source, stage, outcome, event, isCut]

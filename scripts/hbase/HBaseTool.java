@@ -39,6 +39,7 @@ public final class HBaseTool {
       "       hbase-tool scan TABLE          one JSON line per cell version; other bytes than printable ASCII as \\xNN",
       "       hbase-tool count TABLE         rows, then cell versions",
       "       hbase-tool counter TABLE ROW FAMILY QUALIFIER",
+      "       hbase-tool typed TABLE ROW     each cell, read as the type that its qualifier names",
       "       hbase-tool move TABLE          every region to the next server",
       "       hbase-tool place TABLE KEY PORT   one region to the server on that port",
       "       hbase-tool split TABLE KEY",
@@ -103,6 +104,7 @@ public final class HBaseTool {
       case "scan": scan(table); break;
       case "count": count(table); break;
       case "counter": counter(table, key, family, Bytes.toBytesBinary(args[4])); break;
+      case "typed": typed(table, key); break;
       case "regions": regions(table).forEach(out::println); break;
       case "move": moveEveryRegion(table); break;
       case "place": place(table, key, Integer.parseInt(args[3])); break;
@@ -180,6 +182,13 @@ public final class HBaseTool {
   private void counter(TableName table, byte[] row, byte[] family, byte[] qualifier) throws Exception {
     byte[] value = connection.getTable(table).get(new Get(row).addColumn(family, qualifier)).value();
     out.println(value == null ? 0 : Bytes.toLong(value));
+  }
+
+  private void typed(TableName table, byte[] row) throws Exception {
+    for (Cell cell : connection.getTable(table).get(new Get(row)).rawCells()) {
+      String type = Bytes.toString(CellUtil.cloneQualifier(cell));
+      out.println(type + " " + Bytes.class.getMethod("to" + type, byte[].class).invoke(null, CellUtil.cloneValue(cell)));
+    }
   }
 
   private void quota(TableName table, long bytes) throws Exception {

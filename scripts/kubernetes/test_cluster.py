@@ -232,13 +232,14 @@ class Cluster(ClusterTest):
         self.addCleanup(relay.kill)
 
         kerberos = {"serverPrincipal": os.environ["HBASE_SERVER_PRINCIPAL"]}
+        as_distributed = "includedir /etc/krb5.conf.d/\n" + krb5_conf.replace(kdc, NODE_IP)
         values = {
             "config": config("secure", {"zookeeper": os.environ["HBASE_ZOOKEEPER"], "kerberos": kerberos}),
             "persistence": {"enabled": False},
             "autoscaling": {"enabled": True, "minReplicas": 1},
             "tls": {"secretName": "certificate"},
             "auth": {"secretName": "tokens"},
-            "kerberos": {"secretName": "keytab", "krb5Conf": krb5_conf.replace(kdc, NODE_IP)},
+            "kerberos": {"secretName": "keytab", "krb5Conf": as_distributed},
         }
         space.release(values)
         space.helm("test", "millrace", TIMEOUT)

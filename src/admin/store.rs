@@ -87,7 +87,7 @@ fn scanners(instance: &Instance) -> Vec<(String, Scanner)> {
 pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(query): Query<Range>) -> Answer {
     let limit = query.limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS);
     let range = RowRange::new(from_printable(&query.from), from_printable(&query.prefix));
-    if let Some(sink) = query.sink {
+    if let Some(sink) = query.sink.filter(|name| !name.is_empty()) {
         // The admin port is no way into whatever else the sink's user may read.
         let mut scanners = scanners(&admin.instance).into_iter();
         let scanner = scanners.find(|(name, scanner)| *name == sink && scanner.tables().contains(&table));

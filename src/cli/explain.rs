@@ -81,7 +81,9 @@ fn print_explanation(out: &mut impl Write, number: u64, explanation: &Explanatio
     explanation.steps.iter().try_for_each(|step| print_step(out, step))?;
     let cells = explanation.cells.iter().map(|cell| (&cell.address, format!("= {}", cell.value)));
     let mut previous = None;
-    for (address, value) in cells.chain(explanation.counters.iter().map(|address| (address, "+= 1".into()))) {
+    for (address, value) in
+        cells.chain(explanation.counters.iter().map(|counter| (&counter.address, format!("+= {}", counter.by))))
+    {
         let Address { sink, table, row, column } = address;
         if previous.replace((sink, table, row)) != Some((sink, table, row)) {
             writeln!(out, "  {} {row} {}", paint(BOLD, "row"), paint(DIM, format!("(sink {sink}, table {table})")))?;

@@ -6,6 +6,7 @@ pub mod interceptor;
 mod processed;
 mod processor;
 mod selector;
+pub mod template;
 
 use std::time::{Duration, Instant};
 

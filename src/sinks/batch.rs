@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use super::Error;
-use crate::event::{Arena, Event, Identity};
+use crate::event::Event;
+pub use crate::pipeline::template::Input;
 use crate::telemetry::metrics::SinkMetrics;
 
 /// Delivery may drop a batch at any time and fill another from the spool, so the same events must give the same writes.
@@ -54,15 +55,6 @@ pub trait Batch: Send {
     }
 }
 
-pub struct Input<'a> {
-    pub event: &'a Event<'a>,
-    pub identity: Identity,
-    /// The machine that accepted the event.
-    pub host: &'a str,
-    /// For text that is needed until the next event.
-    pub arena: &'a Arena,
-}
-
 /// An event's place among those of its sink.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Slot {
@@ -98,8 +90,13 @@ pub struct Cell {
     pub table: String,
     pub row: String,
     pub column: String,
-    /// `None` for a counter, which goes up by one.
-    pub value: Option<String>,
+    pub value: Change,
+}
+
+pub enum Change {
+    Put(String),
+    /// To a counter.
+    Add(i64),
 }
 
 /// Where a batch says how its attempts went.

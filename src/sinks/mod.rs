@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use crate::options::Catalog;
-pub use batch::{Batch, Cell, DeadEvent, Input, NotAdded, Part, Report, Slot, WaitingEvent};
+pub use batch::{Batch, Cell, Change, DeadEvent, Input, NotAdded, Part, Report, Slot, WaitingEvent};
 
 pub const DEFAULT_TYPE: &str = "hbase";
 

@@ -57,7 +57,10 @@ fn one_of_several_sources_is_chosen_by_name() {
     explain(TWO_SOURCES, "[]", "").gives(1, &["--source", "a, b"]);
     let line = &explain(TWO_SOURCES, b"\xFF", " --json --source b --query k=v").gives(0, &[]).lines()[0];
     assert_eq!(line["event"], json!({"headers": {"k": "v"}, "body_base64": "/w=="}));
-    assert_eq!(line["counters"], json!([{"sink": "events", "table": "t", "row": "incRow", "column": "f:iCol"}]));
+    assert_eq!(
+        line["counters"],
+        json!([{"sink": "events", "table": "t", "row": "incRow", "column": "f:iCol", "by": 1}])
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use millrace::event::printable;
-use millrace::sinks::hbase::{Counter, Error, FailedRows, Rows};
+use millrace::sinks::hbase::{Error, FailedRows, Rows};
 
 use crate::cluster::{Cluster, Version, is_in_the_wal};
 use crate::writing::*;
@@ -175,10 +175,7 @@ async fn rows_that_hbase_multiplies_by_their_keys_are_stored(cluster: &Cluster, 
 async fn counters_add_up(cluster: &Cluster, way: &str) {
     let (table, client) = (cluster.create("counters", "f"), client(way));
     store(&*client, &table, &rows(&["text"]), 1).await;
-    let add = async |table: &str, row: &str, family: &str, amount| {
-        let counter = Counter { row: row.into(), family: family.into(), qualifier: "q".into() };
-        client.increment(table, &counter, amount, fastrand::u128(..)).await
-    };
+    let add = async |table: &str, row: &str, family: &str, amount| add(&*client, table, row, family, amount).await;
     assert_eq!((add(&table, "n", "f", 70).await, add(&table, "n", "f", -5).await), (Ok(()), Ok(())));
     assert_eq!(cluster.scan(&table)[0].value, r"\x00\x00\x00\x00\x00\x00\x00A");
     assert!(matches!(add(&table, "text", "f", 1).await, Err(Error::Rejected(_))));

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use millrace::sinks::hbase::{Counter, Error, Rows};
+use millrace::sinks::hbase::{Error, Rows};
 use serde_json::json;
 
 use crate::cluster::{Cluster, state, variable, version, wait_until};
@@ -87,15 +87,7 @@ async fn exercise(cluster: &Cluster, way: &str) {
     assert_eq!(settled(async || client.check(&table, &["f".into()]).await).await, Ok(()), "{way}");
     assert_eq!(settled(async || client.check(&table, &["absent".into()]).await).await, Err(lacking), "{way}");
     assert_eq!(settled(async || client.check("absent", &[]).await).await, Err(Error::MissingTable), "{way}");
-    let counter = Counter { row: "n".into(), family: "f".into(), qualifier: "q".into() };
-    assert_eq!(
-        settled(async || client
-            .increment(&table, &counter, 1, 1 << 64 | u128::from(crc32fast::hash(table.as_bytes())))
-            .await)
-        .await,
-        Ok(()),
-        "{way}"
-    );
+    assert_eq!(add(&*client, &table, "n", "f", 1).await, Ok(()), "{way}");
     let count = cluster.scan(&table).into_iter().find(|version| version.row == "n").unwrap();
     assert!(count.value.starts_with(&r"\x00".repeat(7)) && count.timestamp < i64::MAX, "{way}: {count:?}");
 }

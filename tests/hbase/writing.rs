@@ -87,6 +87,14 @@ pub async fn put(client: &dyn Client, table: &str, rows: &Arc<Rows>, timestamp: 
     }
 }
 
+pub async fn add(client: &dyn Client, table: &str, row: &str, family: &str, amount: i64) -> Result<(), Error> {
+    let (mut rows, nonce) = (Rows::default(), fastrand::u128(..));
+    rows.start_row(row.as_bytes());
+    rows.push_cell(family.as_bytes(), b"q", &amount.to_be_bytes());
+    let rows = Arc::new(rows);
+    settled(async || client.increment(table, rows.clone(), nonce).await.pop().map_or(Ok(()), |it| Err(it.error))).await
+}
+
 pub async fn store(client: &dyn Client, table: &str, rows: &Arc<Rows>, timestamp: i64) {
     assert_eq!(put(client, table, rows, timestamp).await, []);
 }

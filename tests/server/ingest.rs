@@ -2,7 +2,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::support::{Server, eventually, get};
+use crate::support::{Server, eventually, exchange, get};
 use crate::{EMBEDDED, config, events, values};
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -64,7 +64,9 @@ fn a_bad_request_names_its_fault_and_stores_nothing() {
     );
     assert_eq!(server.post_with(&[("content-encoding", "br")], "[]").status, 415);
     assert_eq!(server.post_with(&[("content-encoding", "gzip")], "[{}]").status, 400);
-    assert_eq!(get(&server.url()).status, 405);
+    assert!(
+        exchange(&server.ingest, "PUT / HTTP/1.1\r\nhost: x\r\nconnection: close\r\n\r\n").starts_with("HTTP/1.1 405")
+    );
     assert_eq!((server.metric("received_events_total", &[]), server.sink_events("queued")), (0.0, 0));
 }
 
@@ -106,4 +108,37 @@ fn a_request_repeated_with_its_key_adds_nothing_even_after_a_crash() {
     assert!(send(&server, "k1", "a"));
     assert!(!send(&server, "k2", "a") && !send(&server, "k1", "other events under a reused key"));
     assert_eq!(values(&server, "events"), ["a", "a", "other events under a reused key"]);
+}
+
+#[test]
+fn a_load_balancer_needs_no_token_and_a_browser_needs_a_listed_origin() {
+    let ask = |server: &Server, head: &str| {
+        exchange(&server.ingest, format!("{head}\r\nhost: x\r\nconnection: close\r\n\r\n")).to_lowercase()
+    };
+    let mut server =
+        Server::prepare(&config("{bearerTokenFile: tokens, cors: {origins: ['https://shop.example/']}}", EMBEDDED, ""));
+    server.write("tokens", "secret");
+    server.launch();
+    assert!(
+        ["GET", "HEAD"].iter().all(|method| ask(&server, &format!("{method} / HTTP/1.1")).starts_with("http/1.1 200"))
+    );
+    assert!(ask(&server, "GET /?event=1 HTTP/1.1").starts_with("http/1.1 401"));
+
+    let preflight = |server: &Server, origin: &str| {
+        let asks = "access-control-request-method: POST\r\naccess-control-request-headers: authorization";
+        ask(server, &format!("OPTIONS / HTTP/1.1\r\norigin: {origin}\r\n{asks}"))
+    };
+    let allowed = preflight(&server, "https://shop.example");
+    assert!(
+        allowed.starts_with("http/1.1 204") && allowed.contains("allow-origin: https://shop.example\r\n"),
+        "{allowed}"
+    );
+    assert!(allowed.contains("allow-headers: authorization"), "{allowed}");
+    assert!(!preflight(&server, "https://shop.example.org").contains("access-control"));
+    let refusal = ask(&server, "POST / HTTP/1.1\r\norigin: https://shop.example");
+    assert!(refusal.starts_with("http/1.1 401") && refusal.contains("allow-origin"), "{refusal}");
+    assert!(
+        preflight(&Server::start(&config("{}", EMBEDDED, "")), "https://shop.example")
+            .contains("set the source's `cors`")
+    );
 }

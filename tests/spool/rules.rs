@@ -159,6 +159,22 @@ fn a_sink_with_a_backlog_can_be_renamed_and_not_removed() {
 }
 
 #[test]
+fn a_retry_channel_belongs_to_its_sink_through_restarts_and_renames() {
+    let disk = SimulatedDisk::default();
+    let (spool, channel) = open(&disk, MAX_BYTES);
+    append(&spool, entry(&spool.add_retry_channel(&channel).unwrap(), None, &["waiting".into()])).unwrap();
+    let (spool, _) = open(&disk, MAX_BYTES);
+    assert!(spool.assign(&sinks(&["other"])).err().unwrap().to_string().contains("still has 1 events"));
+
+    let renamed =
+        spool.assign(&[ChannelRequest { sink: "other", renamed_from: Some("events"), capacity: None }]).unwrap();
+    let [retry] = &spool.retry_channels(&renamed[0])[..] else { panic!("there is one retry channel") };
+    assert_eq!(pending_bodies(&spool, retry), ["waiting"]);
+    finish_all(&spool, retry);
+    assert!(spool.assign(&sinks(&["third"])).is_ok());
+}
+
+#[test]
 fn a_key_outlives_its_segment_and_a_restart_but_not_the_hour() {
     let disk = SimulatedDisk::default();
     let (spool, channel) = open(&disk, MAX_BYTES);

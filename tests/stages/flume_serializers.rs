@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 
 use millrace::event::{Body, Charset, Event};
-use millrace::sinks::hbase::Counter;
 use millrace::sinks::hbase::serializer::{self, Refusal, SinkDefaults};
 
-use crate::load::{IDENTITY, assert_reports, load, load_serializer, row, row_as, serializer};
+use crate::load::{IDENTITY, assert_reports, increments, load, load_serializer, row, row_as, serializer};
 
 /// An upgrade may replay what the version before it wrote. If one of these changes, those rows are stored twice.
 const GENERATED: [(&str, &str); 5] = [
@@ -52,9 +51,9 @@ fn keys_that_begin_with_a_time_say_so() {
 
 #[test]
 fn simple_counts_unless_its_column_is_empty() {
-    let counter = Counter { row: "incRow".into(), family: "cf".into(), qualifier: "iCol".into() };
-    assert_eq!(serializer("type: org.apache.flume.sink.hbase.SimpleHbaseEventSerializer").counter(), Some(counter));
-    assert_eq!(serializer("{type: simple, incrementColumn: ''}").counter(), None);
+    let counted = |yaml| increments(&*serializer(yaml), &oats()).unwrap();
+    assert_eq!(counted("type: org.apache.flume.sink.hbase.SimpleHbaseEventSerializer"), ["- incRow cf:iCol+1"]);
+    assert!(counted("{type: simple, incrementColumn: ''}").is_empty());
 }
 
 #[test]
@@ -128,5 +127,8 @@ fn a_template_is_refused_where_it_would_be_taken_literally() {
         let fallback = format!("{{type: template, columns: {{q: '%{{day:-{template}}}'}}}}");
         assert_reports(load_serializer(&fallback), "cannot have escapes");
     }
-    assert_eq!(serializer("{type: simple, incrementRow: 'a%20b 100%'}").counter().unwrap().row, b"a%20b 100%");
+    assert_eq!(
+        increments(&*serializer("{type: simple, incrementRow: 'a%20b 100%'}"), &oats()).unwrap(),
+        ["- a%20b 100% cf:iCol+1"]
+    );
 }

@@ -4,8 +4,8 @@ use millrace::event::printable;
 use millrace::event::{Arena, Event, Identity, host_name};
 use millrace::interceptor::{Context, Interceptor, Registry, Stop};
 use millrace::options::{Document, Host, Reader, Report, Section};
-use millrace::sinks::hbase::Rows;
 use millrace::sinks::hbase::serializer::{self, Input, Refusal, Serializer, SinkDefaults};
+use millrace::sinks::hbase::{Increment, Rows};
 
 /// Accepted at 2025-03-04T17:06:07.089Z.
 pub const IDENTITY: Identity = Identity { run: 0x0123_4567_89AB_CDEF, number: 42, accepted_at: 1_741_107_967_089 };
@@ -62,6 +62,16 @@ pub fn row_as(identity: Identity, serializer: &dyn Serializer, event: &Event<'_>
         std::iter::once(printable(row.key)).chain(cells)
     });
     Ok(parts.collect::<Vec<_>>().join(" | "))
+}
+
+/// Each as `table row family:qualifier+amount`.
+pub fn increments(serializer: &dyn Serializer, event: &Event<'_>) -> Result<Vec<String>, Refusal> {
+    let (mut all, arena) = (Vec::new(), Arena::new());
+    let mut add = |Increment { table, row, family, qualifier, by, .. }: Increment<'_>| {
+        all.push(format!("{} {} {family}:{}{by:+}", table.unwrap_or("-"), printable(row), printable(qualifier)));
+        Ok(())
+    };
+    serializer.count(&Input { event, identity: IDENTITY, host: host_name(), arena: &arena }, &mut add).map(|()| all)
 }
 
 pub fn unmapped(reason: &str) -> Result<String, Refusal> {

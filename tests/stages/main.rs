@@ -4,8 +4,10 @@
 mod attr2hbase;
 mod flume_serializers;
 mod interceptors;
+mod json_logs;
 mod load;
 mod manual;
 mod plug_ins;
 mod spec;
 mod template;
+mod typed_rows;

@@ -15,9 +15,9 @@ pub struct Explanation {
     pub error: Option<String>,
     pub steps: Vec<Step>,
     pub cells: Vec<Cell>,
-    /// Cells that the event adds 1 to.
+    /// Cells that the event adds to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub counters: Vec<Address>,
+    pub counters: Vec<Counter>,
 }
 
 /// What one stage did.
@@ -64,6 +64,13 @@ pub struct Cell {
     #[serde(flatten)]
     pub address: Address,
     pub value: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Counter {
+    #[serde(flatten)]
+    pub address: Address,
+    pub by: i64,
 }
 
 impl Step {

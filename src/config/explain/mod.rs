@@ -130,8 +130,8 @@ fn serialize(explanation: &mut Explanation, sink: &SinkConfig, input: &Input<'_>
     for sinks::Cell { table, row, column, value } in batch.cells() {
         let address = Address { sink: sink.name.clone(), table, row, column };
         match value {
-            Some(value) => explanation.cells.push(Cell { address, value }),
-            None => explanation.counters.push(address),
+            sinks::Change::Put(value) => explanation.cells.push(Cell { address, value }),
+            sinks::Change::Add(by) => explanation.counters.push(explanation::Counter { address, by }),
         }
     }
 }

@@ -1,13 +1,18 @@
 //! Interceptors change, drop or fail one event at a time.
 
+mod header_filter;
 pub mod local_host;
+mod mask;
 mod millis;
 pub mod morphline;
+mod parse_json;
+mod parse_time;
 mod regex_extractor;
 mod regex_filter;
 mod registry;
 mod remove_header;
 mod search_replace;
+mod set;
 mod set_header;
 
 pub use regex_extractor::ExtractorSerializer;
@@ -16,7 +21,7 @@ pub use registry::Registry;
 use uuid::Uuid;
 use uuid::fmt::Hyphenated;
 
-use crate::event::{Arena, Event};
+use crate::event::{Arena, Event, Headers};
 
 /// An interceptor that would grow a body past this size fails the event.
 pub const MAX_BODY_BYTES: usize = 64 << 20;
@@ -44,6 +49,10 @@ pub enum Stop {
 }
 
 impl Stop {
+    fn too_many_headers() -> Self {
+        Self::Fail(format!("the event would have more than {} headers", Headers::LIMIT))
+    }
+
     pub fn fail(reason: impl ToString) -> Self {
         Self::Fail(reason.to_string())
     }

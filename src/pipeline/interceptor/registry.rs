@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::{
-    ExtractorSerializer, Interceptor, millis, morphline, regex_extractor, regex_filter, remove_header, search_replace,
-    set_header,
+    ExtractorSerializer, Interceptor, header_filter, mask, millis, morphline, parse_json, parse_time, regex_extractor,
+    regex_filter, remove_header, search_replace, set, set_header,
 };
 use crate::options::Catalog;
 
@@ -60,6 +60,11 @@ impl Default for Registry {
         regex_extractor::register(&mut registry);
         millis::register(&mut registry);
         morphline::register(&mut registry);
+        parse_json::register(&mut registry);
+        parse_time::register(&mut registry);
+        header_filter::register(&mut registry);
+        set::register(&mut registry);
+        mask::register(&mut registry);
         registry
     }
 }

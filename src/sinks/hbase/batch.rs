@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::counters::Counters;
 use super::sink::HBaseSink;
 use super::tables::Tables;
 use super::write::Write;
 use crate::event::{Event, Identity, printable};
-use crate::sinks::{Batch, Cell, Error, Input, NotAdded, Part, Report, Slot, WaitingEvent};
+use crate::sinks::{Batch, Cell, Change, Error, Input, NotAdded, Part, Report, Slot, WaitingEvent};
 
 /// With its copy on the wire, a larger batch would take most of the memory budget.
 const MAX_BYTES: usize = 16 << 20;
@@ -21,6 +22,7 @@ pub(super) struct RowBatch {
     expected_events: usize,
     /// Rows are tagged with their event's sequence number.
     tables: Tables,
+    counters: Counters,
     rows: usize,
     bytes: usize,
     /// Its first and last events, which stand for it however often it is filled again.
@@ -36,6 +38,7 @@ impl RowBatch {
             sink,
             expected_events,
             tables: Tables::default(),
+            counters: Counters::default(),
             rows: 0,
             bytes: 0,
             ends: None,
@@ -53,15 +56,20 @@ impl Batch for RowBatch {
 
     fn push(&mut self, input: &Input<'_>, Slot { sequence, timestamp, is_deferred }: Slot) -> Result<(), NotAdded> {
         let max_bytes = self.sink.batch_bytes.min(MAX_BYTES);
-        let table = self.sink.add_row(input, sequence, &mut self.tables)?;
+        let table = self.sink.add_row(input, sequence, &mut self.tables, &mut self.counters)?;
+        if is_deferred {
+            // It was counted with the batch that it first came in.
+            self.counters.pop(sequence);
+        }
         let last = table.rows.len() - 1;
         let row = table.rows.get(last);
         let bytes = row.key.len() + row.cell_bytes() + row.cells().len() * CELL_OVERHEAD;
-        if self.rows > 0 && self.bytes + bytes > max_bytes {
+        if self.rows > 0 && self.bytes + bytes + self.counters.memory_bytes() / 8 > max_bytes {
             table.pop();
+            self.counters.pop(sequence);
             return Err(NotAdded::Full);
         }
-        if let Some(timestamp) = timestamp {
+        if let Some(timestamp) = timestamp.filter(|_| table.rows.get(last).time().is_none()) {
             table.rows.set_time(last, timestamp);
         }
         (self.rows, self.bytes) = (self.rows + 1, self.bytes + bytes);
@@ -77,11 +85,12 @@ impl Batch for RowBatch {
         let [first, last] =
             self.ends.unwrap_or_default().map(|(sequence, identity)| identity.bits() ^ u128::from(sequence));
         let (tables, nonce) = (std::mem::take(&mut self.tables).finish(), first.wrapping_add(last.rotate_left(1)));
-        self.write = Some(Write::new(self.sink.clone(), tables, self.is_deferred, nonce));
+        self.write =
+            Some(Write::new(self.sink.clone(), tables, std::mem::take(&mut self.counters), self.is_deferred, nonce));
     }
 
     fn memory_bytes(&self) -> usize {
-        self.write.as_ref().map_or(2 * self.bytes, Write::memory_bytes)
+        self.write.as_ref().map_or(2 * self.bytes + self.counters.memory_bytes(), Write::memory_bytes)
     }
 
     async fn attempt(&mut self, report: &mut Report<'_>) -> Result<(), Error> {
@@ -110,20 +119,22 @@ impl Batch for RowBatch {
     }
 
     fn cells(&self) -> Vec<Cell> {
-        let cell = |table: &str, row: &[u8], column: &[u8], value: Option<&[u8]>| Cell {
+        let cell = |table: &str, row: &[u8], column: &[u8], value| Cell {
             table: table.to_owned(),
             row: printable(row),
             column: printable(column),
-            value: value.map(printable),
+            value,
         };
         let mut cells = Vec::new();
         for (table, row) in self.tables.iter().flat_map(|it| it.rows.iter().map(move |row| (&it.table, row))) {
             // Of two cells in one column, the later counts.
             let mut seen = HashSet::new();
             let latest: Vec<_> = row.cells().rev().filter(|it| seen.insert(it.column)).collect();
-            cells.extend(latest.iter().rev().map(|it| cell(table, row.key, it.column, Some(it.value))));
+            cells.extend(
+                latest.iter().rev().map(|it| cell(table, row.key, it.column, Change::Put(printable(it.value)))),
+            );
         }
-        cells.extend(self.sink.serializer.counter().map(|it| cell(&self.sink.table, &it.row, &it.column(), None)));
+        cells.extend(self.counters.iter().map(|(table, row, column, by)| cell(table, row, column, Change::Add(by))));
         cells
     }
 }

@@ -13,8 +13,9 @@ pub trait Client: Send + Sync {
     /// The rows have passed [`Limits::check`](super::Limits::check), and no two rows of one time share a cell.
     async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<FailedRows>;
 
-    /// A region server counts a repeat with the same `nonce` only once.
-    async fn increment(&self, table: &str, counter: &Counter, amount: i64, nonce: u128) -> Result<(), Error>;
+    /// Each row has one cell, with the 8 bytes of the amount to add there. A region server counts a repeat for a cell
+    /// with the same `nonce` only once.
+    async fn increment(&self, table: &str, rows: Arc<Rows>, nonce: u128) -> Vec<FailedRows>;
 
     /// Fails if a `put` could not even be sent. Costs no round trip while a connection is open.
     async fn reach(&self, table: &str) -> Result<(), Error>;
@@ -113,20 +114,5 @@ impl Page {
     /// The least key after the last row's.
     pub fn after_last_row(&self) -> Option<Vec<u8>> {
         self.cells.last().map(|cell| [&cell.row[..], b"\0"].concat())
-    }
-}
-
-/// An 8-byte big-endian counter cell.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Counter {
-    pub row: Vec<u8>,
-    pub family: Vec<u8>,
-    pub qualifier: Vec<u8>,
-}
-
-impl Counter {
-    /// `family:qualifier`.
-    pub fn column(&self) -> Vec<u8> {
-        [&self.family[..], b":", &self.qualifier].concat()
     }
 }

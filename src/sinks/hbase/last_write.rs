@@ -2,11 +2,13 @@
 
 use foldhash::{HashSet, HashSetExt};
 
-use super::Rows;
 use super::tables::TableRows;
+use super::{Row, Rows};
 
-/// The rows without the cells that a later row writes too, or `None` if there are no such cells.
-pub(super) fn keep_last_writes(table: &TableRows) -> Option<TableRows> {
+/// The rows without the cells that a later row writes too, or `None` if there are no such cells. With `by_time`,
+/// only a row of the same time counts.
+pub(super) fn keep_last_writes(table: &TableRows, by_time: bool) -> Option<TableRows> {
+    let time = |row: Row<'_>| row.time().filter(|_| by_time);
     let mut keys = HashSet::with_capacity(table.rows.len());
     let repeated: HashSet<&[u8]> = table.rows.iter().map(|row| row.key).filter(|key| !keys.insert(*key)).collect();
     if repeated.is_empty() {
@@ -15,13 +17,13 @@ pub(super) fn keep_last_writes(table: &TableRows) -> Option<TableRows> {
 
     let mut last_writer = foldhash::HashMap::default();
     for (index, row) in table.rows.iter().enumerate().filter(|(_, row)| repeated.contains(row.key)) {
-        last_writer.extend(row.cells().map(|cell| ((row.key, cell.column), index)));
+        last_writer.extend(row.cells().map(|cell| ((row.key, cell.column, time(row)), index)));
     }
     let (mut rows, mut tags) = (Rows::default(), Vec::new());
     for (index, row) in table.rows.iter().enumerate() {
         let mut cells = row
             .cells()
-            .filter(|cell| last_writer.get(&(row.key, cell.column)).is_none_or(|last| *last == index))
+            .filter(|cell| last_writer.get(&(row.key, cell.column, time(row))).is_none_or(|last| *last == index))
             .peekable();
         if cells.peek().is_some() {
             rows.start_like(row);

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Row;
 use super::rows::CELL_OVERHEAD;
+use super::{Increment, Row};
 
 /// A row cannot be split among requests, and a region server holds all of a request in memory.
 pub const MAX_ROW_BYTES: usize = 32 << 20;
@@ -26,19 +26,10 @@ impl Default for Limits {
 
 impl Limits {
     pub fn check(&self, table: &str, row: Row<'_>) -> Result<(), String> {
-        let max_key = MAX_KEY_AND_TABLE.saturating_sub(table.len());
-        if row.key.is_empty() {
-            return Err("the row key is empty".into());
-        }
-        if row.key.len() > max_key {
-            return Err(format!("the row key is longer than HBase's limit of {max_key} bytes"));
-        }
+        check_key(table, row.key)?;
         for cell in row.cells() {
             check_family(cell.family)?;
-            let size = row.key.len() + cell.family.len() + cell.qualifier.len() + cell.value.len() + CELL_OVERHEAD;
-            if size > self.max_cell_bytes {
-                return Err(format!("a cell is larger than the limit of {} bytes (maxCellBytes)", self.max_cell_bytes));
-            }
+            self.check_cell(row.key.len() + cell.family.len() + cell.qualifier.len() + cell.value.len())?;
         }
         // Where larger cells are allowed, a row still has room for one and what goes with it.
         let max_row = MAX_ROW_BYTES.max(self.max_cell_bytes.saturating_mul(2));
@@ -46,6 +37,31 @@ impl Limits {
             return Err(format!("the row is larger than the limit of {max_row} bytes, counting its key for each cell"));
         }
         Ok(())
+    }
+
+    pub fn check_counter(
+        &self,
+        table: &str,
+        Increment { row, family, qualifier, .. }: &Increment<'_>,
+    ) -> Result<(), String> {
+        check_key(table, row)?;
+        self.check_cell(row.len() + family.len() + qualifier.len() + size_of::<i64>())
+    }
+
+    #[inline]
+    fn check_cell(&self, bytes: usize) -> Result<(), String> {
+        if bytes + CELL_OVERHEAD > self.max_cell_bytes {
+            return Err(format!("a cell is larger than the limit of {} bytes (maxCellBytes)", self.max_cell_bytes));
+        }
+        Ok(())
+    }
+}
+
+fn check_key(table: &str, key: &[u8]) -> Result<(), String> {
+    match MAX_KEY_AND_TABLE.saturating_sub(table.len()) {
+        _ if key.is_empty() => Err("the row key is empty".into()),
+        max_key if key.len() > max_key => Err(format!("the row key is longer than HBase's limit of {max_key} bytes")),
+        _ => Ok(()),
     }
 }
 

@@ -5,6 +5,7 @@ mod attempt;
 mod batch;
 mod client;
 mod connector;
+mod counters;
 mod diagnose;
 pub mod embedded;
 mod exception;
@@ -25,8 +26,9 @@ mod thrift;
 mod wire;
 mod write;
 
-pub use client::{Client, Counter, Description, Error, FailedRows, Page, ScannedCell};
+pub use client::{Client, Description, Error, FailedRows, Page, ScannedCell};
 pub use connector::Connector;
+pub use counters::{Chosen, Increment};
 pub use limits::{Limits, MAX_ROW_BYTES, check_family, check_table_name};
 pub use rows::{Cell, Row, Rows};
 #[cfg(fuzzing)]

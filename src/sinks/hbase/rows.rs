@@ -160,6 +160,13 @@ impl Rows {
     }
 }
 
+impl Cell<'_> {
+    /// Of an increment.
+    pub fn amount(self) -> i64 {
+        self.value.try_into().map_or(0, i64::from_be_bytes)
+    }
+}
+
 impl<'a> Row<'a> {
     /// The timestamp of the row's cells, if it is not the call's.
     #[inline]

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::quality::FixedState;
 
 use super::batch::RowBatch;
+use super::counters::{Counters, Increment};
 use super::diagnose::diagnose;
 use super::known_tables::KnownTables;
 use super::request_size::RequestSizes;
@@ -106,7 +107,7 @@ pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Optio
         serializer_section
             .warn("row keys begin with a time, so one region takes every write; the template serializer can salt them");
     }
-    if serializer.counter().is_some() && hbase.is_thrift() {
+    if serializer.has_counters() && hbase.is_thrift() {
         serializer_section.warn("through the Thrift gateway, a counter counts a batch again if its reply is lost; native RPC counts exactly");
     }
     Some(Arc::new(HBaseSink {
@@ -175,12 +176,13 @@ impl HBaseSink {
         self.client.get_or_init(|| Connector::new("").client(&self.settings, self.write_to_wal)).clone()
     }
 
-    /// Adds the event's row to `tables` under `tag`, and returns the table's rows, of which it is the last.
+    /// Adds the event's row to `tables` and its increments to `counters` under `tag`, and returns the table's rows, of which it is the last.
     pub fn add_row<'t>(
         &self,
         input: &Input<'_>,
         tag: u64,
         tables: &'t mut Tables,
+        counters: &mut Counters,
     ) -> Result<&'t mut TableRows, NotAdded> {
         let not_added = |refusal| match refusal {
             Refusal::Unmapped(_) if self.on_unmapped == OnUnmapped::Skip => NotAdded::Skipped,
@@ -191,7 +193,22 @@ impl HBaseSink {
         let index = target.rows.len();
         let added = without_panic(|| self.serializer.serialize(input, &mut target.rows))
             .and_then(|()| self.settings.limits().check(table, target.rows.get(index)).map_err(Refusal::Failed));
+        let (has_cells, mut has_increments) = (added.is_ok() && target.rows.get(index).cells().len() > 0, false);
+        let mut add = |increment: Increment<'_>| {
+            let table = increment.table.unwrap_or(&self.table);
+            self.settings
+                .limits()
+                .check_counter(table, &increment)
+                .map_err(|why| Refusal::Failed(format!("a counter: {why}")))?;
+            counters.add(tag, table, &increment);
+            has_increments = true;
+            Ok(())
+        };
+        let added = added.and_then(|()| without_panic(|| self.serializer.count(input, &mut add)));
+        let added =
+            added.and_then(|()| if has_cells || has_increments { Ok(()) } else { Err(Refusal::nothing_to_write()) });
         if let Err(refusal) = added {
+            counters.pop(tag);
             target.rows.truncate(index);
             return Err(not_added(refusal));
         }
@@ -220,6 +237,16 @@ impl HBaseSink {
             other => other.to_string(),
         };
         sinks::Error { message, needs_operator: !error.is_transient() }
+    }
+
+    /// An error that makes the counters in `table` wait.
+    pub fn describe_counter(&self, table: &str, error: &Error) -> sinks::Error {
+        match error {
+            Error::MissingTable | Error::MissingFamilies(_) if table != self.table => {
+                sinks::Error { message: format!("the counters in {table}: {error}"), needs_operator: true }
+            }
+            _ => self.describe(table, error),
+        }
     }
 
     /// The part of HBase that a row needs: its table, or with `key` its region.

@@ -6,6 +6,7 @@ use std::time::Instant;
 use foldhash::{HashMap, HashSet};
 use futures_util::{StreamExt, stream};
 
+use super::counters::Counters;
 use super::last_write::keep_last_writes;
 use super::sink::HBaseSink;
 use super::tables::TableRows;
@@ -17,11 +18,12 @@ const CALLS_AT_ONCE: usize = 8;
 /// What is left to write of a batch.
 pub(super) struct Write {
     sink: Arc<HBaseSink>,
-    /// How many rows it began with.
-    rows: usize,
-    /// Its events were counted with the batch that they first came in.
+    counters: Counters,
+    /// The events that it has left to a retry channel.
+    forgotten: HashSet<u64>,
+    /// It comes from a retry channel.
     is_deferred: bool,
-    /// Lets HBase tell a repeat of the counter's increment.
+    /// Lets HBase tell a repeat of an increment.
     nonce: u128,
     /// Not yet sent.
     tables: Vec<TableRows>,
@@ -61,16 +63,23 @@ impl From<TableRows> for Call {
 }
 
 impl Write {
-    pub fn new(sink: Arc<HBaseSink>, tables: Vec<TableRows>, is_deferred: bool, nonce: u128) -> Self {
-        let (rows, (waiting, overlapping, missing)) = (tables.iter().map(|it| it.rows.len()).sum(), Default::default());
-        Self { sink, rows, is_deferred, nonce, tables, waiting, overlapping, dead_before: 0, missing }
+    pub fn new(
+        sink: Arc<HBaseSink>,
+        tables: Vec<TableRows>,
+        counters: Counters,
+        is_deferred: bool,
+        nonce: u128,
+    ) -> Self {
+        let (forgotten, waiting, overlapping, missing) = Default::default();
+        Self { sink, counters, forgotten, is_deferred, nonce, tables, waiting, overlapping, dead_before: 0, missing }
     }
 
     pub fn memory_bytes(&self) -> usize {
         let to_send =
             self.tables.iter().map(|table| &table.rows).chain(self.waiting.iter().map(|(call, _)| &*call.rows));
         let overlapping = self.overlapping.iter().map(|table| table.rows.size());
-        to_send.map(|rows| rows.size() + rows.wire_bytes()).chain(overlapping).sum()
+        to_send.map(|rows| rows.size() + rows.wire_bytes()).chain(overlapping).sum::<usize>()
+            + self.counters.memory_bytes()
     }
 
     pub async fn attempt(&mut self, report: &mut Report<'_>) -> Result<(), sinks::Error> {
@@ -78,7 +87,7 @@ impl Write {
             let mut calls: Vec<_> = self.waiting.drain(..).map(|(call, _)| call).collect();
             for table in self.tables.drain(..) {
                 self.dead_before = report.rejected.len();
-                match keep_last_writes(&table) {
+                match keep_last_writes(&table, self.sink.serializer.sets_times()) {
                     Some(last_writes) => {
                         calls.push(last_writes.into());
                         self.overlapping.push(table);
@@ -92,7 +101,7 @@ impl Write {
                 self.tables = self.without_the_dead(overlapping, report);
             }
         }
-        self.increment_counter(report).await
+        self.counters.send(&self.sink, self.nonce, &self.forgotten, report).await
     }
 
     /// `None` if some wait for more than a part of HBase.
@@ -125,6 +134,7 @@ impl Write {
     }
 
     pub fn forget_waiting(&mut self) {
+        self.forgotten.extend(self.waiting().into_iter().flatten().map(|event| event.slot.sequence));
         let waiting = std::mem::take(&mut self.waiting);
         let gone: HashSet<_> =
             waiting.iter().flat_map(|(call, _)| call.rows.iter().map(|row| (&call.table, row.key))).collect();
@@ -237,19 +247,5 @@ impl Write {
         }
         tables.retain(|table| !table.rows.is_empty());
         tables
-    }
-
-    /// Adds the batch to the serializer's counter. Its deferred events count too, so that a repeat adds the same.
-    async fn increment_counter(&self, report: &Report<'_>) -> Result<(), sinks::Error> {
-        let (sink, written) = (&self.sink, self.rows - report.rejected.len());
-        let Some(counter) = sink.serializer.counter().filter(|_| written > 0 && !self.is_deferred) else {
-            return Ok(());
-        };
-        let started = Instant::now();
-        // Two sinks can get the same batch, and share a counter.
-        let nonce = self.nonce ^ u128::from(crc32fast::hash(report.sink.as_bytes()));
-        let result = sink.client().increment(&sink.table, &counter, written as i64, nonce).await;
-        report.record_request(started, result.is_ok());
-        result.map_err(|error| sink.describe(&sink.table, &error))
     }
 }

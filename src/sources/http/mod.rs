@@ -3,6 +3,7 @@
 mod access;
 mod answer;
 mod body;
+mod cors;
 pub mod handler;
 mod serve;
 mod upload;
@@ -16,6 +17,7 @@ use super::{Context, DEFAULT_MAX_BATCH_BYTES, Refusal, Request, Source};
 use crate::options::{Address, Nested, Section, Size};
 use crate::pipeline::{InputError, Processor};
 use access::{Access, TlsOptions};
+use cors::Cors;
 use handler::{Cursor, Handler};
 
 pub const NAMES: &[&str] = &["http", "org.apache.flume.source.http.HTTPSource"];
@@ -28,7 +30,7 @@ const MAX_REQUEST_BYTES: Size = Size::mib(256);
 pub struct Options {
     /// The address to listen on. Default: 127.0.0.1:5140.
     listen: Address,
-    /// How a request becomes events: json, lines or blob. Default: json.
+    /// How a request becomes events: json, records, lines or blob. Default: json.
     handler: Nested,
     /// The largest request, after decompression. Default: 16MiB.
     max_request_bytes: Size,
@@ -36,6 +38,8 @@ pub struct Options {
     tls: Option<TlsOptions>,
     /// A file of tokens, one a line. Requests must then send one as `Authorization: Bearer`. Default: none.
     bearer_token_file: Option<PathBuf>,
+    /// Lets pages of other origins send events from a browser. Default: off.
+    cors: Option<Cors>,
 }
 
 struct Http {
@@ -46,8 +50,8 @@ struct Http {
 
 impl Default for Options {
     fn default() -> Self {
-        let (listen, handler, tls, bearer_token_file) = Default::default();
-        Self { listen, handler, max_request_bytes: DEFAULT_MAX_BATCH_BYTES, tls, bearer_token_file }
+        let (listen, handler, tls, bearer_token_file, cors) = Default::default();
+        Self { listen, handler, max_request_bytes: DEFAULT_MAX_BATCH_BYTES, tls, bearer_token_file, cors }
     }
 }
 
@@ -55,6 +59,7 @@ pub(super) fn build(mut options: Options, section: &Section<'_>, (): &()) -> Opt
     if options.max_request_bytes.0 == 0 || options.max_request_bytes > MAX_REQUEST_BYTES {
         section.get("maxRequestBytes").error(format!("must be above 0 and at most {MAX_REQUEST_BYTES}"));
     }
+    options.cors.iter().for_each(|cors| cors.check(&section.get("cors")));
     let tls_files = options
         .tls
         .iter_mut()
@@ -105,8 +110,11 @@ impl Source for Http {
 
     fn example(&self, address: SocketAddr) -> Option<String> {
         let scheme = if self.options.tls.is_some() { "https" } else { "http" };
-        let body =
-            if self.handler == Handler::Json { r#"[{"headers": {"app": "demo"}, "body": "hello"}]"# } else { "hello" };
+        let body = match self.handler {
+            Handler::Json => r#"[{"headers": {"app": "demo"}, "body": "hello"}]"#,
+            Handler::Records => r#"{"app": "demo", "message": "hello"}"#,
+            _ => "hello",
+        };
         Some(format!("curl {scheme}://{address} -d '{body}'"))
     }
 }

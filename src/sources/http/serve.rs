@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use hyper::Request;
 use hyper::body::{Body, Incoming};
@@ -30,10 +30,32 @@ pub(super) async fn serve(mut context: Context) {
 }
 
 async fn handle(context: Arc<Context>, request: Request<Incoming>) -> Response {
+    let ((head, body), source) = (request.into_parts(), context.intake.source());
+    let cors = Http::current(source.as_deref()).ok().and_then(|(http, _)| http.options.cors.as_ref());
+    // Flume takes events by GET too.
+    let carries_events = !body.is_end_stream() || head.uri.query().is_some();
+    let mut response = match head.method {
+        Method::OPTIONS if cors.is_some() => StatusCode::NO_CONTENT.into_response(),
+        Method::HEAD => readiness(&context),
+        Method::GET if !carries_events => readiness(&context),
+        _ => answer(&context, &head, body).await,
+    };
+    cors.iter().for_each(|cors| cors.allow(&head.headers, response.headers_mut()));
+    response
+}
+
+/// For a load balancer, which has no token.
+fn readiness(context: &Context) -> Response {
+    match context.intake.is_ready() {
+        true => "ready; POST events here\n".into_response(),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n").into_response(),
+    }
+}
+
+async fn answer(context: &Context, head: &Parts, mut body: Incoming) -> Response {
     let started = Instant::now();
-    let (head, mut body) = request.into_parts();
     let mut span = Span::request(&context.name, &TraceHeaders(&head.headers));
-    let answer = take(&context, &head, &mut body, &mut span).await;
+    let answer = take(context, head, &mut body, &mut span).await;
 
     let mut response = answer::respond(&answer, &context.overflow);
     // The cause of a 4xx can quote the request.
@@ -56,13 +78,10 @@ async fn take(context: &Context, head: &Parts, body: &mut Incoming, span: &mut S
     if !access.admits(header(header::AUTHORIZATION).map(HeaderValue::as_bytes)) {
         return Err(Refused::new(StatusCode::UNAUTHORIZED, "send a valid token as `Authorization: Bearer TOKEN`"));
     }
-    // Flume takes events by GET too.
-    let carries_events = !body.is_end_stream() || head.uri.query().is_some();
-    if head.method != Method::POST && !(head.method == Method::GET && carries_events) {
-        return Err(Refused::new(
-            StatusCode::METHOD_NOT_ALLOWED,
-            "POST events here; the probes are on the metrics port",
-        ));
+    if !matches!(head.method, Method::POST | Method::GET) {
+        let advice =
+            if head.method == Method::OPTIONS { "for browsers, set the source's `cors`" } else { "POST events here" };
+        return Err(Refused::new(StatusCode::METHOD_NOT_ALLOWED, advice));
     }
     let _under_way = context.intake.begin()?;
     let max_bytes = http.options.max_request_bytes;
@@ -71,6 +90,7 @@ async fn take(context: &Context, head: &Parts, body: &mut Incoming, span: &mut S
         compression: Compression::of(&head.headers)?,
         body: body::read(body, max_bytes, &context.overflow).await?,
         max_bytes,
+        is_handler_quick: http.handler.is_quick(),
         content_type: header(header::CONTENT_TYPE).cloned(),
         idempotency_key: idempotency_key.map(|key| (context.name.clone(), key.clone())),
         uri: head.uri.clone(),

@@ -18,6 +18,7 @@ pub(super) struct Upload {
     pub compression: Option<Compression>,
     /// After decompression.
     pub max_bytes: Size,
+    pub is_handler_quick: bool,
     pub content_type: Option<HeaderValue>,
     /// With the name of the source.
     pub idempotency_key: Option<(String, HeaderValue)>,
@@ -30,7 +31,7 @@ impl Batch for Upload {
     }
 
     fn is_quick(&self) -> bool {
-        self.compression.is_none()
+        self.is_handler_quick && self.compression.is_none()
     }
 
     fn decode(&self, source: &dyn Source, processor: &mut Processor<'_>) -> Result<Option<u128>, Refusal> {

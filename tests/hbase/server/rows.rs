@@ -190,3 +190,32 @@ fn the_simple_serializer_counts_in_hbase_with_or_without_a_payload() {
         assert_eq!((cells.len(), &cells[rows - 1]), (rows, &format!("incRow f:iCol={}\\x03", "\\x00".repeat(7))));
     }
 }
+
+#[test]
+fn hbases_own_client_reads_typed_cells_and_counters() {
+    let cluster = Cluster::shared();
+    let types = [
+        ("BigDecimal", "decimal", "-1234567890123456789.50"),
+        ("Boolean", "boolean", "true"),
+        ("Double", "double", "0.1"),
+        ("Float", "float", "2.5"),
+        ("Int", "int", "-7"),
+        ("Long", "long", "9007199254740993"),
+        ("Short", "short", "300"),
+    ];
+    let columns = types.map(|(java, ours, text)| format!("'f:{java}': {{value: '{text}', type: {ours}}}")).join(", ");
+    for transport in Transport::BOTH {
+        let (table, totals) = (cluster.create("typed", "f"), cluster.create("totals", "c 5"));
+        let counter = format!("{{table: {totals}, row: '%{{page}}', column: 'c:bytes', by: '%{{body}}'}}");
+        let serializer = format!("{{type: template, rowKey: r, columns: {{{columns}}}, counters: [{counter}]}}");
+        let server = Server::start(&config("{}", &[sink(&transport.direct(&cluster), &table, &serializer)]));
+        server.post(serde_json::Value::from_iter(
+            (0..3000).map(|number| json!({"headers": {"page": number % 10}, "body": 2})),
+        ));
+        server.wait_until_delivered();
+        assert_eq!(cluster.tool(&format!("typed {table} r")), types.map(|(java, _, text)| format!("{java} {text}")));
+        assert!((0..10).all(|page| cluster.counter(&totals, &format!("{page} c bytes")) == 600), "{transport:?}");
+        // Each batch's increments are summed.
+        assert!(cluster.count(&totals).1 < 100);
+    }
+}

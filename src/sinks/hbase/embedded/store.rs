@@ -8,7 +8,7 @@ use redb::{CompactionError, CompactionMode, Database, ReadableDatabase, Readable
 
 use super::format::{self, Cells, Key, StoreError, Version};
 use crate::options::Size;
-use crate::sinks::hbase::{Counter, Error, Rows};
+use crate::sinks::hbase::{Error, Rows};
 
 /// The writing side of the file. Every method blocks.
 pub struct Store {
@@ -43,17 +43,25 @@ impl Store {
         })
     }
 
-    pub(super) fn increment(&self, table: &str, counter: &Counter, amount: i64) -> Result<(), Error> {
-        self.change(table, |cells| {
-            let key = (&counter.row[..], &counter.family[..], &counter.qualifier[..]);
-            let old = cells.get(key)?.map(|old| (old.value().0, <[u8; 8]>::try_from(old.value().1)));
-            let (stamp, count) = old.unwrap_or((0, Ok([0; 8])));
-            let count =
-                count.map_err(|_| StoreError::Refused(Error::Rejected("the counter's cell is not 8 bytes".into())))?;
-            let count = i64::from_be_bytes(count).wrapping_add(amount).to_be_bytes();
-            cells.insert(key, (stamp.max(jiff::Timestamp::now().as_millisecond()), &count[..]))?;
+    /// Returns the rows whose cells are no counters.
+    pub(super) fn increment(&self, table: &str, rows: &Rows) -> Result<Vec<usize>, Error> {
+        let mut refused = Vec::new();
+        let changed = self.change(table, |cells| {
+            for (index, row) in rows.iter().enumerate() {
+                for cell in row.cells() {
+                    let key = (row.key, cell.family, cell.qualifier);
+                    let old = cells.get(key)?.map(|old| (old.value().0, <[u8; 8]>::try_from(old.value().1)));
+                    let (stamp, Ok(count)) = old.unwrap_or((0, Ok([0; 8]))) else {
+                        refused.push(index);
+                        continue;
+                    };
+                    let count = i64::from_be_bytes(count).wrapping_add(cell.amount()).to_be_bytes();
+                    cells.insert(key, (stamp.max(jiff::Timestamp::now().as_millisecond()), &count[..]))?;
+                }
+            }
             Ok(())
-        })
+        });
+        changed.map(|()| refused)
     }
 
     /// Measures blocks, since redb extends the file far ahead of what it writes.

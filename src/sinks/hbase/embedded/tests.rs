@@ -14,7 +14,7 @@ use redb::ReadableDatabase;
 use super::*;
 use crate::event::printable;
 use crate::options::Size;
-use crate::sinks::hbase::{Client, Counter, Error, Rows};
+use crate::sinks::hbase::{Client, Error, Rows};
 
 fn writer(data_dir: &Path, max_bytes: Size) -> Writer {
     Writer::new(Arc::new(Store::new(data_dir)), max_bytes, Duration::from_secs(60))
@@ -113,12 +113,12 @@ async fn another_process_reads_beside_the_writer_and_after_it_is_killed() {
 async fn counters_add_up_and_other_cells_are_not_counters() {
     let directory = tempfile::tempdir().unwrap();
     let writer = writer(directory.path(), Size::mib(64));
-    let counter = |row: &str| Counter { row: row.into(), family: "f".into(), qualifier: "q".into() };
-    writer.increment("t", &counter("n"), 60, 0).await.unwrap();
-    writer.increment("t", &counter("n"), 5, 0).await.unwrap();
-    assert!(cells(directory.path(), "t", "").unwrap()[0].ends_with(r" \x00\x00\x00\x00\x00\x00\x00A"));
     writer.put("t", rows(&[("text", "f", "abc")]), 1).await;
-    assert!(matches!(writer.increment("t", &counter("text"), 1, 0).await, Err(Error::Rejected(_))));
+    for amount in ["\0\0\0\0\0\0\0<", "\0\0\0\0\0\0\0\x05"] {
+        let failures = writer.increment("t", rows(&[("text", "f", amount), ("n", "f", amount)]), 0).await;
+        assert!(matches!((&failures[0].rows[..], &failures[0].error), ([0], Error::Rejected(_))));
+    }
+    assert!(cells(directory.path(), "t", "").unwrap()[0].ends_with(r" \x00\x00\x00\x00\x00\x00\x00A"));
 }
 
 #[tokio::test]

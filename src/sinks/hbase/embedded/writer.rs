@@ -5,7 +5,7 @@ use tokio::sync::Mutex;
 
 use super::Store;
 use crate::options::{Size, Span};
-use crate::sinks::hbase::{Client, Counter, Error, FailedRows, Page, Rows};
+use crate::sinks::hbase::{Client, Error, FailedRows, Page, Rows};
 
 /// One sink's client of the shared store.
 pub struct Writer {
@@ -21,7 +21,10 @@ impl Writer {
         Self { store, turn: Arc::default(), max_bytes, timeout }
     }
 
-    async fn run(&self, work: impl FnOnce(&Store) -> Result<(), Error> + Send + 'static) -> Result<(), Error> {
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
         let max_bytes = self.max_bytes;
         let call = async {
             let (store, turn) = (self.store.clone(), self.turn.clone().lock_owned().await);
@@ -47,9 +50,13 @@ impl Client for Writer {
         result.err().map(|error| FailedRows { rows: (0..count).collect(), error }).into_iter().collect()
     }
 
-    async fn increment(&self, table: &str, counter: &Counter, amount: i64, _: u128) -> Result<(), Error> {
-        let (table, counter) = (table.to_owned(), counter.clone());
-        self.run(move |store| store.increment(&table, &counter, amount)).await
+    async fn increment(&self, table: &str, rows: Arc<Rows>, _: u128) -> Vec<FailedRows> {
+        let (table, count) = (table.to_owned(), rows.len());
+        match self.run(move |store| store.increment(&table, &rows)).await {
+            Ok(rows) if rows.is_empty() => Vec::new(),
+            Ok(rows) => vec![FailedRows { rows, error: Error::Rejected("the counter's cell is not 8 bytes".into()) }],
+            Err(error) => vec![FailedRows { rows: (0..count).collect(), error }],
+        }
     }
 
     async fn reach(&self, _: &str) -> Result<(), Error> {

@@ -1,5 +1,6 @@
 //! The request that writes rows to several regions of one server, and what its reply says about each row.
 
+use md5::{Digest, Md5};
 use prost::Message;
 
 use super::error::RpcError;
@@ -20,7 +21,7 @@ pub struct Write<'a> {
     pub timestamp: i64,
     pub kind: i32,
     pub durability: i32,
-    /// For increments. Each row's own is as much higher as its index.
+    /// For increments. Each cell's own derives from it.
     pub nonce: Option<u128>,
 }
 
@@ -30,10 +31,18 @@ pub struct Multi<'a> {
 }
 
 impl Write<'_> {
+    /// It must be the same after a restart, and after an upgrade.
+    fn cell_digest(&self, row: Row<'_>) -> u64 {
+        let parts = [self.table.as_bytes(), row.key].into_iter().chain(row.cells().map(|cell| cell.column));
+        let digest =
+            parts.fold(Md5::new(), |md5, part| md5.chain_update((part.len() as u64).to_le_bytes()).chain_update(part));
+        u128::from_le_bytes(digest.finalize().into()) as u64
+    }
+
     fn mutation(&self, index: usize, packing: Packing) -> Mutation {
+        let row = self.rows.get(index);
         // A nonce of 0 is none.
-        let (row, nonce) =
-            (self.rows.get(index), self.nonce.map(|nonce| (nonce as u64).wrapping_add(index as u64).max(1)));
+        let nonce = self.nonce.map(|nonce| (nonce as u64 ^ self.cell_digest(row)).max(1));
         let bare = Mutation { kind: self.kind, durability: self.durability, nonce, ..Mutation::default() };
         match packing {
             Packing::CellBlock if !row.is_mostly_key() => {

@@ -13,7 +13,7 @@ use super::servers::Servers;
 use crate::sinks::hbase::exception::{PROBE, combine_probes};
 use crate::sinks::hbase::limits::canonical_table_name;
 use crate::sinks::hbase::settings::{Address, Cluster};
-use crate::sinks::hbase::{Client, Counter, Description, Error, FailedRows, Page, Rows, ScannedCell, Settings};
+use crate::sinks::hbase::{Client, Description, Error, FailedRows, Page, Rows, ScannedCell, Settings};
 
 /// The timestamp that asks for the server's clock.
 const LATEST: i64 = i64::MAX;
@@ -90,14 +90,8 @@ impl Client for Writer {
         self.write(table, &rows, timestamp, PUT, None).await
     }
 
-    async fn increment(&self, table: &str, counter: &Counter, amount: i64, nonce: u128) -> Result<(), Error> {
-        let mut rows = Rows::default();
-        rows.start_row(&counter.row);
-        rows.push_cell(&counter.family, &counter.qualifier, &amount.to_be_bytes());
-        self.write(table, &rows, LATEST, INCREMENT, Some(nonce))
-            .await
-            .pop()
-            .map_or(Ok(()), |failure| Err(failure.error))
+    async fn increment(&self, table: &str, rows: Arc<Rows>, nonce: u128) -> Vec<FailedRows> {
+        self.write(table, &rows, LATEST, INCREMENT, Some(nonce)).await
     }
 
     async fn reach(&self, table: &str) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! Options that are used as they are written, where a user may well try a template.
 
-use super::template::Template;
 use crate::options::Section;
+use crate::pipeline::template::Template;
 
 /// Reports `text` if it has escapes. A percent sign that begins none, as in `100%`, is ordinary text.
 pub(super) fn check(text: &str, section: &Section<'_>) {

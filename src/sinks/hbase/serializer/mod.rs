@@ -2,8 +2,6 @@
 
 mod attr2hbase;
 mod family;
-mod fields;
-mod keys;
 mod literal;
 mod regex;
 mod simple;
@@ -14,8 +12,9 @@ pub use family::SinkDefaults;
 pub use spec::Spec;
 
 use crate::options::Catalog;
+use crate::pipeline::template::Unusable;
 pub use crate::sinks::Input;
-use crate::sinks::hbase::{Counter, MAX_ROW_BYTES, Rows};
+use crate::sinks::hbase::{Increment, MAX_ROW_BYTES, Rows};
 
 /// The serializers that a sink can name.
 pub fn catalog() -> Catalog<Box<dyn Serializer>, SinkDefaults> {
@@ -30,8 +29,8 @@ pub fn catalog() -> Catalog<Box<dyn Serializer>, SinkDefaults> {
 /// A pure function of event and identity: it reads no clock and no random numbers, so a retry writes the same cells.
 pub trait Serializer: Send + Sync {
     /// Adds one row to `rows`. The caller removes it after an error, and checks it against HBase's limits.
-    /// Where the row has a column twice, the later cell counts. A serializer that only has a
-    /// [counter](Self::counter) adds a row with no cells, which stores nothing.
+    /// Where the row has a column twice, the later cell counts. A serializer that only
+    /// [counts](Self::count) adds a row with no cells, which stores nothing.
     fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal>;
 
     /// The families that the configuration names. If HBase lacks one of these, events wait; any other missing family
@@ -47,9 +46,22 @@ pub trait Serializer: Send + Sync {
         false
     }
 
-    /// A counter in the sink's table that goes up by one for each event written.
-    fn counter(&self) -> Option<Counter> {
-        None
+    /// Whether it gives rows [times of their own](Rows::set_time), so that each write to a cell is a version that counts.
+    fn sets_times(&self) -> bool {
+        false
+    }
+
+    /// Shows `add` what the event adds to counters.
+    fn count<'a>(
+        &self,
+        _input: &Input<'a>,
+        _add: &mut dyn FnMut(Increment<'_>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    fn has_counters(&self) -> bool {
+        false
     }
 
     /// Whether row keys begin with a time, which sends every write to one region.
@@ -83,8 +95,14 @@ pub enum Refusal {
     Failed(String),
 }
 
+impl From<Unusable> for Refusal {
+    fn from(Unusable(reason): Unusable) -> Self {
+        Self::Failed(reason)
+    }
+}
+
 impl Refusal {
-    fn nothing_to_write() -> Self {
+    pub(super) fn nothing_to_write() -> Self {
         Self::Unmapped("the event has nothing to write to any column".into())
     }
 }

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::Generated;
 use super::{Input, Refusal, Serializer, SinkDefaults, literal};
 use crate::event::{Body, Charset};
 use crate::java::regex::{Flags, Regex};
 use crate::options::Section;
+use crate::pipeline::template::Generated;
 use crate::sinks::hbase::Rows;
 
 pub(super) const NAMES: &[&str] = &[

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::Generated;
 use super::{Input, Refusal, Serializer, SinkDefaults, literal};
 use crate::options::Section;
-use crate::sinks::hbase::{Counter, Rows};
+use crate::pipeline::template::Generated;
+use crate::sinks::hbase::{Chosen, Increment, Rows};
 
 pub(super) const NAMES: &[&str] = &[
     "simple",
@@ -89,13 +89,18 @@ impl Serializer for Simple {
         vec![self.family.clone()]
     }
 
-    fn counter(&self) -> Option<Counter> {
-        let SimpleOptions { increment_row, increment_column, .. } = &self.options;
-        (!increment_column.is_empty()).then(|| Counter {
-            row: increment_row.clone().into(),
-            family: self.family.clone().into(),
-            qualifier: increment_column.clone().into(),
-        })
+    fn count<'a>(
+        &self,
+        _: &Input<'a>,
+        add: &mut dyn FnMut(Increment<'_>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let (row, qualifier) = (self.options.increment_row.as_bytes(), self.options.increment_column.as_bytes());
+        let increment = Increment { table: None, row, family: &self.family, qualifier, by: 1, chosen: Chosen::Nothing };
+        if self.has_counters() { add(increment) } else { Ok(()) }
+    }
+
+    fn has_counters(&self) -> bool {
+        !self.options.increment_column.is_empty()
     }
 
     fn keys_begin_with_time(&self) -> bool {

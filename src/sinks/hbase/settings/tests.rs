@@ -95,6 +95,21 @@ fn a_site_file_gives_the_quorum_and_kerberos_and_the_sink_overrides_it() {
 }
 
 #[test]
+fn a_site_file_is_read_as_hbases_client_reads_it() {
+    let site = site(&[
+        ("hbase.zookeeper.quorum", "z"),
+        ("hbase.security.authentication", "kerberos"),
+        ("hbase.rpc.protection", "auth-conf,AUTH"),
+        (Site::NO_REVERSE_DNS, "true"),
+        ("hbase.client.keyvalue.maxsize", "0"),
+    ]);
+    let settings = read_beside("site: site.xml", &site).unwrap();
+    assert_eq!(settings.limits().max_cell_bytes, crate::sinks::hbase::MAX_ROW_BYTES);
+    let Kerberos { protections, reverse_dns, .. } = settings.kerberos.unwrap();
+    assert_eq!((protections, reverse_dns), (vec![Protection::Privacy, Protection::Authentication], false));
+}
+
+#[test]
 fn a_site_file_may_choose_the_rpc_registry() {
     let site = site(&[
         ("hbase.zookeeper.quorum", "z"),

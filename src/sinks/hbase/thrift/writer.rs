@@ -18,7 +18,7 @@ use crate::sinks::hbase::exception::{self, is_about_the_table};
 use crate::sinks::hbase::kerberos::Login;
 use crate::sinks::hbase::settings::{Gateways, Protocol};
 use crate::sinks::hbase::wire::WireError;
-use crate::sinks::hbase::{Client, Counter, Description, Error, FailedRows, Page, Rows, Settings, stack_trace};
+use crate::sinks::hbase::{Client, Description, Error, FailedRows, Page, Rows, Settings, stack_trace};
 
 /// Bisecting a request meets fewer internal errors than this before some rows are stored. More are the gateway's fault.
 const MAX_INTERNAL_ERRORS: usize = 16;
@@ -274,17 +274,36 @@ impl Client for Writer {
         failures.finish()
     }
 
-    async fn increment(&self, table: &str, counter: &Counter, amount: i64, _: u128) -> Result<(), Error> {
-        let call: &Call<i64> =
-            &|client| client.atomic_increment(table.into(), counter.row.clone(), counter.column(), amount);
-        let attempt = async {
-            self.check_before_writing(table).await?;
-            match self.call(table, call).await? {
-                Ok(_) => Ok(()),
-                Err(refusal) => Err(self.explain(table, refusal).await),
+    async fn increment(&self, table: &str, rows: Arc<Rows>, _: u128) -> Vec<FailedRows> {
+        let (deadline, mut failures) = (Instant::now() + self.timeouts.call, Failures::default());
+        let mut table_result = self.timeouts.bound(self.check_before_writing(table)).await;
+        // The gateway's call for many does not say how far it came, and a repeat would count twice.
+        for (index, row, cell) in
+            rows.iter().enumerate().filter_map(|(index, row)| Some((index, row, row.cells().next()?)))
+        {
+            let call: &Call<i64> =
+                &|client| client.atomic_increment(table.into(), row.key.into(), cell.column.into(), cell.amount());
+            let attempt = async {
+                table_result.clone()?;
+                match self.timeouts.bound(self.call(table, call)).await? {
+                    Ok(_) => Ok(()),
+                    Err(refusal) => self.timeouts.bound(async { Err(self.explain(table, refusal).await) }).await,
+                }
+            };
+            match attempt.await {
+                // It ends between calls, as one that is given up may still count.
+                Ok(()) if Instant::now() > deadline => {
+                    table_result = Err(no_answer("the Thrift gateway", self.timeouts.call))
+                }
+                Ok(()) => {}
+                Err(error @ (Error::Rejected(_) | Error::MissingFamilies(_))) => failures.add([index], error),
+                Err(error) => {
+                    table_result = Err(error.clone());
+                    failures.add([index], error);
+                }
             }
-        };
-        self.timeouts.bound(attempt).await
+        }
+        failures.finish()
     }
 
     async fn reach(&self, table: &str) -> Result<(), Error> {

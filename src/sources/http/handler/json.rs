@@ -49,8 +49,8 @@ fn open_array(scanner: &mut Scanner<'_>) -> Result<(), SyntaxError> {
     match scanner.peek()? {
         b'[' => scanner.offset += 1,
         b'{' => {
-            return Err("events and records must be sent in one JSON array; put them in [ and ] with commas between \
-                        them, or send NDJSON to a source with `handler: lines`"
+            return Err("this handler takes one JSON array; send lone objects and NDJSON to a source with \
+                        `handler: records`, or put them in [ and ] with commas between them"
                 .into());
         }
         _ => return Err(r#"expected an array of events, such as [{"headers": {}, "body": "text"}]"#.into()),
@@ -87,7 +87,7 @@ fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, SyntaxError> {
 
 /// The object that was just read from `start`. It is rewritten only if later stages could not read it as it came: a
 /// JSON parser if it is lenient, or a mask if needless escapes hide its characters.
-fn record_text<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<&'a str, SyntaxError> {
+pub(super) fn record_text<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<&'a str, SyntaxError> {
     let text = &scanner.text[start..scanner.offset];
     if !text.contains("\\u") && !text.contains("\\/") && serde_json::from_str::<IgnoredAny>(text).is_ok() {
         return Ok(text);
@@ -177,7 +177,7 @@ fn too_many_headers() -> SyntaxError {
 }
 
 #[cold]
-fn malformed(scanner: &Scanner<'_>, error: SyntaxError, event: Option<usize>) -> InputError {
+pub(super) fn malformed(scanner: &Scanner<'_>, error: SyntaxError, event: Option<usize>) -> InputError {
     let before = &scanner.text[..scanner.offset];
     let position = Position {
         line: 1 + before.matches('\n').count(),

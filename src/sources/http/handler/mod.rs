@@ -2,6 +2,8 @@
 
 mod blob;
 mod json;
+mod lines;
+mod records;
 mod scanner;
 mod text;
 
@@ -14,10 +16,11 @@ use crate::pipeline::{Decoded, InputError};
 use crate::sources::Request;
 use text::Text;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub enum Handler {
     Json,
-    Lines,
+    Records,
+    Lines(lines::Options),
     Blob(blob::Options),
 }
 
@@ -29,7 +32,8 @@ impl Handler {
         let mut catalog = Catalog::new("handler");
         let json = ["json", "org.apache.flume.source.http.JSONHandler", "org.apache.flume.http.source.JSONHandler"];
         catalog.register(&json, |NoOptions {}, _, ()| Some(Self::Json));
-        catalog.register(&["lines"], |NoOptions {}, _, ()| Some(Self::Lines));
+        catalog.register(&["records"], |NoOptions {}, _, ()| Some(Self::Records));
+        catalog.register(&["lines"], |options, _, ()| Some(Self::Lines(options)));
         let blob = ["blob", "org.apache.flume.sink.solr.morphline.BlobHandler"];
         catalog.register(&blob, |options, _, ()| Some(Self::Blob(blob::Options::with_content_type(options, true))));
         let bare_blob = ["org.apache.flume.source.http.BLOBHandler"];
@@ -42,11 +46,17 @@ impl Handler {
         Self::catalog().build(section, Some("json"), &()).map(|(_, handler)| handler)
     }
 
+    /// Whether the time taken is small and proportional to a request's size.
+    pub fn is_quick(&self) -> bool {
+        !matches!(self, Self::Lines(options) if !options.is_quick())
+    }
+
     pub fn open<'a>(&'a self, request: Request<'a>) -> Result<Input<'a>, InputError> {
         let charset = charset_of(request.content_type);
         Ok(match self {
             Self::Json => Input(Content::Json(Text::new(request.body, charset?)?)),
-            Self::Lines => Input(Content::Lines(Text::new(request.body, charset?)?)),
+            Self::Records => Input(Content::Records(Text::new(request.body, charset?)?)),
+            Self::Lines(options) => Input(Content::Lines(options, Text::new(request.body, charset?)?)),
             // A blob need not be text, so a charset that we do not know is no reason to refuse it.
             Self::Blob(options) => Input(Content::Blob(options, request, charset.unwrap_or_default())),
         })
@@ -65,7 +75,8 @@ pub struct Input<'a>(Content<'a>);
 
 enum Content<'a> {
     Json(Text<'a>),
-    Lines(Text<'a>),
+    Records(Text<'a>),
+    Lines(&'a lines::Options, Text<'a>),
     Blob(&'a blob::Options, Request<'a>, Charset),
 }
 
@@ -74,6 +85,7 @@ enum Content<'a> {
 pub struct Cursor {
     offset: usize,
     count: usize,
+    is_in_array: bool,
     finished: bool,
 }
 
@@ -84,7 +96,10 @@ impl Cursor {
             _ if self.finished => None,
             Content::Json(text) => json::next_event(text.as_str(), &mut self.offset, self.count, arena)?
                 .map(|event| text.finish(event, arena)),
-            Content::Lines(text) => self.next_line(text.as_str()).map(|line| {
+            Content::Records(text) => {
+                records::next_record(text.as_str(), self, arena)?.map(|event| text.finish(event, arena))
+            }
+            Content::Lines(options, text) => options.next_body(text.as_str(), &mut self.offset)?.map(|line| {
                 text.finish(Event { headers: Headers::with_capacity(Headers::USUAL), body: line.into() }, arena)
             }),
             Content::Blob(..) if self.count > 0 => None,
@@ -95,18 +110,6 @@ impl Cursor {
         self.finished = decoded.is_none();
         self.count += 1;
         Ok(decoded)
-    }
-
-    fn next_line<'t>(&mut self, text: &'t str) -> Option<&'t str> {
-        while self.offset < text.len() {
-            let rest = &text[self.offset..];
-            let length = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
-            self.offset += length + 1;
-            if !rest[..length].trim_ascii().is_empty() {
-                return Some(&rest[..length]);
-            }
-        }
-        None
     }
 }
 

@@ -86,7 +86,7 @@ fn nesting_headers_and_events_have_limits() {
 #[test]
 fn lines_ignore_a_byte_order_mark_line_ends_and_blank_lines() {
     let events = decode(
-        &Handler::Lines,
+        &Handler::Lines(Default::default()),
         Request { body: "\u{FEFF}one\r\n\r\n \n {\"two\":2}".as_bytes(), ..Request::default() },
     );
     assert_eq!(events.unwrap(), json!([{"headers": {}, "body": "one"}, {"headers": {}, "body": " {\"two\":2}"}]));
@@ -118,6 +118,43 @@ proptest! {
         if let Err(error) = json(&text) {
             let inside = matches!(error, InputError::Malformed { position: Some(at), .. } if at.offset <= text.chars().count());
             prop_assert!(inside);
+        }
+    }
+}
+
+fn bodies(handler: &Handler, request: &str) -> Result<Vec<String>, InputError> {
+    let events = decode(handler, Request { body: request.as_bytes(), ..Request::default() })?;
+    Ok(events.as_array().unwrap().iter().map(|event| event["body"].as_str().unwrap().to_owned()).collect())
+}
+
+#[test]
+fn only_objects_are_records() {
+    assert!(bodies(&Handler::Records, " [] \n").unwrap().is_empty());
+    for (request, cause) in
+        [("{}\nplain", "handler: lines"), ("[{}, 1]", "must be a JSON object"), ("[{}", "too early"), ("{}]", "object")]
+    {
+        assert!(bodies(&Handler::Records, request).unwrap_err().to_string().contains(cause), "{request}");
+    }
+}
+
+#[test]
+fn a_stack_trace_is_one_event() {
+    let handler = Handler::Lines(serde_json::from_value(json!({"multiline": {"start": "^\\d"}})).unwrap());
+    let request = "  rest\r\n1 failed\r\n\tat a\r\n\r\nCaused by\r\n\r\n2 fine";
+    assert_eq!(bodies(&handler, request).unwrap(), ["  rest", "1 failed\r\n\tat a\r\n\r\nCaused by", "2 fine"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn records_are_the_same_however_they_are_strung_together(
+        objects in vec(btree_map("(body|headers|[a-z]{0,3})", r"[a-zé\]\[}{,\x22]{0,5}", 0..3), 0..5),
+    ) {
+        let texts: Vec<String> = objects.iter().map(|object| json!(object).to_string()).collect();
+        let arrays = texts.iter().map(|text| format!("[{text}]")).collect();
+        for request in [texts.concat(), texts.join("\r\n\n"), format!("\u{FEFF}[{}]\n", texts.join(",")), arrays] {
+            prop_assert_eq!(&bodies(&Handler::Records, &request).unwrap(), &texts);
         }
     }
 }

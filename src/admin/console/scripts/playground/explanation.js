@@ -79,8 +79,8 @@ function rowsOf({ cells, counters = [] }, step) {
   if (own.length === 0) return undefined;
   const rows = Map.groupBy(own, (cell) => JSON.stringify([cell.table, cell.row]));
   return [...rows.values()].map((row) => {
-    const lines = row.map(({ column, value }) =>
-      h("tr", h("td", userText(column)), h("td", value === undefined ? h("i", "a counter, plus 1") : userText(value))),
+    const lines = row.map(({ column, value, by }) =>
+      h("tr", h("td", userText(column)), h("td", by === undefined ? userText(value) : h("i", `a counter, plus ${by}`))),
     );
     const caption = h(
       "p",

@@ -6,9 +6,10 @@ use std::str::FromStr;
 
 use super::Serializer;
 use super::attr2hbase::{self, Attr2HBaseOptions};
-use super::template::{Column, Template, TemplateSerializer, literal_family};
+use super::template::{Column, TemplateSerializer, literal_family};
 use crate::java::date::Zone;
 use crate::options::{Section, Size};
+use crate::pipeline::template::Template;
 use crate::sinks::hbase::check_table_name;
 
 const WRITE_OPTIONS: [&str; 2] = ["writeBufferSize", "writeToWal"];
@@ -40,7 +41,7 @@ impl Spec {
                 columns.iter().try_for_each(|column| literal_family(&column.family, section).map(drop))?;
                 // Flume's date escapes are in the process's zone.
                 let zone = section.check(Zone::process())?;
-                Some(Box::new(TemplateSerializer { row_key, columns, headers_family: None, table: None, zone }))
+                Some(Box::new(TemplateSerializer::plain(row_key, columns, zone)))
             }
         }
     }
@@ -65,7 +66,7 @@ impl Spec {
         let (columns @ [_, ..], []) = columns.as_chunks::<3>() else { return Err(USAGE.into()) };
         let template = |text: &String| text.parse::<Template>().map_err(|error| format!("in {text:?}, {error}"));
         let columns = columns.iter().map(|[family, qualifier, value]| {
-            Ok(Column { family: family.clone(), qualifier: template(qualifier)?, value: template(value)? })
+            Ok(Column { family: family.clone(), qualifier: template(qualifier)?, value: template(value)?.into() })
         });
         let mapping =
             Mapping::Templates { row_key: template(row_key)?, columns: columns.collect::<Result<_, String>>()? };

@@ -1,20 +1,23 @@
 //! A row whose key, columns and table are spelt out as text with escapes. It also serves Flume 0.9's `hbase` sink.
 
-mod parse;
-mod render;
+mod counter;
+mod row_key;
+mod value;
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(super) use parse::Template;
-use render::{RenderError, Renderer};
+use counter::{Counter, CounterOptions};
+use row_key::RowKey;
+use value::{KeySchema, Value, ValueSchema};
 
 use super::{Input, Refusal, Serializer, SinkDefaults, family};
 use crate::java::date::Zone;
 use crate::options::{Nested, Section};
-use crate::sinks::hbase::{Rows, check_table_name};
+use crate::pipeline::template::{Renderer, Template, parse_time};
+use crate::sinks::hbase::{Increment, Rows, check_table_name};
 
 pub(super) const NAMES: &[&str] = &["template"];
 
@@ -22,12 +25,20 @@ pub(super) const NAMES: &[&str] = &["template"];
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct TemplateOptions {
-    /// The row key. Default: `%{id()}`.
-    row_key: Option<Template>,
+    /// The row key: a template, or a list of parts that may have types. Default: `%{id()}`.
+    #[serde(default, rename = "rowKey")]
+    #[schemars(with = "Option<KeySchema>")]
+    _row_key: Option<Nested>,
+    /// The cells' timestamp, in milliseconds or RFC 3339. Default: from the time of acceptance.
+    cell_time: Option<Template>,
     /// The value for each `family:qualifier`. A qualifier alone is in the sink's `columnFamily`. Default: none.
     #[serde(default, rename = "columns")]
-    #[schemars(with = "Option<BTreeMap<String, Template>>")]
+    #[schemars(with = "Option<BTreeMap<String, ValueSchema>>")]
     _columns: Option<Nested>,
+    /// Cells to add to. Default: none.
+    #[serde(default, rename = "counters")]
+    #[schemars(with = "Option<Vec<CounterOptions>>")]
+    _counters: Option<Nested>,
     /// The family that takes every header. Default: none.
     #[serde(default)]
     headers_family: String,
@@ -38,18 +49,20 @@ pub(super) struct TemplateOptions {
 }
 
 pub(super) struct TemplateSerializer {
-    pub row_key: Template,
-    pub columns: Vec<Column>,
-    pub headers_family: Option<String>,
-    pub table: Option<Template>,
-    pub zone: Zone,
+    row_key: RowKey,
+    counters: Vec<Counter>,
+    columns: Vec<Column>,
+    headers_family: Option<String>,
+    table: Option<Template>,
+    cell_time: Option<Template>,
+    zone: Zone,
 }
 
 #[derive(Debug, Clone)]
 pub(super) struct Column {
     pub family: String,
     pub qualifier: Template,
-    pub value: Template,
+    pub value: Value,
 }
 
 pub(super) fn build(
@@ -60,14 +73,19 @@ pub(super) fn build(
     let entries = section.get("columns").entries();
     let columns: Vec<_> = entries.iter().map(|(name, value)| build_column(name, value, sink)).collect();
     let headers_family = family::optional(&options.headers_family, &section.get("headersFamily"));
-    if columns.is_empty() && headers_family.is_none() {
+    let counters: Vec<_> = section.get("counters").items().iter().map(|counter| Counter::read(counter, sink)).collect();
+    if columns.is_empty() && counters.is_empty() && headers_family.is_none() {
         section.error("nothing would be written; set `columns`, such as {\"d:body\": \"%{body}\"}, or `headersFamily`");
     }
     if options.table.as_ref().is_some_and(Template::is_constant) {
         section.get("table").error("this is the same for every event, so set it as the sink's `table`");
     }
+    let row_key = Some(section.get("rowKey")).filter(|key| !key.is_absent());
+    let row_key = row_key.map_or(Some(Template::event_id().into()), |key| RowKey::read(&key));
     Some(Box::new(TemplateSerializer {
-        row_key: options.row_key.unwrap_or_else(Template::event_id),
+        row_key: row_key?,
+        counters: counters.into_iter().collect::<Option<_>>()?,
+        cell_time: options.cell_time,
         columns: columns.into_iter().collect::<Option<_>>()?,
         headers_family,
         table: options.table,
@@ -75,15 +93,32 @@ pub(super) fn build(
     }))
 }
 
-fn build_column(name: &str, value: &Section<'_>, sink: &SinkDefaults) -> Option<Column> {
+fn build_column(name: &str, section: &Section<'_>, sink: &SinkDefaults) -> Option<Column> {
+    let (column, value) = (read_column(name, section, sink), Value::read(section));
+    let (family, qualifier) = column?;
+    Some(Column { family, qualifier, value: value?.called(format!("the value of {name}")) })
+}
+
+fn read_column(name: &str, section: &Section<'_>, sink: &SinkDefaults) -> Option<(String, Template)> {
     // A colon inside an escape, as in `%{2hb_f:q}`, ends no family.
     let in_escape = |before: &str| before.rfind("%{") > before.rfind('}');
     let (family, qualifier) = match name.split_once(':').filter(|(before, _)| !in_escape(before)) {
-        Some((family, qualifier)) => (literal_family(family, value), qualifier),
-        None => (sink.family(value), name),
+        Some((family, qualifier)) => (literal_family(family, section), qualifier),
+        None => (sink.family(section), name),
     };
-    let (qualifier, value) = (value.check(qualifier.parse()), value.read());
-    Some(Column { family: family?, qualifier: qualifier?, value: value? })
+    family.zip(section.check(qualifier.parse()))
+}
+
+/// `None` if the event lacks a header that it needs.
+fn table_name<'r, 'a: 'r>(
+    template: &'r Template,
+    renderer: &Renderer<'r, 'a>,
+    input: &Input<'a>,
+) -> Result<Option<&'a str>, Refusal> {
+    let Some(name) = renderer.render_if_complete(template)? else { return Ok(None) };
+    let name = String::from_utf8_lossy(name);
+    check_table_name(&name).map_err(|rule| Refusal::Failed(format!("the event's table is refused: {rule}")))?;
+    Ok(Some(input.arena.alloc_str(&name)))
 }
 
 pub(super) fn literal_family(name: &str, section: &Section<'_>) -> Option<String> {
@@ -93,17 +128,36 @@ pub(super) fn literal_family(name: &str, section: &Section<'_>) -> Option<String
     Some(family::checked(name, section))
 }
 
+impl TemplateSerializer {
+    pub fn plain(row_key: Template, columns: Vec<Column>, zone: Zone) -> Self {
+        Self {
+            row_key: row_key.into(),
+            counters: Vec::new(),
+            columns,
+            headers_family: None,
+            table: None,
+            cell_time: None,
+            zone,
+        }
+    }
+}
+
 impl Serializer for TemplateSerializer {
     fn serialize<'a>(&self, input: &Input<'a>, rows: &mut Rows) -> Result<(), Refusal> {
         let renderer = Renderer::new(input, &self.zone);
+        let of_columns = self.columns.iter().flat_map(|column| [&column.qualifier, &column.value.template]);
         let templates =
-            self.columns.iter().flat_map(|column| [&column.qualifier, &column.value]).chain([&self.row_key]);
-        let pieces = templates.clone().map(|template| template.0.len()).sum();
-        input.check_repetition(pieces, || renderer.measure(templates))?;
-        rows.start_row(renderer.render(&self.row_key).map_err(|error| match error {
-            RenderError::NoHeader(name) => Refusal::Unmapped(format!("the row key needs the header {name:?}")),
-            RenderError::Refused(refusal) => refusal,
-        })?);
+            of_columns.chain(self.row_key.templates()).chain(self.counters.iter().flat_map(Counter::templates));
+        input.check_repetition(templates.clone().map(Template::repetitions).sum(), || renderer.measure(templates))?;
+        rows.start_row(self.row_key.render(&renderer, input)?);
+        if let Some(template) = &self.cell_time
+            && let Some(text) = renderer.render_if_complete(template)?
+        {
+            const NO_TIME: &str = "`cellTime` is neither whole milliseconds nor RFC 3339, or is before 1970";
+            // The greatest number would ask for the server's clock.
+            let time = str::from_utf8(text).ok().and_then(parse_time).filter(|time| (0..i64::MAX).contains(time));
+            rows.set_time(rows.len() - 1, time.ok_or_else(|| Refusal::Failed(NO_TIME.into()))?);
+        }
         let cells_before = rows.cell_count();
         if let Some(family) = &self.headers_family {
             for (name, value) in input.event.headers.iter() {
@@ -112,24 +166,46 @@ impl Serializer for TemplateSerializer {
         }
         for Column { family, qualifier, value } in &self.columns {
             if let Some(qualifier) = renderer.render_if_complete(qualifier)?
-                && let Some(value) = renderer.render_if_complete(value)?
+                && let Some(text) = renderer.render_if_complete(&value.template)?
             {
-                rows.push_cell(family.as_bytes(), qualifier, value);
+                let bytes = value.encode(text, input.arena).map_err(|unfit| unfit.refusal(&value.place))?;
+                rows.push_cell(family.as_bytes(), qualifier, bytes);
             }
         }
-        if rows.cell_count() == cells_before { Err(Refusal::nothing_to_write()) } else { Ok(()) }
+        if rows.cell_count() == cells_before && self.counters.is_empty() {
+            Err(Refusal::nothing_to_write())
+        } else {
+            Ok(())
+        }
     }
 
     fn families(&self) -> Vec<String> {
-        family::distinct(self.columns.iter().map(|column| &column.family).chain(&self.headers_family))
+        let of_counters = self.counters.iter().filter(|counter| counter.table.is_none()).map(|counter| &counter.family);
+        family::distinct(
+            self.columns.iter().map(|column| &column.family).chain(&self.headers_family).chain(of_counters),
+        )
+    }
+
+    fn count<'a>(
+        &self,
+        input: &Input<'a>,
+        add: &mut dyn FnMut(Increment<'_>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let renderer = Renderer::new(input, &self.zone);
+        self.counters.iter().try_for_each(|counter| counter.increment(&renderer, input)?.map_or(Ok(()), &mut *add))
+    }
+
+    fn has_counters(&self) -> bool {
+        !self.counters.is_empty()
     }
 
     fn table<'a>(&self, input: &Input<'a>) -> Result<Option<&'a str>, Refusal> {
         let Some(template) = &self.table else { return Ok(None) };
-        let Some(name) = Renderer::new(input, &self.zone).render_if_complete(template)? else { return Ok(None) };
-        let name = String::from_utf8_lossy(name);
-        check_table_name(&name).map_err(|rule| Refusal::Failed(format!("the event's table is refused: {rule}")))?;
-        Ok(Some(input.arena.alloc_str(&name)))
+        table_name(template, &Renderer::new(input, &self.zone), input)
+    }
+
+    fn sets_times(&self) -> bool {
+        self.cell_time.is_some()
     }
 
     fn chooses_tables(&self) -> bool {
@@ -137,6 +213,6 @@ impl Serializer for TemplateSerializer {
     }
 
     fn keys_begin_with_time(&self) -> bool {
-        self.row_key.begins_with_time()
+        self.row_key.templates().find(|part| !part.is_constant()).is_some_and(Template::begins_with_time)
     }
 }

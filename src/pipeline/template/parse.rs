@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
+use super::keys::Generated;
 use crate::java::date::{DatePattern, Locale};
-use crate::sinks::hbase::serializer::keys::Generated;
 
 const MAX_BUCKETS: u32 = 10_000;
 
@@ -25,6 +25,9 @@ pub(super) enum Piece {
     ReverseMillis,
     Date(DatePattern),
     Generated(Generated),
+    /// Of these, joined.
+    Md5(Template),
+    Json,
     /// A bucket for the values of `headers` or, if there are none, for the rest of the text.
     Salt {
         buckets: u32,
@@ -33,20 +36,37 @@ pub(super) enum Piece {
 }
 
 impl Template {
-    pub(super) fn event_id() -> Self {
+    pub fn event_id() -> Self {
         Self(vec![Piece::Generated(Generated::Uuid)])
     }
 
     /// Whether whoever wrote `text` expects something to be filled in.
-    pub(in crate::sinks::hbase::serializer) fn is_meant_by(text: &str) -> bool {
+    pub fn is_meant_by(text: &str) -> bool {
         text.contains("%{") || text.parse::<Self>().is_ok_and(|template| !template.is_constant())
     }
 
-    pub(super) fn is_constant(&self) -> bool {
+    pub fn is_constant(&self) -> bool {
         self.0.iter().all(|piece| matches!(piece, Piece::Text(_)))
     }
 
-    pub(super) fn begins_with_time(&self) -> bool {
+    /// Its text, if that is the same for every event.
+    pub fn constant(&self) -> Option<String> {
+        self.0.iter().map(|piece| if let Piece::Text(text) = piece { Some(&text[..]) } else { None }).collect()
+    }
+
+    /// Whether it needs the identity that an event gets once it has passed its source.
+    pub fn needs_identity(&self) -> bool {
+        self.0
+            .iter()
+            .any(|piece| matches!(piece, Piece::Generated(_)) || matches!(piece, Piece::Md5(of) if of.needs_identity()))
+    }
+
+    /// About how often it can repeat the event. Escaping can make six bytes of one.
+    pub fn repetitions(&self) -> usize {
+        self.0.iter().map(|piece| if matches!(piece, Piece::Json) { 6 } else { 1 }).sum()
+    }
+
+    pub fn begins_with_time(&self) -> bool {
         match self.0.iter().find(|piece| !matches!(piece, Piece::Text(_))) {
             Some(Piece::Millis | Piece::Seconds | Piece::ReverseMillis | Piece::Date(_)) => true,
             Some(Piece::Generated(generated)) => generated.begins_with_time(),
@@ -161,14 +181,18 @@ fn function(name: &str, arguments: &[&str]) -> Result<Piece, String> {
         ("id", []) => Ok(Piece::Generated(Generated::Uuid)),
         ("reversetimestamp", []) => Ok(Piece::ReverseMillis),
         ("header", [name]) => Ok(Piece::Header { name: (*name).into(), fallback: None }),
+        ("json", []) => Ok(Piece::Json),
+        ("md5", [_, ..]) => {
+            Ok(Piece::Md5(Template(arguments.iter().map(|name| braced_escape(name)).collect::<Result<_, _>>()?)))
+        }
         ("salt", [buckets, headers @ ..]) => match buckets.parse() {
             Ok(buckets @ 2..=MAX_BUCKETS) => {
                 Ok(Piece::Salt { buckets, headers: headers.iter().map(|&name| name.into()).collect() })
             }
             _ => Err(format!("a salt has 2 to {MAX_BUCKETS} buckets")),
         },
-        _ => Err("the functions are id(), reverseTimestamp(), salt(BUCKETS), salt(BUCKETS, HEADER, ...) and \
-                  header(NAME)"
+        _ => Err("the functions are id(), reverseTimestamp(), salt(BUCKETS), salt(BUCKETS, HEADER, ...), \
+                  md5(HEADER, ...), json() and header(NAME)"
             .into()),
     }
 }

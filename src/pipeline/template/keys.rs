@@ -4,10 +4,10 @@
 use crate::event::{Arena, Identity};
 
 /// Bytes that grow in an event's arena.
-pub(super) type Buffer<'a> = bumpalo::collections::Vec<'a, u8>;
+pub type Buffer<'a> = bumpalo::collections::Vec<'a, u8>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Generated {
+pub enum Generated {
     Uuid,
     /// A signed 64-bit number.
     Random,
@@ -18,7 +18,7 @@ pub(super) enum Generated {
 }
 
 impl Generated {
-    pub(super) fn after<'a>(self, prefix: &str, identity: Identity, arena: &'a Arena) -> &'a [u8] {
+    pub fn after<'a>(self, prefix: &str, identity: Identity, arena: &'a Arena) -> &'a [u8] {
         const LONGEST: usize = 64;
         let mut key = Buffer::with_capacity_in(prefix.len() + LONGEST, arena);
         key.extend_from_slice_copy(prefix.as_bytes());
@@ -44,7 +44,7 @@ impl Generated {
         }
     }
 
-    pub(super) fn begins_with_time(self) -> bool {
+    pub fn begins_with_time(self) -> bool {
         matches!(self, Self::Millis | Self::Nanos)
     }
 }
