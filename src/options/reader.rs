@@ -25,6 +25,11 @@ pub trait Environment {
     /// Where a file is on disk, for those that are opened later and again, such as a keytab.
     fn resolve(&self, path: &FilePath) -> PathBuf;
 
+    /// Where a file is that is read now, and must be neither kept nor shown.
+    fn resolve_secret(&self, path: &FilePath) -> PathBuf {
+        self.resolve(path)
+    }
+
     /// Reads UTF-8, or UTF-16 after a byte order mark.
     fn read_text(&self, path: &FilePath) -> io::Result<String> {
         match encoding_rs::UTF_8.decode(&self.read(path)?) {

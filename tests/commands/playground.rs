@@ -98,3 +98,22 @@ fn the_built_in_configuration_can_be_edited() {
     let found = try_out(&server, json!({"config": text, "request": {"body": r#"[{"body": "x"}]"#}}));
     assert_eq!(found["events"][0]["cells"][0]["column"], "e:b");
 }
+
+#[test]
+fn a_draft_can_use_the_running_masks_key_and_no_other_file() {
+    let config = |file: &str| {
+        format!(
+            "sources: {{http: {{handler: lines, interceptors: [{{type: mask, regex: a, keyFile: {file}}}]}}}}\n\
+             sinks: {{log: {{type: logger}}}}\n\
+             tests: [{{request: b, expect: {{body: b}}}}]"
+        )
+    };
+    let mut server = Server::prepare(&config("key"));
+    ["key", "other"].iter().for_each(|name| server.write(name, "sixteen bytes or more"));
+    server.launch();
+    let tried =
+        |file| post(&server, "/api/playground", &json!({"config": config(file), "request": {"body": "a"}})).text;
+    assert!(!tried("key").contains("no such file") && tried("key").contains("\"body\""), "{}", tried("key"));
+    assert!(tried("other").contains("no such file"), "{}", tried("other"));
+    assert!(!get(&server, "/api/config").text.contains("sixteen"));
+}

@@ -32,7 +32,7 @@ class PlaygroundTest(ConsoleTest):
 
         after = self.server.get("/api/status")
         self.assertEqual({**after, "now": 0}, {**before, "now": 0})
-        self.assertEqual(self.server.get("/api/tables"), {"tables": []})
+        self.assertEqual(self.server.get("/api/tables"), {"tables": [], "sinks": []})
         self.assertEqual((self.server.directory / CONFIG).read_text(), WITH_MORPHLINE)
         self.assertEqual((self.server.directory / "clean.conf").read_text(), MORPHLINE)
 

@@ -67,7 +67,7 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
         version = env!("CARGO_PKG_VERSION"),
         configuration = origin.name(),
         data_dir = %layout.data_dir.display(),
-        pending = instance.spool.pending(),
+        pending = instance.carried_over,
         "ready"
     );
     suggest_first_steps(instance.snapshot().config(), &supervisor, &layout.data_dir);

@@ -33,8 +33,8 @@ fn login(client: &Key<'_>) -> Option<Tree> {
     let key = client.get("hbase.sasl.clientconfig");
     let (name, own_file) = (key.value().unwrap_or("Client"), client.get(JAAS_FILE).value());
     let file = own_file.map(String::from).or_else(|| client.keys.jvm.property(JAAS_FILE))?;
-    // It can hold passwords, so it is not read through the environment, which keeps and shows what it reads.
-    let text = std::fs::read_to_string(file.trim_start_matches('='));
+    let path = std::path::absolute(file.trim_start_matches('='));
+    let text = path.and_then(|path| std::fs::read_to_string(client.keys.environment.resolve_secret(&path)));
     let text = text.map_err(|error| key.error(format!("cannot read the JAAS file {file:?}: {error}"))).ok()?;
     let options = jaas::section(&text, name).or_else(|| key.fail(format!("{file:?} has no section {name:?}")))?;
     let uses_keytab = options.get("useKeyTab").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));

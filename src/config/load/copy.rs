@@ -46,6 +46,10 @@ impl Environment for Remembered<'_> {
     fn resolve(&self, path: &FilePath) -> PathBuf {
         FilePath::new("/dev/null").join(path.strip_prefix("/").unwrap_or(path))
     }
+
+    fn resolve_secret(&self, path: &FilePath) -> PathBuf {
+        self.files.secrets.get(path).cloned().unwrap_or_else(|| self.resolve(path))
+    }
 }
 
 fn unknown_file() -> io::Error {
@@ -78,7 +82,7 @@ impl Loaded {
         texts.extend(draft.files.clone());
         texts.extend(origin.file_name().map(|name| (name.to_owned(), draft.text.clone().unwrap_or(text))));
         let contents = texts.into_iter().map(|(path, text)| (path, Some(text.into_bytes()))).collect();
-        let files = Files { contents, listings: self.files.listings.clone() };
+        let files = Files { contents, listings: self.files.listings.clone(), secrets: self.files.secrets.clone() };
 
         let mut placeholders = BTreeSet::<String>::new();
         for _ in 0..MAX_ROUNDS {

@@ -12,6 +12,8 @@ use crate::options::Environment;
 pub struct Files {
     pub contents: BTreeMap<PathBuf, Option<Vec<u8>>>,
     pub listings: BTreeMap<PathBuf, Option<Vec<PathBuf>>>,
+    /// Where each is. Their contents are not kept.
+    pub secrets: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Files {
@@ -68,5 +70,11 @@ impl Environment for Recorder<'_> {
 
     fn resolve(&self, path: &Path) -> PathBuf {
         self.environment.resolve(path)
+    }
+
+    fn resolve_secret(&self, path: &Path) -> PathBuf {
+        let resolved = self.environment.resolve_secret(path);
+        self.files.borrow_mut().secrets.insert(path.to_owned(), resolved.clone());
+        resolved
     }
 }

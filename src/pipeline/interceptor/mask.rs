@@ -51,16 +51,15 @@ fn build(options: MaskOptions, section: &Section<'_>, _: &Registry) -> Option<Bo
             With::Text(section.get("replacement").check(Replacement::parse(text.as_deref().unwrap_or("***"), &regex))?)
         }
         (None, Some(file)) => {
-            With::Digest(section.get("keyFile").check(read_key(&section.environment().resolve(&file)))?)
+            With::Digest(section.get("keyFile").check(read_key(&section.environment().resolve_secret(&file)))?)
         }
     };
     Some(Box::new(Mask { regex, with }))
 }
 
-/// It is a secret, so it is not read through the environment, which keeps and shows the files of a configuration.
 fn read_key(path: &Path) -> Result<Hmac<Sha256>, String> {
     if !path.is_file() {
-        return Err(format!("there is no file {path:?}"));
+        return Err("there is no such file".into());
     }
     let mut key = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(2 * *KEY_BYTES.end() as u64).read_to_end(&mut key));

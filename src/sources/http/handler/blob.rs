@@ -8,6 +8,8 @@ use crate::options::Size;
 use crate::pipeline::InputError;
 use crate::sources::Request;
 
+const FORM: &str = "application/x-www-form-urlencoded";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Options {
@@ -17,11 +19,17 @@ pub struct Options {
     mandatory_parameters: Vec<String>,
     /// Whether the request's `Content-Type` becomes a header. Default: true, but false under `BLOBHandler`'s name.
     content_type_header: Option<bool>,
+    /// Whether a form's fields become headers in place of a body. Default: false, but true under Flume's class names.
+    form_fields: Option<bool>,
 }
 
 impl Options {
-    pub(super) fn with_content_type(self, default: bool) -> Self {
-        Self { content_type_header: self.content_type_header.or(Some(default)), ..self }
+    pub(super) fn with_defaults(self, content_type_header: bool, form_fields: bool) -> Self {
+        Self {
+            content_type_header: self.content_type_header.or(Some(content_type_header)),
+            form_fields: self.form_fields.or(Some(form_fields)),
+            ..self
+        }
     }
 
     pub(super) fn event<'a>(
@@ -40,11 +48,15 @@ impl Options {
             headers.push("Content-Type", content_type);
         }
         let mut parameters = Headers::default();
-        for (name, value) in form_urlencoded::parse(request.query.unwrap_or_default().as_bytes()) {
+        let media_type = request.content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
+        let is_form = self.form_fields == Some(true) && media_type.trim().eq_ignore_ascii_case(FORM);
+        let (form, body) = if is_form { (request.body, &[][..]) } else { (&[][..], request.body) };
+        let query = request.query.unwrap_or_default().as_bytes();
+        for (count, (name, value)) in form_urlencoded::parse(query).chain(form_urlencoded::parse(form)).enumerate() {
             if !parameters.contains(&name) {
                 parameters.push(arena.alloc_str(&name), arena.alloc_str(&value));
             }
-            if parameters.len() > Headers::LIMIT {
+            if count == Headers::LIMIT {
                 return Err(InputError::TooLarge(format!("the request has more than {} parameters", Headers::LIMIT)));
             }
         }
@@ -54,6 +66,6 @@ impl Options {
             return Err(InputError::Malformed { cause, position: None, event: None });
         }
         parameters.iter().for_each(|(name, value)| headers.set(name, value));
-        Ok(Event { headers, body: Body::new(request.body, charset) })
+        Ok(Event { headers, body: Body::new(body, charset) })
     }
 }

@@ -34,11 +34,14 @@ impl Handler {
         catalog.register(&json, |NoOptions {}, _, ()| Some(Self::Json));
         catalog.register(&["records"], |NoOptions {}, _, ()| Some(Self::Records));
         catalog.register(&["lines"], |options, _, ()| Some(Self::Lines(options)));
-        let blob = ["blob", "org.apache.flume.sink.solr.morphline.BlobHandler"];
-        catalog.register(&blob, |options, _, ()| Some(Self::Blob(blob::Options::with_content_type(options, true))));
-        let bare_blob = ["org.apache.flume.source.http.BLOBHandler"];
+        let blob =
+            |options: blob::Options, content_type, form| Some(Self::Blob(options.with_defaults(content_type, form)));
+        catalog.register(&["blob"], move |options, _, ()| blob(options, true, false));
+        catalog.register(&["org.apache.flume.sink.solr.morphline.BlobHandler"], move |options, _, ()| {
+            blob(options, true, true)
+        });
         catalog
-            .register(&bare_blob, |options, _, ()| Some(Self::Blob(blob::Options::with_content_type(options, false))));
+            .register(&["org.apache.flume.source.http.BLOBHandler"], move |options, _, ()| blob(options, false, true));
         catalog
     }
 

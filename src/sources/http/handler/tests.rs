@@ -96,7 +96,7 @@ fn lines_ignore_a_byte_order_mark_line_ends_and_blank_lines() {
 fn a_blob_is_one_event_with_the_first_value_of_each_parameter() {
     let request = Request { body: b"\xFF", content_type: Some("image/png"), query: Some("a=1&a=2&b=th%C3%A9+x") };
     let blob =
-        |options| Handler::Blob(blob::Options::with_content_type(serde_json::from_value(options).unwrap(), true));
+        |options| Handler::Blob(blob::Options::with_defaults(serde_json::from_value(options).unwrap(), true, false));
     let headers = json!({"Content-Type": "image/png", "a": "1", "b": "thé x"});
     assert_eq!(decode(&blob(json!({})), request).unwrap(), json!([{"headers": headers, "body_base64": "/w=="}]));
     let missing = decode(&blob(json!({"mandatoryParameters": ["a, c"]})), request).unwrap_err();
@@ -157,4 +157,16 @@ proptest! {
             prop_assert_eq!(&bodies(&Handler::Records, &request).unwrap(), &texts);
         }
     }
+}
+
+/// The first result is that of Flume 1.11.
+#[test]
+fn under_flumes_name_a_forms_fields_are_headers() {
+    let content_type = Some("application/x-www-form-urlencoded");
+    let post = |is_flumes| {
+        let handler = Handler::Blob(blob::Options::default().with_defaults(false, is_flumes));
+        decode(&handler, Request { body: b"a=1&b=x+y", content_type, query: Some("q=1&a=0") }).unwrap()
+    };
+    assert_eq!(post(true), json!([{"headers": {"q": "1", "a": "0", "b": "x y"}, "body": ""}]));
+    assert_eq!(post(false), json!([{"headers": {"q": "1", "a": "0"}, "body": "a=1&b=x+y"}]));
 }
