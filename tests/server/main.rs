@@ -10,6 +10,7 @@ mod ingest;
 mod limits;
 mod memory;
 mod netcat;
+mod otlp;
 mod panics;
 mod raw;
 mod records;

@@ -7,7 +7,8 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use serde::Serialize;
 
-use crate::pipeline::{InputError, Position};
+use super::handler::otlp::{self, Encoding};
+use crate::pipeline::{InputError, Position, Rejection};
 use crate::process::memory::Overflow;
 use crate::sources::{Refusal, Taken};
 
@@ -49,14 +50,21 @@ impl From<Refusal> for Refused {
     }
 }
 
-pub(super) fn respond(answer: &Result<Taken, Refused>, overflow: &Arc<Overflow>) -> Response {
+/// `otlp` is the request's encoding, if it is for the handler of that name.
+pub(super) fn respond(answer: &Result<Taken, Refused>, otlp: Option<Encoding>, overflow: &Arc<Overflow>) -> Response {
     let in_memory = |value: serde_json::Result<Vec<u8>>| {
         let mut json = value.expect("an answer is plain data");
         json.push(b'\n');
         Body::from(json)
     };
-    let body = match answer {
-        Ok(taken) if taken.rejected.len() > FEW_REJECTIONS => {
+    let body = match (answer, otlp) {
+        (Ok(taken), Some(encoding)) => {
+            let warning =
+                |first: &Rejection| format!("{} kept as dead letters: {}", taken.counts.dead_lettered, first.reason);
+            otlp::success_body(encoding, taken.rejected.first().map(warning)).into()
+        }
+        (Err(refused), Some(encoding)) => otlp::error_body(encoding, refused.cause()).into(),
+        (Ok(taken), None) if taken.rejected.len() > FEW_REJECTIONS => {
             let mut buffer = overflow.buffer();
             match buffer.write_json_line(taken) {
                 Ok(()) => Body::from_stream(futures_util::stream::iter(buffer.into_chunks())),
@@ -64,8 +72,8 @@ pub(super) fn respond(answer: &Result<Taken, Refused>, overflow: &Arc<Overflow>)
                 Err(_) => in_memory(serde_json::to_vec(taken)),
             }
         }
-        Ok(taken) => in_memory(serde_json::to_vec(taken)),
-        Err(refused) => in_memory(serde_json::to_vec(refused)),
+        (Ok(taken), None) => in_memory(serde_json::to_vec(taken)),
+        (Err(refused), None) => in_memory(serde_json::to_vec(refused)),
     };
     let mut response = Response::new(body);
     *response.status_mut() = answer.as_ref().map_or_else(|refused| refused.status, |_| StatusCode::OK);
@@ -75,7 +83,9 @@ pub(super) fn respond(answer: &Result<Taken, Refused>, overflow: &Arc<Overflow>)
         StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "POST")),
         _ => None,
     };
-    for (name, value) in hint.into_iter().chain([(header::CONTENT_TYPE, "application/json")]) {
+    for (name, value) in
+        hint.into_iter().chain([(header::CONTENT_TYPE, otlp.map_or("application/json", Encoding::content_type))])
+    {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response

@@ -30,7 +30,7 @@ const MAX_REQUEST_BYTES: Size = Size::mib(256);
 pub struct Options {
     /// The address to listen on. Default: 127.0.0.1:5140.
     listen: Address,
-    /// How a request becomes events: json, records, lines or blob. Default: json.
+    /// How a request becomes events: json, records, otlp, lines or blob. Default: json.
     handler: Nested,
     /// The largest request, after decompression. Default: 16MiB.
     max_request_bytes: Size,
@@ -113,6 +113,9 @@ impl Source for Http {
         let body = match self.handler {
             Handler::Json => r#"[{"headers": {"app": "demo"}, "body": "hello"}]"#,
             Handler::Records => r#"{"app": "demo", "message": "hello"}"#,
+            Handler::Otlp => {
+                r#"{"resourceLogs": [{"scopeLogs": [{"logRecords": [{"body": {"stringValue": "hello"}}]}]}]}"#
+            }
             _ => "hello",
         };
         Some(format!("curl {scheme}://{address} -d '{body}'"))

@@ -15,6 +15,8 @@ use opentelemetry::propagation::Extractor;
 use super::Http;
 use super::answer::{self, Refused};
 use super::body::{self, Compression};
+use super::handler::Handler;
+use super::handler::otlp::Encoding;
 use super::upload::Upload;
 use crate::process::http;
 use crate::process::listener::Capacity;
@@ -31,14 +33,17 @@ pub(super) async fn serve(mut context: Context) {
 
 async fn handle(context: Arc<Context>, request: Request<Incoming>) -> Response {
     let ((head, body), source) = (request.into_parts(), context.intake.source());
-    let cors = Http::current(source.as_deref()).ok().and_then(|(http, _)| http.options.cors.as_ref());
+    let http = Http::current(source.as_deref()).ok().map(|(http, _)| http);
+    let cors = http.and_then(|http| http.options.cors.as_ref());
+    let content_type = || head.headers.get(header::CONTENT_TYPE)?.to_str().ok();
+    let otlp = http.filter(|http| matches!(http.handler, Handler::Otlp)).map(|_| Encoding::of(content_type()));
     // Flume takes events by GET too.
     let carries_events = !body.is_end_stream() || head.uri.query().is_some();
     let mut response = match head.method {
         Method::OPTIONS if cors.is_some() => StatusCode::NO_CONTENT.into_response(),
         Method::HEAD => readiness(&context),
         Method::GET if !carries_events => readiness(&context),
-        _ => answer(&context, &head, body).await,
+        _ => answer(&context, &head, body, otlp).await,
     };
     cors.iter().for_each(|cors| cors.allow(&head.headers, response.headers_mut()));
     response
@@ -52,12 +57,12 @@ fn readiness(context: &Context) -> Response {
     }
 }
 
-async fn answer(context: &Context, head: &Parts, mut body: Incoming) -> Response {
+async fn answer(context: &Context, head: &Parts, mut body: Incoming, otlp: Option<Encoding>) -> Response {
     let started = Instant::now();
     let mut span = Span::request(&context.name, &TraceHeaders(&head.headers));
     let answer = take(context, head, &mut body, &mut span).await;
 
-    let mut response = answer::respond(&answer, &context.overflow);
+    let mut response = answer::respond(&answer, otlp, &context.overflow);
     // The cause of a 4xx can quote the request.
     let cause = answer.as_ref().err().filter(|refused| refused.status.is_server_error()).map(Refused::cause);
     if answer.is_err() {
@@ -82,6 +87,12 @@ async fn take(context: &Context, head: &Parts, body: &mut Incoming, span: &mut S
         let advice =
             if head.method == Method::OPTIONS { "for browsers, set the source's `cors`" } else { "POST events here" };
         return Err(Refused::new(StatusCode::METHOD_NOT_ALLOWED, advice));
+    }
+    // An SDK sends all its signals to one address, and as protobuf they would pass for logs.
+    if matches!(http.handler, Handler::Otlp)
+        && !(head.uri.path() == "/" || head.uri.path().trim_end_matches('/').ends_with("/logs"))
+    {
+        return Err(Refused::new(StatusCode::NOT_FOUND, "only logs are taken, at /v1/logs"));
     }
     let _under_way = context.intake.begin()?;
     let max_bytes = http.options.max_request_bytes;

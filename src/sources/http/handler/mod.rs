@@ -3,6 +3,7 @@
 mod blob;
 mod json;
 mod lines;
+pub(super) mod otlp;
 mod records;
 mod scanner;
 mod text;
@@ -20,6 +21,7 @@ use text::Text;
 pub enum Handler {
     Json,
     Records,
+    Otlp,
     Lines(lines::Options),
     Blob(blob::Options),
 }
@@ -33,6 +35,7 @@ impl Handler {
         let json = ["json", "org.apache.flume.source.http.JSONHandler", "org.apache.flume.http.source.JSONHandler"];
         catalog.register(&json, |NoOptions {}, _, ()| Some(Self::Json));
         catalog.register(&["records"], |NoOptions {}, _, ()| Some(Self::Records));
+        catalog.register(&["otlp"], |NoOptions {}, _, ()| Some(Self::Otlp));
         catalog.register(&["lines"], |options, _, ()| Some(Self::Lines(options)));
         let blob =
             |options: blob::Options, content_type, form| Some(Self::Blob(options.with_defaults(content_type, form)));
@@ -59,6 +62,7 @@ impl Handler {
         Ok(match self {
             Self::Json => Input(Content::Json(Text::new(request.body, charset?)?)),
             Self::Records => Input(Content::Records(Text::new(request.body, charset?)?)),
+            Self::Otlp => Input(Content::Otlp(otlp::Logs::open(request)?)),
             Self::Lines(options) => Input(Content::Lines(options, Text::new(request.body, charset?)?)),
             // A blob need not be text, so a charset that we do not know is no reason to refuse it.
             Self::Blob(options) => Input(Content::Blob(options, request, charset.unwrap_or_default())),
@@ -79,6 +83,7 @@ pub struct Input<'a>(Content<'a>);
 enum Content<'a> {
     Json(Text<'a>),
     Records(Text<'a>),
+    Otlp(otlp::Logs<'a>),
     Lines(&'a lines::Options, Text<'a>),
     Blob(&'a blob::Options, Request<'a>, Charset),
 }
@@ -105,6 +110,7 @@ impl Cursor {
             Content::Lines(options, text) => options.next_body(text.as_str(), &mut self.offset)?.map(|line| {
                 text.finish(Event { headers: Headers::with_capacity(Headers::USUAL), body: line.into() }, arena)
             }),
+            Content::Otlp(logs) => logs.event(self.count, arena)?.map(|event| Decoded { event, failure: None }),
             Content::Blob(..) if self.count > 0 => None,
             Content::Blob(options, request, charset) => {
                 Some(Decoded { event: options.event(*request, *charset, arena)?, failure: None })

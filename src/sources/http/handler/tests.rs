@@ -170,3 +170,17 @@ fn under_flumes_name_a_forms_fields_are_headers() {
     assert_eq!(post(true), json!([{"headers": {"q": "1", "a": "0", "b": "x y"}, "body": ""}]));
     assert_eq!(post(false), json!([{"headers": {"q": "1", "a": "0"}, "body": "a=1&b=x+y"}]));
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn noise_yields_no_more_otlp_records_than_it_could_hold(noise in vec(prop_oneof![0..4u8, Just(0x12), any::<u8>()], 0..60)) {
+        let wrapped = [&[0x0A, noise.len() as u8 + 2, 0x12, noise.len() as u8][..], &noise].concat();
+        let request = Request { body: &wrapped, content_type: Some("application/x-protobuf"), query: None };
+        match decode(&Handler::Otlp, request) {
+            Ok(events) => prop_assert!(events.as_array().unwrap().len() <= noise.len() / 2),
+            Err(error) => prop_assert!(error.to_string().contains("not OTLP's logs")),
+        }
+    }
+}
