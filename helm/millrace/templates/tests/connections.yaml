@@ -15,7 +15,7 @@ spec:
   {{- include "millrace.podBasics" . | nindent 2 }}
   {{- if include "millrace.isService" . }}
   initContainers:
-    # A request with no events stores nothing, and millrace answers it with 405, or 401 if it wants a token.
+    # A GET stores nothing and needs no token.
     - name: sources
       image: {{ .Values.tests.image | quote }}
       terminationMessagePolicy: FallbackToLogsOnError
@@ -29,7 +29,7 @@ spec:
         - |
           host=${{ upper $name | replace "-" "_" }}_SERVICE_HOST
           case $host in *:*) url="http://[$host]" ;; *) url=http://$host ;; esac
-          answers() { wget -O /dev/null "$url:$1" 2>&1 | grep -E 'HTTP/1.1 40[15]'; }
+          answers() { wget -qO- "$url:$1" | grep ^ready; }
           connects() { nc -w 10 "$host" "$1" </dev/null; }
           # A Service routes a moment after its pods are ready.
           soon() { for _ in $(seq 15); do "$@" && return; sleep 2; done; false; }
