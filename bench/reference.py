@@ -65,7 +65,7 @@ def run(rounds: int) -> None:
         for workload in (HUNDRED, SINGLE):
             bars = {agent.name: getattr(costs[agent, workload.name], name) for agent in (memory, file, ours)}
             panels[f"{title}: {workload.name}"] = bars
-    write_chart(ROOT / "docs/performance.svg", panels)
+    write_chart(ROOT / "docs/reference/performance.svg", panels)
 
     heading("Agent", "Requests a second", "p99 ms", "CPU µs an event")
     # At its very limit a queue only grows, so Flume gets a little less.

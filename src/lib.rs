@@ -1,7 +1,7 @@
 //! millrace takes events from its sources, passes them through Flume's interceptors and writes them to HBase.
 //!
 //! The library exists for plug-ins: register an [`interceptor::Interceptor`] in an [`interceptor::Registry`], and
-//! hand that to [`cli::main`]. docs/architecture.md explains the modules.
+//! hand that to [`cli::main`]. docs/developers/architecture.md explains the modules.
 
 pub mod admin;
 pub mod cli;

@@ -152,7 +152,7 @@ monitoring:
     labels:
       grafana_dashboard: "1"
 
-# For about 20,000 events a second, sent 100 at a time. docs/performance.md has the sizing.
+# For about 20,000 events a second, sent 100 at a time. docs/reference/performance.md has the sizing.
 resources:
   requests:
     cpu: 100m

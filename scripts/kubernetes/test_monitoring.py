@@ -16,7 +16,7 @@ from harness import CHART, PROJECT, request, run, wait_for
 
 RULES = CHART / "monitoring/alerts.yaml"
 DASHBOARD = json.loads((CHART / "monitoring/dashboard.json").read_text())
-MANUAL = (PROJECT / "docs/monitoring.md").read_text()
+MANUAL = (PROJECT / "docs/reference/monitoring.md").read_text()
 GRAFANA_VARIABLES = {"$job": "millrace", "$instance": ".+", "$__rate_interval": "10m"}
 
 # Every stage has something to count: one interceptor drops, one sink makes dead letters, and one has no HBase.

@@ -1,4 +1,5 @@
-//! The admin port: the API behind the operator's commands, and the console. docs/openapi.yaml describes the API.
+//! The admin port: the API behind the operator's commands, and the console. docs/reference/openapi.yaml describes the
+//! API.
 
 mod answer;
 mod console;

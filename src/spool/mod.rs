@@ -1,7 +1,7 @@
 //! The spool: intercepted events on disk, until every sink that they are routed to has finished with them.
 //!
 //! Requests are appended as frames to one series of segments. Each sink reads them along its own [`Channel`], and a
-//! segment is removed when no channel needs it. All calls here block. docs/storage.md describes the files.
+//! segment is removed when no channel needs it. All calls here block. docs/reference/storage.md describes the files.
 
 mod active;
 mod admit;

@@ -8,15 +8,16 @@ use crate::json_schema::Checker;
 use crate::rig::{LOGS, run};
 use crate::support::Server;
 
-const CONFIGURATION: &str = include_str!("../../docs/configuration.md");
-const TYPE_PAGES: [&str; 2] = [include_str!("../../docs/sources.md"), include_str!("../../docs/kafka.md")];
+const CONFIGURATION: &str = include_str!("../../docs/reference/configuration.md");
+const TYPE_PAGES: [&str; 2] =
+    [include_str!("../../docs/reference/sources.md"), include_str!("../../docs/reference/kafka.md")];
 const LINKED_PAGES: [&str; 6] = [
-    include_str!("../../docs/interceptors.md"),
-    include_str!("../../docs/morphlines.md"),
-    include_str!("../../docs/serializers.md"),
-    include_str!("../../docs/hbase.md"),
-    include_str!("../../docs/kerberos.md"),
-    include_str!("../../docs/scripts.md"),
+    include_str!("../../docs/reference/interceptors.md"),
+    include_str!("../../docs/reference/morphlines.md"),
+    include_str!("../../docs/reference/serializers.md"),
+    include_str!("../../docs/reference/hbase.md"),
+    include_str!("../../docs/reference/kerberos.md"),
+    include_str!("../../docs/reference/scripts.md"),
 ];
 
 fn schema() -> Value {

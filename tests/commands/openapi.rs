@@ -1,4 +1,4 @@
-//! Calls every operation of docs/openapi.yaml on a live server, and checks both sides against it.
+//! Calls every operation of docs/reference/openapi.yaml on a live server, and checks both sides against it.
 
 use std::collections::BTreeSet;
 
@@ -44,7 +44,7 @@ impl Contract {
 
 #[test]
 fn the_server_does_what_the_document_says() {
-    let document = serde_yaml::from_str(include_str!("../../docs/openapi.yaml")).unwrap();
+    let document = serde_yaml::from_str(include_str!("../../docs/reference/openapi.yaml")).unwrap();
     let mut contract = Contract { document, called: BTreeSet::new() };
     ingest(&mut contract);
     admin(&mut contract);

@@ -18,7 +18,7 @@ fn every_command_has_examples_and_a_line_in_the_manual() {
     for command in top.iter().chain(&letters) {
         run(&server, &format!("{command}--help")).gives(0, &["Examples:"]);
         let name = command.split_whitespace().last().unwrap();
-        assert!(include_str!("../../docs/commands.md").contains(&format!("`{name}")), "{name}");
+        assert!(include_str!("../../docs/reference/commands.md").contains(&format!("`{name}")), "{name}");
     }
 }
 

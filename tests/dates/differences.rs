@@ -1,4 +1,4 @@
-//! The deliberate differences from Java that `docs/dates.md` lists.
+//! The deliberate differences from Java that `docs/reference/dates.md` lists.
 
 use super::*;
 

@@ -12,7 +12,7 @@ pub struct Case {
     pub texts: Vec<String>,
 }
 
-/// What millrace refuses on purpose although Java takes it. See docs/regex.md.
+/// What millrace refuses on purpose although Java takes it. See docs/reference/regex.md.
 const OWN_REFUSALS: [&str; 4] = ["is not supported", "Java misses matches", "`&&` needs", "write this `&`"];
 
 /// Fails if any answer differs, or if more than a third of the texts could not be compared.

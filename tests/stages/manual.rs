@@ -6,8 +6,8 @@ use millrace::sinks::hbase::serializer::{self, SinkDefaults, Spec};
 
 use crate::load::{flawless, load};
 
-const INTERCEPTORS: &str = include_str!("../../docs/interceptors.md");
-const SERIALIZERS: &str = include_str!("../../docs/serializers.md");
+const INTERCEPTORS: &str = include_str!("../../docs/reference/interceptors.md");
+const SERIALIZERS: &str = include_str!("../../docs/reference/serializers.md");
 
 /// Loads each YAML example with `build`, which returns the types that it used.
 fn types_with_examples(page: &str, build: impl Fn(&Section<'_>) -> Option<Vec<&'static str>>) -> Vec<&'static str> {

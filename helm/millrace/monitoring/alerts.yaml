@@ -1,4 +1,4 @@
-# Prometheus rules for millrace. docs/monitoring.md has a runbook entry under each alert's name.
+# Prometheus rules for millrace. docs/reference/monitoring.md has a runbook entry under each alert's name.
 groups:
   - name: millrace
     rules:

@@ -1,4 +1,4 @@
-//! The console: static pages, built into the binary, that use the admin API. docs/console.md describes them.
+//! The console: static pages, built into the binary, that use the admin API. docs/reference/console.md describes them.
 
 use axum::Router;
 use axum::http::header;

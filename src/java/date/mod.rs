@@ -1,7 +1,8 @@
 //! Joda and `SimpleDateFormat` patterns.
 //!
 //! Both dialects compile to the same items (`pattern`). Reading a date first collects its fields from the text (`scan`)
-//! and then finds the instant that they name (`fields`). `docs/dates.md` lists where the results differ from Java's.
+//! and then finds the instant that they name (`fields`). `docs/reference/dates.md` lists where the results differ from
+//! Java's.
 
 mod error;
 mod fields;

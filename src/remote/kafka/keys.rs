@@ -34,6 +34,8 @@ impl<'a> Keys<'a> {
 
     /// Warns of those that nothing took.
     pub fn finish(self) {
-        self.left.values().for_each(|section| section.warn("ignored: docs/kafka.md lists the properties that apply"));
+        self.left
+            .values()
+            .for_each(|section| section.warn("ignored: docs/reference/kafka.md lists the properties that apply"));
     }
 }

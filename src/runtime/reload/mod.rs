@@ -1,5 +1,5 @@
 //! Keeps the newest good configuration in force: follows its files and its ConfigMap, and remembers it for the next
-//! start. docs/reload.md describes the behaviour.
+//! start. docs/reference/reload.md describes the behaviour.
 
 mod cluster;
 mod data_dir_record;

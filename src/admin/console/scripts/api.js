@@ -1,4 +1,4 @@
-// The admin API, as docs/openapi.yaml describes it. URLs are relative, so any forwarded port works.
+// The admin API, as docs/reference/openapi.yaml describes it. URLs are relative, so any forwarded port works.
 
 const STATUS_TIMEOUT_MS = 5000;
 

@@ -1,7 +1,8 @@
 //! The morphline interceptor: Kite's commands, run on one event at a time.
 //!
 //! `hocon` reads the file and `compiler` turns it into a `program` of `commands`. An event becomes a `record`, passes
-//! through the program and becomes an event again. `docs/morphlines.md` lists where the results differ from Kite's.
+//! through the program and becomes an event again. `docs/reference/morphlines.md` lists where the results differ from
+//! Kite's.
 
 mod commands;
 mod compiler;

@@ -275,7 +275,7 @@ fn only_a_morphline_without_backtracking_is_quick() {
 
 #[test]
 fn the_manual_covers_every_command_and_its_examples_are_true() {
-    let manual = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/morphlines.md"));
+    let manual = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/morphlines.md"));
     for (name, _) in commands::ALL {
         assert!(manual.lines().any(|line| line.starts_with("### ") && line.contains(name)), "{name} is missing");
     }
