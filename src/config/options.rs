@@ -14,17 +14,18 @@ use crate::spool::WhenFull;
 pub struct Options {
     /// Where events come from, by name. Required.
     pub sources: Nested,
-    /// Where events go, by name. Required.
+    /// Where events go, by name; at most 63. Required.
     pub sinks: Nested,
-    /// Holds the spool, the dead letters and the embedded store. Default: millrace-data, in the working directory.
+    /// Holds the spool, the dead letters and the embedded store. Default: `millrace-data`, in the working directory.
     pub data_dir: Option<PathBuf>,
     /// The events on disk that wait for their sinks.
     pub spool: SpoolOptions,
     /// The events that a stage could not take.
     pub dead_letters: DeadLetterOptions,
-    /// Serves /metrics, /healthz and /readyz. Default: 127.0.0.1:5141.
+    /// Serves `/metrics`, `/healthz` and `/readyz`. Default: 127.0.0.1:5141.
     pub metrics: ListenerOptions,
-    /// Serves the admin API and the console, which show event contents. Default: 127.0.0.1:5142.
+    /// Serves the admin API and the console. They show events and have no password, so keep them on loopback. Default:
+    /// 127.0.0.1:5142.
     pub admin: ListenerOptions,
     /// What happens after SIGTERM.
     pub shutdown: ShutdownOptions,
@@ -35,7 +36,8 @@ pub struct Options {
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SpoolOptions {
-    /// The most disk that events and dead letters may take together. Default: 1GiB.
+    /// The most disk that events and dead letters may take together; at least 64KiB. Requests leave the size of one
+    /// segment free, and a full spool evicts nothing. Default: 1GiB.
     pub max_bytes: Size,
     /// How long a request waits for room in a full spool before it gets 503. Default: 3s.
     pub wait_for_room: Span,
@@ -51,7 +53,7 @@ pub struct DeadLetterOptions {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ListenerOptions {
-    /// The address to listen on.
+    /// The address to listen on. A host or a port alone keeps the other's default.
     pub listen: Address,
 }
 
@@ -60,7 +62,8 @@ pub struct ListenerOptions {
 pub struct ShutdownOptions {
     /// How long requests are still taken after readiness fails, while load balancers catch up. Default: 0s.
     pub delay: Span,
-    /// How long, after the delay, requests may finish and the spool may drain. Default: 20s.
+    /// How long, after the delay, requests may finish and the spool may drain. The next start delivers what remains.
+    /// Keep the sum of the two below the pod's grace period. Default: 20s.
     pub timeout: Span,
 }
 

@@ -28,13 +28,14 @@ pub struct SinkOptions {
     pub batch_size: NonZeroU32,
     /// How long a batch waits to fill, unless a request is waiting for it. Default: 50ms.
     pub batch_delay: Span,
-    /// The most events that may be pending. Default: as many as the spool holds.
+    /// The most events that may be pending; past it, requests get 503. Default: as many as the spool holds.
     pub capacity: Option<NonZeroU64>,
-    /// A former name of this sink, whose backlog it takes over.
+    /// A former name of this sink, whose backlog and dead letters it takes over. Default: none.
     pub renamed_from: Option<String>,
-    /// Destinations that take over, in order, while this one is away. Each has the keys that differ, or a `type` and all its own.
+    /// Destinations that take over, in order, while this one is away. Each has the keys that differ, or a `type` and
+    /// all its own. Default: none.
     pub failover: Nested,
-    /// Destinations that share the batches with this one, written in the same way.
+    /// Destinations that share the batches with this one, written like those of `failover`. Default: none.
     pub balance: Nested,
 }
 

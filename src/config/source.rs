@@ -26,7 +26,7 @@ pub struct SourceConfig {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SourceOptions {
-    /// What an acknowledgement, such as a 200, means. Default: disk.
+    /// What an acknowledgement, such as a 200 or an OK, means. Default: disk.
     pub ack: Ack,
     /// Under `ack: hbase`, how long a request waits for the sinks before it gets 504. Default: 10s.
     pub ack_timeout: Span,
@@ -42,7 +42,7 @@ pub enum Ack {
     /// The events are fsynced in the spool.
     #[default]
     Disk,
-    /// The sinks have written the events.
+    /// The sinks have written the events. Use this if the disk dies with the pod.
     #[serde(rename = "hbase")]
     Written,
 }

@@ -12,7 +12,7 @@ const BATCH_BYTES: usize = 256 << 10;
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Logger {
-    /// How much of a body is shown. Default: 16.
+    /// How much of a body is shown. Bytes outside printable ASCII read `\xNN`. Default: 16.
     max_bytes_to_log: Option<usize>,
 }
 

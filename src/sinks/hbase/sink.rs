@@ -35,15 +35,15 @@ pub struct HBaseOptions {
     hbase: Nested,
     /// The table, as `name` or `namespace:name`. Required, unless `spec` gives it.
     table: Option<String>,
-    /// The family for serializers that write to one.
+    /// The family for serializers that write to one. Default: none.
     column_family: Option<String>,
     /// How an event becomes a row. Default: simple.
     serializer: Nested,
-    /// Flume 0.9's one-line form, in place of `table`, `serializer` and the write options.
+    /// Flume 0.9's one-line form, in place of `table`, `serializer` and the write options. Default: none.
     spec: Option<Spec>,
     /// What happens to an event that the serializer has no use for. Default: deadLetter.
     on_unmapped: Option<OnUnmapped>,
-    /// The most bytes in a batch; 0 is the default. Default: 1MiB.
+    /// The most bytes in a batch, up to 64MiB; 0 stands for the default. Default: 1MiB.
     write_buffer_size: Option<Size>,
     /// With false, HBase may lose what it confirmed. Default: true.
     write_to_wal: Option<bool>,

@@ -22,14 +22,15 @@ const UNCONFIRMED_BYTES: usize = 2 << 20;
 #[serde(rename_all = "camelCase", default)]
 #[schemars(rename = "KafkaSink")]
 pub struct Options {
-    /// `bootstrap.servers`, `topic`, and Java's properties under `producer`. Required.
+    /// `bootstrap.servers`; `topic`, which may have escapes such as `%{app}` and is `default-flume-topic` unless given;
+    /// and Java's properties under `producer`. Required.
     #[serde(rename = "kafka")]
     _kafka: Nested,
     /// Whether a message is a Flume event in Avro, and not just the body. Default: false.
     use_flume_event_format: bool,
     /// Whether a header may name another topic. Default: true.
     allow_topic_override: Option<bool>,
-    /// That header. Default: topic.
+    /// That header, which a Kafka source sets. Default: topic.
     topic_header: Option<String>,
     /// The header that names the partition. Default: none.
     partition_id_header: Option<String>,

@@ -28,11 +28,11 @@ const DEFAULT_PORT: u16 = 5140;
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Options {
-    /// The address to listen on. Default: 127.0.0.1:5140.
+    /// The address to listen on. A host or a port alone keeps the other's default. Default: 127.0.0.1:5140.
     listen: Address,
-    /// How a request becomes events: json, records, otlp, lines or blob. Default: json.
+    /// How a request becomes events. Default: json.
     handler: Nested,
-    /// The largest request, after decompression. Default: 16MiB.
+    /// The largest request, after decompression; at most 256MiB. Default: 16MiB.
     max_request_bytes: Size,
     /// Serves HTTPS. Default: off.
     tls: Option<ServerOptions>,

@@ -14,10 +14,11 @@ pub(super) const NAMES: &[&str] = &["attr2hbase", "com.cloudera.flume.hbase.Attr
 pub(super) struct Attr2HBaseOptions {
     /// The family for `timestamp`, `host`, `priority` and the prefixed headers that name no family. Default: none.
     pub sys_family: String,
-    /// The `family:qualifier` for the body; `true` means `<sysFamily>:event`. Default: false.
+    /// The `family:qualifier` for a body that is not empty; `true` means `<sysFamily>:event`. Default: false.
     #[schemars(extend("type" = ["string", "boolean"]))]
     pub write_body: String,
-    /// The header of this name is the row key, and those that begin with it are cells. Default: `2hb_`.
+    /// The header of this name is the row key, and those that begin with it are cells. It is case-sensitive, and empty
+    /// text selects every header. Default: `2hb_`.
     pub attr_prefix: String,
     /// The family for the headers that lack the prefix. Default: none.
     pub headers_family: String,

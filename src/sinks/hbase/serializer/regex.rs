@@ -28,14 +28,17 @@ pub(super) struct RegexOptions {
     regex: String,
     /// Whether ASCII letters match in either case. Default: false.
     regex_ignore_case: bool,
-    /// A qualifier for each group, as a list or separated by commas. Default: `payload`.
+    /// A qualifier for each group, as a list or separated by commas. Spaces count. Default: `payload`.
     #[schemars(extend("type" = ["string", "array"]))]
     col_names: Vec<String>,
-    /// Which column, counted from 0 and named `ROW_KEY`, is the row key. Default: -1, for a generated key.
+    /// Which column, counted from 0 and named `ROW_KEY`, is the row key and not a cell. Default: `-1`, for a generated
+    /// key.
     row_key_index: i32,
-    /// Whether each header is written too, with its name as qualifier. Default: false.
+    /// Whether each header is written too, with its name as qualifier. It replaces a column of that name. Default:
+    /// false.
     deposit_headers: bool,
-    /// The charset to read the body in. Default: the event's own.
+    /// The charset to read the body in. If it is set, qualifiers and headers are written in it. Default: the event's
+    /// own.
     charset: Option<Charset>,
 }
 

@@ -12,25 +12,27 @@ use crate::process::tls;
 /// How to reach HBase. Set exactly one of `thrift`, `zookeeper`, `bootstrap`, `site` and `embedded`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-#[schemars(rename = "HBase")]
+#[schemars(rename = "HBase", title = "HBase connection")]
 pub struct Options {
-    /// Thrift gateways, as a list or with commas between them. The default port is 9090. In HTTP mode: their URLs.
+    /// Thrift gateways, as a list or with commas between them. The default port is 9090. In HTTP mode, their URLs.
     pub thrift: Option<Addresses>,
-    /// Whether the gateway uses the framed transport (its `-f`). Default: false.
+    /// Whether the gateway was started with `-f`, or is an `hsha`, `nonblocking` or `threadedselector` server. Default:
+    /// false.
     pub framed: Option<bool>,
     /// The gateway's protocol (`compact` is its `-c`). Default: binary.
     pub protocol: Option<Protocol>,
-    /// The largest frame that a framed gateway takes. Default: 2MiB, as in HBase.
+    /// A framed gateway's `hbase.regionserver.thrift.framed.max_frame_size_in_mb`. Default: 2MiB.
     pub max_frame_bytes: Option<Size>,
     /// For native RPC: the ZooKeeper quorum, as a list or with commas. The default port is 2181.
     pub zookeeper: Option<Addresses>,
-    /// HBase's node in ZooKeeper. Default: /hbase.
+    /// HBase's `zookeeper.znode.parent`. Default: /hbase.
     pub znode_parent: Option<String>,
     /// For native RPC without ZooKeeper: masters or region servers. The default port is 16000.
     pub bootstrap: Option<Addresses>,
     /// For native RPC: an hbase-site.xml, which gives the addresses and the Kerberos settings.
     pub site: Option<PathBuf>,
-    /// Whom native RPC writes as, without Kerberos; or the name for HTTP's basic authentication. Default: $HADOOP_USER_NAME, else $USER, else millrace.
+    /// Whom native RPC writes as, without Kerberos; or the name for HTTP's basic authentication. Default:
+    /// `$HADOOP_USER_NAME`, else `$USER`, else `millrace`.
     pub user: Option<String>,
     /// A file with the password for HTTP's basic authentication. It may be replaced at any time.
     pub password_file: Option<PathBuf>,
@@ -42,7 +44,7 @@ pub struct Options {
     pub max_store_bytes: Option<Size>,
     /// How long one attempt at a write may take. Default: 30s.
     pub timeout: Option<Span>,
-    /// An event with a larger cell is a dead letter. Default: 10MiB, as in HBase.
+    /// HBase's `hbase.server.keyvalue.maxsize`. An event with a larger cell is a dead letter. Default: 10MiB.
     pub max_cell_bytes: Option<Size>,
     /// Authenticates with Kerberos. Default: off, unless `site` turns it on.
     pub kerberos: Option<KerberosOptions>,
@@ -50,13 +52,14 @@ pub struct Options {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-#[schemars(rename = "Kerberos")]
+#[schemars(rename = "Kerberos", title = "Kerberos")]
 pub struct KerberosOptions {
     /// Whom to log in as; `_HOST` is this machine's name. Default: the keytab's first principal.
     pub principal: Option<String>,
-    /// The keytab. It may be replaced at any time. Default: none, and tickets come from the ticket cache.
+    /// The keytab. It may be replaced at any time. Default: the ticket cache, as `kinit` fills it.
     pub keytab: Option<PathBuf>,
-    /// The principal of the region servers or the gateway; `_HOST` is each one's name. Default: hbase/_HOST, or HTTP/_HOST for a URL.
+    /// The principal of the region servers or the gateway; `_HOST` is each one's name. Default: `hbase/_HOST`, or
+    /// `HTTP/_HOST` for a URL.
     pub server_principal: Option<String>,
     /// The masters' principal, for `bootstrap`. Default: `serverPrincipal`.
     pub master_principal: Option<String>,

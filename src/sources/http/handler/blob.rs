@@ -17,9 +17,11 @@ pub struct Options {
     max_blob_length: Option<Size>,
     /// Query parameters without which a request is refused, as a list or separated by commas. Default: none.
     mandatory_parameters: Vec<String>,
-    /// Whether the request's `Content-Type` becomes a header. Default: true, but false under `BLOBHandler`'s name.
+    /// Whether the request's `Content-Type` becomes a header. Default: `true`, but `false` under the class name
+    /// `BLOBHandler`.
     content_type_header: Option<bool>,
-    /// Whether a form's fields become headers in place of a body. Default: false, but true under Flume's class names.
+    /// Whether a form's fields become headers, which leaves the body empty. `curl -d` calls any body a form. Default:
+    /// `false`, but `true` under Flume's class names.
     form_fields: Option<bool>,
 }
 

@@ -12,7 +12,7 @@ use crate::sinks::hbase::serializer::{Refusal, SinkDefaults};
 use crate::sinks::hbase::{Chosen, Increment, check_table_name};
 
 #[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "Counter")]
+#[schemars(rename = "Counter", title = "Counter")]
 pub(super) struct CounterOptions {
     /// The counter's row, written like `rowKey`. Required.
     #[serde(rename = "row")]
@@ -22,7 +22,7 @@ pub(super) struct CounterOptions {
     column: String,
     /// A template for the whole number to add. Default: 1.
     by: Option<Template>,
-    /// A template. Default: the sink's table.
+    /// A template for the counter's table. Default: the sink's.
     table: Option<Template>,
 }
 

@@ -25,13 +25,16 @@ pub(super) const NAMES: &[&str] = &["template"];
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct TemplateOptions {
-    /// The row key: a template, or a list of parts that may have types. Default: `%{id()}`.
+    /// The row key: a template, or a list of parts that may have types. An event that lacks one of its headers is
+    /// unmapped. Default: `%{id()}`.
     #[serde(default, rename = "rowKey")]
     #[schemars(with = "Option<KeySchema>")]
     _row_key: Option<Nested>,
-    /// The cells' timestamp, in milliseconds or RFC 3339. Default: from the time of acceptance.
+    /// A template for the cells' timestamp, in milliseconds or RFC 3339. The greater then wins, and among equals any.
+    /// Through the Thrift gateway, each distinct time costs a request. Default: from the time of acceptance.
     cell_time: Option<Template>,
-    /// The value for each `family:qualifier`. A qualifier alone is in the sink's `columnFamily`. Default: none.
+    /// The value for each `family:qualifier`; a qualifier alone is in the sink's `columnFamily`. Qualifier and value
+    /// are templates, the value may have a type, and a missing header omits the cell. Default: none.
     #[serde(default, rename = "columns")]
     #[schemars(with = "Option<BTreeMap<String, ValueSchema>>")]
     _columns: Option<Nested>,
@@ -39,10 +42,10 @@ pub(super) struct TemplateOptions {
     #[serde(default, rename = "counters")]
     #[schemars(with = "Option<Vec<CounterOptions>>")]
     _counters: Option<Nested>,
-    /// The family that takes every header. Default: none.
+    /// The family that takes every header, under its name. Default: none.
     #[serde(default)]
     headers_family: String,
-    /// The table, if it depends on the event. Default, and for an event that lacks a header used here: the sink's.
+    /// A template for the table. An event that lacks one of its headers goes to the sink's. Default: the sink's.
     table: Option<Template>,
     /// The zone of the date escapes. Default: UTC.
     timezone: Option<Zone>,

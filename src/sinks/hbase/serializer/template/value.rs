@@ -12,7 +12,7 @@ use crate::pipeline::template::Template;
 use crate::sinks::hbase::serializer::Refusal;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[schemars(rename = "TypedValue")]
+#[schemars(rename = "TypedValue", title = "Typed value")]
 pub struct Value {
     /// A template. Required.
     #[serde(rename = "value")]
