@@ -45,7 +45,7 @@ pub struct ScriptOptions {
     script: Option<String>,
     /// A file that holds the script.
     file: Option<String>,
-    /// What the script gets as `options`. Default: none.
+    /// Any values, which the script gets as `options`. Like headers they are text, so use `tonumber`. Default: none.
     #[serde(default, rename = "options")]
     _options: Nested,
 }

@@ -20,7 +20,7 @@ pub const NAMES: &[&str] = &["taildir", "org.apache.flume.source.taildir.Taildir
 pub struct Options {
     /// Names, each with a path whose last part is a regex for files' names. Required.
     filegroups: BTreeMap<String, String>,
-    /// Headers for the events of each group. Default: none.
+    /// Headers for the events of each group, such as `{app: {team: shop}}`. Default: none.
     headers: BTreeMap<String, BTreeMap<String, String>>,
     /// Whether a header takes the file's path. Default: false.
     file_header: bool,
@@ -28,11 +28,12 @@ pub struct Options {
     file_header_key: Option<String>,
     /// Whether the header `byteoffset` takes the line's place in its file. Default: false.
     byte_offset_header: bool,
-    /// Flume's positions, which the first start takes over. Default: none.
+    /// Flume's positions. The first start takes them over, and the file is never written. Default: none.
     position_file: Option<PathBuf>,
-    /// Whether the first start passes over what is already in the files. Default: false.
+    /// Whether the first start passes over what is already in the files. Later files are always read whole. Default:
+    /// false.
     skip_to_end: bool,
-    /// How many milliseconds a last line waits for its end. Default: 120000.
+    /// How many milliseconds a last line waits for its end. In a rotated file it waits 5 s. Default: 120000.
     idle_timeout: Option<u64>,
     /// Joins lines, such as those of a stack trace, into one event. Default: off.
     multiline: Option<Multiline>,

@@ -21,14 +21,14 @@ pub struct Options {
     /// Whether a file that is done is deleted instead. Default: never.
     #[serde(default)]
     pub delete_policy: DeletePolicy,
-    /// With tracker_dir, a file that is done keeps its name, and `trackerDir` notes it. Default: rename.
+    /// With `tracker_dir`, a file that is done keeps its name, and `trackerDir` notes it. Default: rename.
     #[serde(default)]
     pub tracking_policy: TrackingPolicy,
     /// Where those notes and Flume's own position are, from `spoolDir`. Default: .flumespool.
     pub tracker_dir: Option<PathBuf>,
-    /// Which names are read. Default: all that do not begin with a dot.
+    /// A regex for the names that are read. Those that begin with a dot never are. Default: all.
     pub include_pattern: Option<Regex>,
-    /// Which of those are not. Default: none.
+    /// A regex for the names that are not read. Default: none.
     pub ignore_pattern: Option<Regex>,
     /// Whether directories below are read too. Default: false.
     #[serde(default)]
@@ -94,7 +94,7 @@ pub struct Deserializer {
     pub max_line_length: Option<NonZeroUsize>,
     /// The charset of the bodies. Default: UTF-8.
     pub output_charset: Charset,
-    /// A longer blob goes on in the next event. Default: 100000000.
+    /// A longer blob goes on in the next event. A file whose blob would pass 8 MiB is set aside. Default: 100000000.
     pub max_blob_length: Option<NonZeroUsize>,
 }
 
