@@ -18,11 +18,11 @@ TIMEOUT = f"--timeout={PATIENCE_SECONDS}s"
 
 
 class Namespace:
-    """Enforces the restricted Pod Security profile, and has an HBase table of the same name."""
+    """Enforces a Pod Security profile, and has an HBase table of the same name."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, profile: str) -> None:
         self.name = name
-        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        labels = {"pod-security.kubernetes.io/enforce": profile}
         self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
         run("hbase-tool", "create", name, "event,headers")
         wait_for("the namespace's service account", lambda: self.get("serviceaccount/default"))
@@ -45,6 +45,12 @@ class Namespace:
         command = ["upgrade", "--install", "millrace", str(CHART), "-f-", "--wait", TIMEOUT]
         return self.helm(*command, *flags, stdin=json.dumps(values))
 
+    def edit(self, config_map: str, old: str, new: str) -> None:
+        text = self.get(f"configmap/{config_map}")["data"]["millrace.yaml"]
+        assert old in text, text
+        data = {"millrace.yaml": text.replace(old, new)}
+        self.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": config_map}, "data": data})
+
     def pods(self, selector: str = "app.kubernetes.io/component=server") -> list[Any]:
         pods = self.get("pods", "--selector", selector)["items"]
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
@@ -65,6 +71,13 @@ class Namespace:
 
     def follow(self, pod: str, container: str) -> "Log":
         return Log(["kubectl", "--namespace", self.name, "logs", "--follow", pod, "--container", container])
+
+    def describe(self) -> str:
+        """For a test that failed."""
+        commands = [["get", "pods"], ["events", "--types=Warning"]]
+        commands += [["logs", pod, "--all-containers", "--tail=20"] for pod in self.kubectl("get", "pods", "-oname").split()]
+        outputs = [subprocess.run(["kubectl", "-n", self.name, *it], capture_output=True, text=True) for it in commands]
+        return "".join(output.stdout + output.stderr for output in outputs)
 
     def stored_headers(self) -> list[dict[str, str]]:
         """Each row's headers, as HBase's own client reads them."""
@@ -88,6 +101,11 @@ class Log:
     def lines(self) -> list[str]:
         return Path(self.file.name).read_text().split("\n")[:-1]
 
+    def next_event(self) -> str:
+        """The id of an event that a sender sent after this call began."""
+        count = len(self.lines())
+        return wait_for("more events", lambda: self.lines()[count + 10 :], pause=0.1)[-1].split()[1]
+
     def finish(self) -> list[str]:
         """Waits for the container to end."""
         self.process.wait(PATIENCE_SECONDS)
@@ -110,25 +128,19 @@ def config_hash(pod: Any) -> str:
 
 
 class ClusterTest(unittest.TestCase):
-    def namespace(self, name: str) -> Namespace:
-        self.space = Namespace(name)
+    """Cases run side by side, so each keeps to a namespace of its own."""
+
+    def setUp(self) -> None:
+        # Figures to print beside the result.
+        self.notes: list[str] = []
+
+    def namespace(self, name: str, profile: str = "restricted") -> Namespace:
+        self.space = Namespace(name, profile)
         return self.space
 
-    def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
-        """Shows the namespace's state if the test fails, and then deletes it."""
-        result = result or self.defaultTestResult()
-        problems = len(result.errors + result.failures)
-        super().run(result)
-        if len(result.errors + result.failures) > problems:
-            self.show_state()
-        run("kubectl", "delete", "namespace", self.space.name, "--wait=false")
-        return result
-
-    def show_state(self) -> None:
-        for command in [["get", "pods"], ["events", "--types=Warning"]]:
-            subprocess.run(["kubectl", "--namespace", self.space.name, *command])
-        for pod in self.space.kubectl("get", "pods", "-oname").split():
-            subprocess.run(["kubectl", "--namespace", self.space.name, "logs", pod, "--all-containers", "--tail=20"])
+    def wait_until_delivered(self) -> None:
+        for pod in self.space.pods():
+            self.space.kubectl("exec", pod["metadata"]["name"], "--", "millrace", "drain", TIMEOUT)
 
     def add_volumes(self, count: int) -> None:
         """In place of a provisioner. They belong to root, so only the pod's fsGroup makes them writable."""
@@ -151,5 +163,5 @@ class ClusterTest(unittest.TestCase):
         self.assertTrue(ids)
         rows = self.space.stored_headers()
         self.assertCountEqual([headers["id"] for headers in rows], ids)
-        print(f"[{len(ids)} events acknowledged, each stored once] ", end="", flush=True)
+        self.notes.append(f"{len(ids)} events acknowledged, each stored once")
         return {headers["id"]: headers for headers in rows}

@@ -2,12 +2,16 @@
 
 import http.client
 import json
+import shutil
+import tempfile
 import threading
+from pathlib import Path
+from typing import Any
 
-from cluster import BUSYBOX, Log, Namespace
-from harness import PROJECT, wait_for
+from cluster import BUSYBOX, IMAGE, TIMEOUT, Log, Namespace
+from harness import PROJECT, run, wait_for
 
-PAUSE_SECONDS = 0.05
+PAUSE_SECONDS = 0.1
 MOST_REQUESTS = 20_000
 
 
@@ -35,6 +39,15 @@ def start_application_pod(space: Namespace) -> Log:
     space.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": {"containers": [container]}})
     wait_for("the application", lambda: space.get("pod/app")["status"]["phase"] == "Running")
     return space.follow("app", "app")
+
+
+def install_sample_app(space: Namespace, millrace: dict[str, Any]) -> None:
+    """As the release `shop`, with these values for its sidecar."""
+    values = {"image": BUSYBOX, "pause": PAUSE_SECONDS, "millrace": {"image": IMAGE} | millrace}
+    with tempfile.TemporaryDirectory() as directory:
+        chart = shutil.copytree(PROJECT / "helm", Path(directory, "helm")) / "sample-app"
+        run("helm", "dependency", "update", "--skip-refresh", chart)
+        space.helm("install", "shop", chart, "-f-", "--wait", TIMEOUT, stdin=json.dumps(values))
 
 
 class KeepAliveSender(threading.Thread):
