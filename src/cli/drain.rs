@@ -15,6 +15,8 @@ use crate::config::load::{Loaded, Origin, load_from_host};
 use crate::options::Span;
 use crate::pipeline::interceptor::Registry;
 use crate::runtime::instance::Instance;
+use crate::runtime::reload::open_to_drain;
+use crate::runtime::workload::{Contents, Workload, WorkloadOptions};
 use crate::spool;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -42,6 +44,12 @@ pub struct Drain {
     json: bool,
     #[command(flatten)]
     admin: AdminAddress,
+    /// The StatefulSet's former pod that the directory belongs to. Delivery waits for it to stop, and yields if it returns
+    #[arg(long, value_name = "POD", hide_short_help = true, requires_all = ["data_dir", "stateful_set"])]
+    #[arg(conflicts_with = "timeout")]
+    volume_of: Option<String>,
+    #[command(flatten)]
+    workload: WorkloadOptions,
 }
 
 #[derive(Serialize)]
@@ -56,6 +64,10 @@ struct DrainResult {
 impl Drain {
     pub fn run(self, registry: Registry) -> anyhow::Result<ExitCode> {
         let result = match &self.data_dir {
+            Some(data_dir) if self.volume_of.is_some() => match self.deliver_volume(data_dir, registry)? {
+                Some(left) => DrainResult { pending: left.pending, dead_letters: left.dead_letters, troubles: vec![] },
+                None => return with_stdout(|out| Ok(writeln!(out, "a pod takes over").map(|()| ExitCode::SUCCESS)?)),
+            },
             Some(data_dir) if !is_in_use(data_dir)? => self.deliver(data_dir, self.load(&registry)?, registry)?,
             Some(_) => self.wait().context("an instance is running on the data directory")?,
             None => match self.wait() {
@@ -108,8 +120,7 @@ impl Drain {
 
     fn deliver(&self, data_dir: &Path, loaded: Loaded, registry: Registry) -> anyhow::Result<DrainResult> {
         let runtime = server::runtime()?;
-        let instance =
-            runtime.block_on(Instance::open(Instance::lock(data_dir)?, data_dir, loaded, Arc::new(registry)))?;
+        let instance = runtime.block_on(open_to_drain(data_dir, loaded, Arc::new(registry)))?;
         let sinks = &instance.snapshot().sinks;
         sinks.iter().for_each(|sink| sink.handle.drain());
         let result = self.watch(|| {
@@ -125,6 +136,32 @@ impl Drain {
         runtime.shutdown_background();
         closed.context("cannot save the sinks' progress")?;
         result
+    }
+
+    /// What is left on the volume, unless its pod has returned.
+    fn deliver_volume(&self, data_dir: &Path, registry: Registry) -> anyhow::Result<Option<Contents>> {
+        let runtime = server::runtime()?;
+        let left = runtime.block_on(async {
+            let workload = Workload::join(&self.workload, self.volume_of.as_deref()).await?;
+            let workload = workload.context("--volume-of needs --stateful-set")?;
+            // A pod that never started has left nothing.
+            let has_spool = data_dir.join(spool::DIRECTORY).is_dir();
+            loop {
+                match workload.is_removed().await {
+                    Some(false) => return Ok(None),
+                    Some(true) if !(has_spool && is_in_use(data_dir)?) => break,
+                    _ => tokio::time::sleep(Duration::from_secs(1)).await,
+                }
+            }
+            let instance = open_to_drain(data_dir, self.load(&registry)?, Arc::new(registry)).await?;
+            workload.drain_while_removed(&instance).await;
+            instance.close().await.context("cannot save the sinks' progress")?;
+            let left = Contents::of(&instance);
+            workload.leave(left).await;
+            anyhow::Ok((left.pending == 0 || workload.is_removed().await != Some(false)).then_some(left))
+        });
+        runtime.shutdown_background();
+        left
     }
 
     /// Looks until nothing is pending or the time is up.

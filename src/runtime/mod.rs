@@ -6,3 +6,4 @@ pub mod instance;
 mod intake;
 pub mod reload;
 pub mod supervisor;
+pub mod workload;

@@ -21,13 +21,16 @@ pub trait Probed: Send + Sync {
     fn render_metrics(&self) -> String;
 }
 
-pub fn start(listener: Listener, probed: Arc<dyn Probed>, stop: CancellationToken) -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listener = (runtime.enter(), listener.move_here()?).1;
+pub fn routes(probed: Arc<dyn Probed>) -> Router {
     let routes =
         Router::new().route("/metrics", get(metrics)).route("/healthz", get("ok\n")).route("/readyz", get(readiness));
+    routes.with_state(probed)
+}
 
-    let served = http::serve_operators(listener, routes.with_state(probed), stop);
+pub fn start(listener: Listener, routes: Router, stop: CancellationToken) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = (runtime.enter(), listener.move_here()?).1;
+    let served = http::serve_operators(listener, routes, stop);
     std::thread::Builder::new().name("probes".into()).spawn(move || runtime.block_on(served)).map(drop)
 }
 

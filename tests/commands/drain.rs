@@ -12,7 +12,7 @@ fn stranded() -> Server {
         .gives(1, &["2 events still", "events: ", "1 dead letter"]);
     server.kill();
     run(&server, "drain --timeout 100ms -c millrace.yaml --json").gives(1, &[r#""pending":2"#]);
-    server.write(CONFIG, LOGS);
+    server.write(CONFIG, format!("{LOGS}    renamedFrom: events"));
     server
 }
 

@@ -5,6 +5,8 @@ use serde_json::Value;
 use crate::support::{Server, exchange, json_lines};
 use crate::{AGENT, EMBEDDED, import, prepare, stderr, stdout};
 
+const TAKE_BACKLOG: &str = "a1.sinks.k1.renamedFrom = c1\n";
+
 const EVENT: &str = r#"[{"body": "hello"}]"#;
 
 /// The cells in the embedded store of the data directory that the server chose.
@@ -134,7 +136,7 @@ fn a_full_channel_pushes_back_unless_it_is_optional_and_its_backlog_outlives_its
     assert_eq!(server.post(EVENT).status, 200);
     server.kill();
 
-    server.write("flume.conf", [AGENT, EMBEDDED].concat().replace("k1", "renamed"));
+    server.write("flume.conf", [AGENT, EMBEDDED, TAKE_BACKLOG].concat().replace("k1", "renamed"));
     server.launch();
     assert!(server.stop().success());
     assert_eq!(bodies(&server), 1);
@@ -156,7 +158,7 @@ fn an_agent_whose_data_directory_changes_does_not_start_until_its_backlog_is_del
         server.kill();
         let old = server.log_lines("ready")[0]["data_dir"].as_str().unwrap().to_owned();
         fs::remove_file(server.path("flume.conf")).unwrap();
-        server.write(file, [AGENT, EMBEDDED, &after].concat());
+        server.write(file, [AGENT, EMBEDDED, TAKE_BACKLOG, &after].concat());
 
         let flags = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"];
         for _restart in 0..2 {

@@ -1,7 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use crate::sinks::{silent_gateway, with_sinks};
-use crate::support::{CONFIG, Server};
+use crate::support::{CONFIG, Server, get};
 use crate::*;
 
 const SAVED: &str = "millrace-data/last-good-config.json";
@@ -98,6 +98,32 @@ fn with_nothing_saved_a_bad_configuration_ends_the_start() {
     let server = Server::prepare(&bad_config());
     assert!(failed_start(&server, CONFIG).contains("millrace.yaml:4: error"));
     assert!(!server.path("millrace-data").exists());
+}
+
+#[test]
+fn a_sidecar_with_nothing_to_run_passes_its_probes_and_starts_once_it_is_corrected() {
+    let mut server = Server::prepare(&bad_config());
+    server.variables.push(("MILLRACE_WAIT_FOR_CONFIG".into(), "true".into()));
+    let (directory, log) = (server.directory.path().to_owned(), server.path("log"));
+    let address_of = |purpose: &str| {
+        let text = fs::read_to_string(&log).unwrap_or_default();
+        let line = text.lines().find(|line| line.contains(purpose))?;
+        Some(serde_json::from_str::<serde_json::Value>(line).ok()?["address"].as_str()?.to_owned())
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| server.launch());
+        eventually("the refusal", || {
+            address_of("serving the console").filter(|_| fs::read_to_string(&log).unwrap().contains("statik"))
+        });
+        let [metrics, admin] = ["serving metrics", "serving the console"].map(|it| address_of(it).unwrap());
+        assert_eq!(get(&format!("http://{metrics}/readyz")).status, 200);
+        assert!(get(&format!("http://{metrics}/metrics")).text.contains("millrace_config_last_reload_successful 0"));
+        let status = get(&format!("http://{admin}/api/status"));
+        assert!(status.status == 503 && status.text.contains("statik"), "{status:?}");
+        assert_eq!(address_of("taking events"), None);
+        fs::write(directory.join(CONFIG), config("one")).unwrap();
+    });
+    assert_eq!((server.version(), server.is_up_to_date()), ("one".into(), true));
 }
 
 #[test]

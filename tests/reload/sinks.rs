@@ -92,12 +92,39 @@ fn interceptors_selectors_and_sinks_change_under_load_and_every_event_is_stored_
 }
 
 #[test]
+fn a_backlog_for_a_cluster_goes_to_a_local_sink_only_when_asked_for_by_name() {
+    let (_gateway, wrong_address) = silent_gateway();
+    let mut server = Server::start(&with_sinks(&[sink("events", &wrong_address)]));
+    server.send("waiting");
+    let discarding = ["logger", "'null'"].map(|kind| with_sinks(&[format!("  events: {{type: {kind}}}")]));
+    for (count, local) in (1..).zip(discarding.into_iter().chain([config("two")])) {
+        server.write(CONFIG, local);
+        server.wait_for_reloads("failure", count);
+        let checked = server.command(&["validate", "-c", CONFIG, "--against", &server.metrics]);
+        assert!(!checked.status.success() && String::from_utf8_lossy(&checked.stderr).contains("for a real cluster"));
+    }
+
+    server.kill();
+    let drained = server.command(&["drain", "-c", CONFIG, "--timeout", "300ms", "--json"]);
+    assert!(String::from_utf8_lossy(&drained.stdout).contains(r#""pending":1"#), "{drained:?}");
+    let built_in = server.command(&["run", "--listen", "127.0.0.1:0"]);
+    assert!(String::from_utf8_lossy(&built_in.stderr).contains("`renamedFrom: events`"), "{built_in:?}");
+    server.launch();
+    assert_eq!((server.metric("sink_pending_events", &[]), server.is_up_to_date()), (1.0, false));
+
+    server.write(CONFIG, config("two") + "    renamedFrom: events\n");
+    server.wait_for_reloads("success", 1);
+    assert_eq!(server.rows("events"), ["waiting"]);
+}
+
+#[test]
 fn a_corrected_address_gets_the_backlog_and_a_new_sink_only_new_events() {
     let (gateway, wrong_address) = silent_gateway();
     let server = Server::start(&with_sinks(&[sink("events", &wrong_address)]));
     server.send("old");
     let _call_under_way = gateway.accept().unwrap();
-    server.write(CONFIG, with_sinks(&[sink("events", EMBEDDED), sink("audit", EMBEDDED)]));
+    server
+        .write(CONFIG, with_sinks(&[sink("events", EMBEDDED) + "    renamedFrom: events\n", sink("audit", EMBEDDED)]));
     server.wait_for_reloads("success", 1);
     server.send("new");
     assert_eq!(server.rows("events"), ["new", "old"]);
@@ -113,10 +140,13 @@ fn a_sink_with_a_backlog_cannot_be_removed_but_can_be_renamed() {
     server.wait_for_log("the sink old still has 1 events");
     settle();
     assert_eq!((server.reloads("failure"), server.reloads("success")), (1, 0));
+    let check = || server.command(&["validate", "-c", CONFIG, "--against", &server.metrics]).status.success();
+    assert!(!check());
 
     server.write(CONFIG, config("two") + "    renamedFrom: old\n");
     server.wait_for_reloads("success", 1);
     assert_eq!(server.rows("events"), ["waiting"]);
+    assert!(check());
 }
 
 #[test]

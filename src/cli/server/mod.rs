@@ -6,6 +6,8 @@ mod stop;
 use std::path::Path;
 use std::sync::Arc;
 
+use axum::routing::get;
+use axum::{Extension, Json, Router};
 use tokio_util::sync::CancellationToken;
 
 use crate::admin;
@@ -14,8 +16,10 @@ use crate::config::{Config, DEFAULT_DATA_DIR};
 use crate::pipeline::interceptor::Registry;
 use crate::process::listener::Listener;
 use crate::process::{heap, http, panics};
-use crate::runtime::reload::{self, Deployment, Started};
+use crate::runtime::instance::Instance;
+use crate::runtime::reload::{self, Backlog, Deployment, Placement, Started};
 use crate::runtime::supervisor::Supervisor;
+use crate::runtime::workload::Workload;
 use crate::sinks::Destination;
 use crate::telemetry::export::Export;
 use crate::telemetry::probes;
@@ -51,16 +55,27 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 
 async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) -> anyhow::Result<()> {
     let mut signals = stop::Signals::listen()?;
-    let Started { instance, supervisor, layout, follower } =
-        reload::start(deployment(origin, overrides.clone()), registry).await?;
+    let workload = Workload::join(&overrides.workload, overrides.cluster.pod_name.as_deref()).await?.map(Arc::new);
+    let deployment = deployment(origin, overrides.clone());
+    let lay_out = deployment.lay_out.clone();
+    let Started { instance, supervisor, layout, follower } = tokio::select! {
+        biased;
+        started = reload::start(deployment, registry) => started?,
+        () = signals.next(), if overrides.wait_for_config => return Ok(()),
+    };
     let closing = CancellationToken::new();
     let listener = Listener::bind(&layout.metrics, "metrics", &[]).await?;
     tracing::info!(address = %listener.address, "serving metrics");
-    probes::start(listener, instance.clone(), closing.clone())?;
+    probes::start(listener, metrics_routes(instance.clone()), closing.clone())?;
     let listener = Listener::bind(&layout.admin, "the console", &[]).await?;
     tracing::info!(address = %listener.address, "serving the console");
-    let console = tokio::spawn(http::serve_operators(listener, admin::router(instance.clone()), closing.clone()));
-    follower.begin()?;
+    let router = admin::router(instance.clone()).layer(Extension(Placement { layout: layout.clone(), lay_out }));
+    let console = tokio::spawn(http::serve_operators(listener, router, closing.clone()));
+    follower.begin(closing.clone())?;
+    if let Some(workload) = workload.clone() {
+        let instance = instance.clone();
+        tokio::spawn(async move { workload.report_volumes(&instance).await });
+    }
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         configuration = origin.name(),
@@ -75,7 +90,12 @@ async fn serve(origin: &Origin, overrides: &Overrides, registry: Arc<Registry>) 
         closing.cancel();
         _ = tokio::join!(supervisor.stop(), console);
     };
-    stop::shut_down(&instance, &supervisor, &mut signals, close_ports).await
+    stop::shut_down(&instance, &supervisor, workload.as_deref(), &mut signals, close_ports).await
+}
+
+fn metrics_routes(instance: Arc<Instance>) -> Router {
+    let probes = probes::routes(instance.clone());
+    probes.route("/backlog", get(async move || Json(Backlog::of_each_sink(&instance))))
 }
 
 fn deployment(origin: &Origin, overrides: Overrides) -> Deployment {
@@ -83,7 +103,8 @@ fn deployment(origin: &Origin, overrides: Overrides) -> Deployment {
         origin: origin.clone(),
         data_dir: overrides.data_dir.clone(),
         cluster: overrides.cluster.clone(),
-        lay_out: Box::new(move |loaded| overrides.layout(loaded)),
+        standby: overrides.standby(),
+        lay_out: Arc::new(move |loaded| overrides.layout(loaded)),
     }
 }
 

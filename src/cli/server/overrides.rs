@@ -1,11 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use clap::builder::BoolishValueParser;
 
-use crate::config::Config;
 use crate::config::load::Loaded;
+use crate::config::{ADMIN_PORT, Config, METRICS_PORT};
 use crate::options::{Address, Place, Problem, Report};
-use crate::runtime::reload::{ClusterOptions, Layout};
+use crate::runtime::reload::{ClusterOptions, Layout, OperatorPorts};
+use crate::runtime::workload::WorkloadOptions;
 
 /// Settings that belong to the deployment, and so win over the configuration.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -17,6 +19,11 @@ pub struct Overrides {
     pub listeners: ListenFlags,
     #[command(flatten)]
     pub cluster: ClusterOptions,
+    #[command(flatten)]
+    pub workload: WorkloadOptions,
+    /// With no configuration that runs, pass the probes and wait for one, so that a sidecar lets its application start
+    #[arg(long, env = "MILLRACE_WAIT_FOR_CONFIG", value_parser = BoolishValueParser::new(), hide_short_help = true)]
+    pub wait_for_config: bool,
 }
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -39,6 +46,11 @@ fn parse_listen(text: &str) -> Result<(Option<String>, Address), String> {
 }
 
 impl Overrides {
+    pub fn standby(&self) -> Option<OperatorPorts> {
+        let defaults = (Address::loopback(METRICS_PORT), Address::loopback(ADMIN_PORT));
+        self.wait_for_config.then(|| self.listeners.operator_ports(&defaults.0, &defaults.1))
+    }
+
     pub fn layout(&self, loaded: &Loaded) -> Result<Layout, Report> {
         let layout = self.listeners.layout(loaded)?;
         Ok(Layout { data_dir: self.data_dir.clone().unwrap_or(layout.data_dir), ..layout })
@@ -77,12 +89,15 @@ impl ListenFlags {
             let applying = self.listen.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| name == source));
             (source.clone(), applying.fold(configured, |address, (_, given)| given.or(&address)))
         };
-        let options = &config.options;
-        Ok(Layout {
-            data_dir: config.data_dir(),
-            sources: listening().map(with_flags).collect(),
-            metrics: self.metrics_listen.clone().unwrap_or_default().or(&options.metrics.listen),
-            admin: self.admin_listen.clone().unwrap_or_default().or(&options.admin.listen),
-        })
+        let OperatorPorts { metrics, admin } =
+            self.operator_ports(&config.options.metrics.listen, &config.options.admin.listen);
+        Ok(Layout { data_dir: config.data_dir(), sources: listening().map(with_flags).collect(), metrics, admin })
+    }
+
+    fn operator_ports(&self, metrics: &Address, admin: &Address) -> OperatorPorts {
+        OperatorPorts {
+            metrics: self.metrics_listen.clone().unwrap_or_default().or(metrics),
+            admin: self.admin_listen.clone().unwrap_or_default().or(admin),
+        }
     }
 }

@@ -8,6 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::runtime::instance::{Instance, Phase};
 use crate::runtime::supervisor::Supervisor;
+use crate::runtime::workload::{Contents, Workload};
 
 /// For the last answers to reach their clients.
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
@@ -33,6 +34,7 @@ impl Signals {
 pub(super) async fn shut_down(
     instance: &Instance,
     supervisor: &Supervisor,
+    workload: Option<&Workload>,
     signals: &mut Signals,
     close_ports: impl Future,
 ) -> anyhow::Result<()> {
@@ -46,13 +48,24 @@ pub(super) async fn shut_down(
         instance.requests.wait().await;
         instance.drained().await;
     };
+    let finish = async {
+        sleep(options.delay.0).await;
+        _ = timeout(options.timeout.0, drain).await;
+        instance.set_phase(Phase::Stopping);
+        if let Some(workload) = workload {
+            workload.drain_while_removed(instance).await;
+        }
+    };
     tokio::select! {
-        _ = async { sleep(options.delay.0).await; timeout(options.timeout.0, drain).await } => {}
+        () = finish => {}
         () = signals.next() => {}
     }
     instance.set_phase(Phase::Stopping);
     _ = timeout(FLUSH_TIMEOUT, close_ports).await;
     let closed = instance.close().await;
+    if let Some(workload) = workload {
+        workload.leave(Contents::of(instance)).await;
+    }
 
     let data_dir = instance.data_dir.display();
     for sink in instance.snapshot().sinks.iter().map(|sink| &sink.handle).filter(|sink| sink.pending() > 0) {

@@ -34,7 +34,7 @@ impl Layout {
     }
 
     /// The settings of `wanted` that wait for a restart.
-    pub(super) fn needing_restart(&self, wanted: &Self) -> Vec<&'static str> {
+    pub fn needing_restart(&self, wanted: &Self) -> Vec<&'static str> {
         let settings = [
             ("dataDir", self.data_dir != wanted.data_dir),
             ("metrics.listen", self.metrics != wanted.metrics),

@@ -5,7 +5,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
 
+use super::backlog::{self, Backlog};
 use super::cluster::{Cluster, Notice, Versions};
 use super::reader::ConfigReader;
 use super::watch::Watch;
@@ -14,10 +16,9 @@ use crate::config::load::{Files, Loaded};
 use crate::options::{Place, Problem, Report, Severity};
 use crate::runtime::instance::{Instance, Phase};
 use crate::runtime::supervisor::Supervisor;
-use crate::spool::AssignError;
 
 /// A change takes effect after one or two of these: one poll to see it, and the next to see it at rest.
-const POLL_EVERY: Duration = Duration::from_millis(200);
+pub const POLL_EVERY: Duration = Duration::from_millis(200);
 /// How long the API server has to contradict a mount that looks newer.
 const API_TIMEOUT: Duration = Duration::from_millis(300);
 
@@ -68,13 +69,17 @@ impl Reloader {
         }
     }
 
-    /// Runs until the instance stops.
-    pub fn run(mut self, triggers: Receiver<Trigger>) {
+    /// Goes on while a stopping instance drains, since a corrected sink may be what it needs.
+    pub fn run(mut self, triggers: &Receiver<Trigger>, closing: &CancellationToken) {
         let mut next_poll = Instant::now() + POLL_EVERY;
         loop {
             let trigger = triggers.recv_timeout(next_poll.saturating_duration_since(Instant::now()));
+            // Sources still take events, and can no longer be changed.
+            while self.instance.phase() == Phase::Leaving {
+                std::thread::sleep(POLL_EVERY);
+            }
             match trigger {
-                _ if self.instance.phase() != Phase::Ready => return,
+                _ if closing.is_cancelled() => return,
                 Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) => self.poll(),
                 Ok(first) => self.handle_triggers(std::iter::once(first).chain(triggers.try_iter())),
@@ -146,29 +151,27 @@ impl Reloader {
     /// Tries a blocked configuration again, and says nothing unless it succeeds.
     fn retry(&mut self) {
         let Some(waiting) = self.state.waiting.take() else { return };
-        let has_backlog = |name: &String| {
-            let snapshot = self.instance.snapshot();
-            snapshot.sinks.iter().any(|sink| sink.handle.channel.name() == *name && sink.handle.pending() > 0)
-        };
-        self.state.waiting = match waiting.error.downcast_ref() {
-            Some(AssignError::Backlog { sink, .. }) if has_backlog(sink) => Some(waiting),
-            _ => match self.apply(waiting.loaded) {
-                Ok(()) => None,
-                Err(Refusal::Blocked(waiting)) => Some(*waiting),
-                Err(refusal) => return self.refuse(refusal),
-            },
+        self.state.waiting = match self.apply(waiting.loaded) {
+            Ok(()) => None,
+            Err(Refusal::Blocked(waiting)) => Some(*waiting),
+            Err(refusal) => return self.refuse(refusal),
         };
     }
 
     fn apply(&self, loaded: Loaded) -> Result<(), Refusal> {
         let wanted = (self.lay_out)(&loaded).map_err(|report| Refusal::Invalid(self.reader.redact(report)))?;
         let apply = async {
+            Backlog::of_each_sink(&self.instance).iter().try_for_each(|backlog| backlog.check(&loaded.config))?;
+            if self.instance.phase() != Phase::Ready {
+                return self.instance.apply(loaded.clone()).await;
+            }
             let prepared = self.supervisor.prepare(&loaded.config, &wanted.sources).await?;
             self.instance.apply(loaded.clone()).await.map(|()| self.supervisor.apply(&self.instance, prepared))
         };
         if let Err(error) = self.runtime.block_on(apply) {
             return Err(Refusal::Blocked(Box::new(Waiting { loaded, error })));
         }
+        backlog::save_remote_sinks(&self.instance);
         let needing_restart = self.layout.needing_restart(&wanted);
         // Addresses that were never bound may be ones that cannot be.
         if self.layout.has_operator_ports_of(&wanted) {
@@ -234,7 +237,7 @@ pub fn rejection(reader: &ConfigReader, summary: &str, report: &Report) -> Notic
     Notice::rejected(lines.fold(summary.to_owned(), |message, line| message + &line))
 }
 
-fn log_report(report: &Report) {
+pub fn log_report(report: &Report) {
     for problem in &report.0 {
         match problem.severity {
             Severity::Error => tracing::error!("{problem}"),

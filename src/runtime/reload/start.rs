@@ -1,28 +1,32 @@
-//! Opens an instance and starts its sources, on the newest configuration, or else on the last good one.
+//! Reads the first configuration and starts an instance on it, or waits for one that runs.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
-use super::cluster::Cluster;
-use super::data_dir_record::DataDirRecord;
+use super::cluster::{Cluster, Versions};
+use super::opener::Opener;
 use super::reader::ConfigReader;
-use super::reloader::{Refusal, Reloader, State, Waiting, rejection};
+use super::reloader::{POLL_EVERY, Refusal, Reloader, State, log_report, rejection};
+use super::standby::Standby;
+use super::watch::Watch;
 use super::{Deployment, Layout, Trigger, last_good};
 use crate::config::DEFAULT_DATA_DIR;
-use crate::config::load::{Loaded, Refused};
+use crate::config::load::{Files, Loaded, Refused};
 use crate::options::{Environment, Report};
 use crate::pipeline::interceptor::Registry;
 use crate::runtime::instance::Instance;
 use crate::runtime::supervisor::Supervisor;
-use crate::spool::disk::Directory;
 
 /// As much as the main thread's, so that what compiles at start compiles on a reload.
 const STACK_BYTES: usize = 8 << 20;
+const RETRY_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Started {
     pub instance: Arc<Instance>,
@@ -40,9 +44,9 @@ pub struct Follower {
 }
 
 impl Follower {
-    /// Saves the configuration, which has now shown that it runs. The instance then follows its changes, until it
-    /// leaves [`crate::runtime::instance::Phase::Ready`].
-    pub fn begin(self) -> std::io::Result<()> {
+    /// Saves the configuration, which has now shown that it runs. The instance then follows its changes, until
+    /// `closing`.
+    pub fn begin(self, closing: CancellationToken) -> std::io::Result<()> {
         let Self { reloader, triggers, is_newest } = self;
         if is_newest {
             last_good::save(&reloader.layout.data_dir, &reloader.instance.snapshot().loaded);
@@ -51,7 +55,7 @@ impl Follower {
             std::thread::Builder::new()
                 .name("reload".into())
                 .stack_size(STACK_BYTES)
-                .spawn(|| reloader.run(triggers))?;
+                .spawn(move || reloader.run(&triggers, &closing))?;
         }
         Ok(())
     }
@@ -78,37 +82,38 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
         }
     }
 
-    let mut opener = Opener {
-        data_dir: data_dir(&deployment, &reader, &newest),
-        deployment,
-        registry,
-        supervisor: Arc::default(),
-        disk: None,
-    };
-    let lay_out = &opener.deployment.lay_out;
-    let newest = newest.and_then(|loaded| lay_out(&loaded).map(|_| loaded).map_err(|report| reader.redact(report)));
-    // A flag says where the data is, whatever the file says.
-    let unflagged = newest.as_ref().ok().filter(|_| opener.deployment.data_dir.is_none());
-    let record = unflagged.and_then(|loaded| DataDirRecord::of(loaded, &opener.data_dir));
-    if let Some((record, loaded)) = record.as_ref().zip(unflagged) {
-        record.check_nothing_is_left_behind(loaded.config.spool_limits())?;
-    }
-    let ((instance, layout), refusal) = match opener.open_newest_or_last_good(newest).await {
-        Ok(opened) => opened,
-        Err(refusal) => {
-            let (report, error) = match refusal {
-                Refusal::Invalid(report) => (report.clone(), Refused { report, files }.into()),
-                Refusal::Blocked(waiting) => (reader.report(&waiting.error), waiting.error),
-            };
+    let (mut opener, mut standby) = (Opener::new(deployment, registry), None);
+    let ((instance, layout), refusal) = loop {
+        let data_dir = data_dir(&opener.deployment, &reader, &newest);
+        let (report, error) = match opener.attempt(data_dir, &reader, newest).await? {
+            Ok(opened) => break opened,
+            Err(Refusal::Invalid(report)) => (report.clone(), Refused { report, files: files.clone() }.into()),
+            Err(Refusal::Blocked(waiting)) => (reader.report(&waiting.error), waiting.error),
+        };
+        let Some(ports) = opener.deployment.standby.as_ref().filter(|_| can_change(&reader)) else {
             if let Some(cluster) = cluster {
                 cluster.announce(rejection(&reader, "Cannot start, and there is no last good configuration.", &report));
                 cluster.leave().await;
             }
             return Err(error);
+        };
+        let standby = match &standby {
+            Some(standby) => standby,
+            None => standby.insert(Standby::start(ports).await?),
+        };
+        if standby.show(&report) {
+            log_report(&report);
+            tracing::error!("there is no configuration to run, so no events are taken until it is corrected");
+            let summary = "There is no last good configuration, so no events are taken.";
+            cluster.iter().for_each(|cluster| cluster.announce(rejection(&reader, summary, &report)));
         }
+        wait_for_change(&mut reader, &files, &triggers).await;
+        (files, newest) = reader.load(&opener.registry);
     };
+    if let Some(standby) = standby {
+        standby.stop().await;
+    }
 
-    record.iter().for_each(DataDirRecord::save);
     let mut reloader = Reloader {
         instance: instance.clone(),
         supervisor: opener.supervisor.clone(),
@@ -127,6 +132,26 @@ pub async fn start(deployment: Deployment, registry: Arc<Registry>) -> anyhow::R
         layout,
         follower: Follower { reloader, triggers, is_newest },
     })
+}
+
+/// Also returns now and then without one, as what is missing may be a port or a Secret.
+async fn wait_for_change(reader: &mut ConfigReader, files: &Files, triggers: &Receiver<Trigger>) {
+    let (mut watch, started) = (Watch::default(), Instant::now());
+    watch.follow(reader.paths(files));
+    loop {
+        tokio::time::sleep(POLL_EVERY).await;
+        for trigger in triggers.try_iter() {
+            if let Trigger::ConfigMap(keys) = trigger {
+                reader.versions.accept(keys, &reader.host);
+            }
+        }
+        if reader.versions.is_behind(&reader.host) {
+            reader.versions = Versions::default();
+        }
+        if watch.is_at_rest() && (started.elapsed() > RETRY_EVERY || !files.are_current(reader)) {
+            return;
+        }
+    }
 }
 
 /// Not the built-in configuration, nor one from a pipe, which can be read only once.
@@ -149,54 +174,4 @@ fn data_dir(deployment: &Deployment, reader: &ConfigReader, newest: &Result<Load
         Err(_) => can_change(reader).then(|| last_good::find_data_dir(reader)).flatten(),
     };
     deployment.data_dir.clone().or_else(configured).unwrap_or_else(|| DEFAULT_DATA_DIR.into())
-}
-
-type Opened = (Arc<Instance>, Layout);
-
-struct Opener {
-    deployment: Deployment,
-    registry: Arc<Registry>,
-    supervisor: Arc<Supervisor>,
-    data_dir: PathBuf,
-    /// Stays locked from the first attempt to the second.
-    disk: Option<Arc<Directory>>,
-}
-
-impl Opener {
-    /// The refusal, on either side, is that of `newest`.
-    async fn open_newest_or_last_good(
-        &mut self,
-        newest: Result<Loaded, Report>,
-    ) -> Result<(Opened, Option<Refusal>), Refusal> {
-        let refusal = match newest {
-            Ok(loaded) => match self.open(loaded.clone()).await {
-                Ok(opened) => return Ok((opened, None)),
-                Err(error) => Refusal::Blocked(Box::new(Waiting { loaded, error })),
-            },
-            Err(report) => Refusal::Invalid(report),
-        };
-        let is_other =
-            |saved: &Loaded| !matches!(&refusal, Refusal::Blocked(waiting) if waiting.loaded.files == saved.files);
-        let saved = last_good::restore(&self.data_dir, &self.deployment.origin, &self.registry);
-        let Some(saved) = saved.filter(is_other) else { return Err(refusal) };
-        match self.open(saved).await {
-            Ok(opened) => Ok((opened, Some(refusal))),
-            Err(error) => {
-                tracing::warn!(cause = format!("{error:#}"), "the last good configuration cannot start either");
-                Err(refusal)
-            }
-        }
-    }
-
-    async fn open(&mut self, loaded: Loaded) -> anyhow::Result<Opened> {
-        let layout = Layout { data_dir: self.data_dir.clone(), ..(self.deployment.lay_out)(&loaded)? };
-        let disk = match &self.disk {
-            Some(disk) => disk.clone(),
-            None => self.disk.insert(Instance::lock(&self.data_dir)?).clone(),
-        };
-        let prepared = self.supervisor.prepare(&loaded.config, &layout.sources).await?;
-        let instance = Instance::open(disk, &self.data_dir, loaded, self.registry.clone()).await?;
-        self.supervisor.apply(&instance, prepared);
-        Ok((instance, layout))
-    }
 }

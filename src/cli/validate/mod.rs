@@ -1,3 +1,5 @@
+mod backlogs;
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -17,13 +19,17 @@ use crate::sinks::Diagnosis;
 
 Examples:
   millrace validate -c millrace.yaml
-  millrace validate -c millrace.yaml --connect")]
+  millrace validate -c millrace.yaml --connect
+  millrace validate -c next.yaml --against localhost:5141")]
 pub struct Validate {
     #[command(flatten)]
     origin: Origin,
     /// Also ask HBase who each sink is, and whether its table and families take its writes; nothing is written
     #[arg(long)]
     connect: bool,
+    /// Also check that it could take over the backlog of the instances with this metrics port, at each address of HOST
+    #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
+    against: Vec<String>,
     /// Print the findings as a JSON object
     #[arg(long)]
     json: bool,
@@ -59,10 +65,12 @@ impl Validate {
             }
             Err(refused) => (refused.report, None),
         };
+        let whole_file = Place { file: self.origin.name(), ..Place::default() };
         for error in config.iter().flat_map(|it| &it.sources).filter_map(|source| source.open_files().err()) {
-            problems
-                .0
-                .push(Problem::error(Place { file: self.origin.name(), ..Place::default() }, format!("{error:#}")));
+            problems.0.push(Problem::error(whole_file.clone(), format!("{error:#}")));
+        }
+        for (severity, message) in config.iter().flat_map(|config| backlogs::check(&self.against, config)) {
+            problems.0.push(Problem { severity, ..Problem::error(whole_file.clone(), message) });
         }
         let sinks = config.filter(|_| self.connect).map_or(Ok(Vec::new()), |config| check_sinks(&config))?;
         let is_valid = !problems.has_errors() && sinks.iter().all(|sink| sink.found.error.is_none());
