@@ -18,6 +18,7 @@ spec:
   ingress:
     - ports:
         - port: 5140
+          protocol: TCP
       # The last peer is `helm test`. It also keeps the list from being empty, which would admit everybody.
       from:
         - podSelector: {}
@@ -53,6 +54,8 @@ metadata:
     app.kubernetes.io/name: "millrace"
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    helm.sh/resource-policy: keep
 automountServiceAccountToken: false
 ---
 apiVersion: v1
@@ -85,6 +88,18 @@ data:
         interceptors:
         - type: timestamp
 ---
+# The pods note here what they leave on their volumes.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: millrace-volumes
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    helm.sh/resource-policy: keep
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -93,6 +108,8 @@ metadata:
     app.kubernetes.io/name: "millrace"
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    helm.sh/resource-policy: keep
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -101,6 +118,17 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    resourceNames: [millrace]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [millrace-volumes]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -110,6 +138,8 @@ metadata:
     app.kubernetes.io/name: "millrace"
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    helm.sh/resource-policy: keep
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -135,6 +165,7 @@ spec:
   ports:
     - name: "http"
       port: 5140
+      protocol: TCP
 ---
 # Keeps the metrics off the Service above, which may be a load balancer.
 apiVersion: v1
@@ -195,7 +226,10 @@ spec:
         app.kubernetes.io/name: millrace
     spec:
       serviceAccountName: millrace
-      terminationGracePeriodSeconds: 30
+      # Only a pod that is removed with a backlog takes this long.
+      terminationGracePeriodSeconds: 86430
+      # As process 1, millrace would miss a SIGTERM that came in its first moments, and run for all that time.
+      shareProcessNamespace: true
       automountServiceAccountToken: false
       securityContext:
         fsGroup: 65532
@@ -213,9 +247,14 @@ spec:
                     app.kubernetes.io/component: server
       containers:
         - name: millrace
-          image: "millrace:0.1.0"
+          image: millrace:0.1.0
           imagePullPolicy: IfNotPresent
-          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 100m
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -225,12 +264,7 @@ spec:
             runAsNonRoot: true
             seccompProfile:
               type: RuntimeDefault
-          resources:
-            limits:
-              memory: 256Mi
-            requests:
-              cpu: 100m
-              memory: 64Mi
+          terminationMessagePolicy: FallbackToLogsOnError
           env:
             - name: MILLRACE_LISTEN
               value: "0.0.0.0"
@@ -239,6 +273,8 @@ spec:
             - name: MILLRACE_LOG_FORMAT
               value: json
             - name: MILLRACE_CONFIG_MAP
+              value: "millrace"
+            - name: MILLRACE_STATEFUL_SET
               value: "millrace"
             - name: MILLRACE_POD_NAME
               valueFrom:
@@ -254,8 +290,11 @@ spec:
                   fieldPath: metadata.uid
             - name: MILLRACE_CONFIG
               value: /etc/millrace/millrace.yaml
+            - name: MILLRACE_VOLUME_SIZE
+              value: "2147483648"
           ports:
             - containerPort: 5140
+              protocol: TCP
             - name: millrace-stats
               containerPort: 5141
           livenessProbe:
@@ -264,6 +303,7 @@ spec:
               path: /healthz
               port: 5141
             periodSeconds: 10
+            terminationGracePeriodSeconds: 30
             timeoutSeconds: 5
           readinessProbe:
             httpGet:
@@ -277,6 +317,7 @@ spec:
               path: /readyz
               port: 5141
             periodSeconds: 1
+            terminationGracePeriodSeconds: 30
             timeoutSeconds: 5
           volumeMounts:
             - name: millrace-config
@@ -291,6 +332,7 @@ spec:
         - name: millrace-config
           configMap:
             name: millrace
+            optional: false
         - name: millrace-api
           projected:
             sources:

@@ -48,6 +48,8 @@ metadata:
     app.kubernetes.io/name: "millrace"
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    {}
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -65,6 +67,8 @@ metadata:
     app.kubernetes.io/name: "millrace"
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    {}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -10,9 +10,14 @@ spec:
       initContainers:
         - name: millrace
           restartPolicy: Always
-          image: "millrace:0.1.0"
+          image: millrace:0.1.0
           imagePullPolicy: IfNotPresent
-          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 100m
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -22,12 +27,7 @@ spec:
             runAsNonRoot: true
             seccompProfile:
               type: RuntimeDefault
-          resources:
-            limits:
-              memory: 256Mi
-            requests:
-              cpu: 100m
-              memory: 64Mi
+          terminationMessagePolicy: FallbackToLogsOnError
           env:
             - name: MILLRACE_LISTEN
               value: 127.0.0.1
@@ -35,6 +35,8 @@ spec:
               value: "0.0.0.0:5141"
             - name: MILLRACE_LOG_FORMAT
               value: json
+            - name: MILLRACE_WAIT_FOR_CONFIG
+              value: "true"
             - name: MILLRACE_CONFIG_MAP
               value: "millrace-sidecar"
             - name: MILLRACE_POD_NAME
@@ -51,6 +53,8 @@ spec:
                   fieldPath: metadata.uid
             - name: MILLRACE_CONFIG
               value: /etc/millrace/millrace.yaml
+            - name: MILLRACE_TEMPORARY_DISK
+              value: "true"
           ports:
             - name: millrace-stats
               containerPort: 5141
@@ -87,6 +91,7 @@ spec:
         - name: millrace-config
           configMap:
             name: millrace-sidecar
+            optional: true
         - name: millrace-data
           emptyDir: {}
         - name: millrace-api

@@ -18,6 +18,7 @@ spec:
   ingress:
     - ports:
         - port: 5140
+          protocol: TCP
       # The last peer is `helm test`. It also keeps the list from being empty, which would admit everybody.
       from:
         - podSelector: {}
@@ -85,6 +86,18 @@ data:
       http:
         ack: hbase
 ---
+# The pods note here what they leave on their volumes.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: millrace-volumes
+  labels:
+    app.kubernetes.io/name: "millrace"
+    app.kubernetes.io/instance: "millrace"
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    {}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -93,6 +106,8 @@ metadata:
     app.kubernetes.io/name: "millrace"
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    {}
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -101,6 +116,17 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    resourceNames: [millrace]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [millrace-volumes]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -110,6 +136,8 @@ metadata:
     app.kubernetes.io/name: "millrace"
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    {}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -135,6 +163,7 @@ spec:
   ports:
     - name: "http"
       port: 5140
+      protocol: TCP
 ---
 # Keeps the metrics off the Service above, which may be a load balancer.
 apiVersion: v1
@@ -203,9 +232,14 @@ spec:
                     app.kubernetes.io/component: server
       containers:
         - name: millrace
-          image: "millrace:0.1.0"
+          image: millrace:0.1.0
           imagePullPolicy: IfNotPresent
-          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 100m
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -215,12 +249,7 @@ spec:
             runAsNonRoot: true
             seccompProfile:
               type: RuntimeDefault
-          resources:
-            limits:
-              memory: 256Mi
-            requests:
-              cpu: 100m
-              memory: 64Mi
+          terminationMessagePolicy: FallbackToLogsOnError
           env:
             - name: MILLRACE_LISTEN
               value: "0.0.0.0"
@@ -229,6 +258,8 @@ spec:
             - name: MILLRACE_LOG_FORMAT
               value: json
             - name: MILLRACE_CONFIG_MAP
+              value: "millrace"
+            - name: MILLRACE_STATEFUL_SET
               value: "millrace"
             - name: MILLRACE_POD_NAME
               valueFrom:
@@ -244,8 +275,11 @@ spec:
                   fieldPath: metadata.uid
             - name: MILLRACE_CONFIG
               value: /etc/millrace/millrace.yaml
+            - name: MILLRACE_TEMPORARY_DISK
+              value: "true"
           ports:
             - containerPort: 5140
+              protocol: TCP
             - name: millrace-stats
               containerPort: 5141
           livenessProbe:
@@ -281,6 +315,7 @@ spec:
         - name: millrace-config
           configMap:
             name: millrace
+            optional: false
         - name: millrace-data
           emptyDir: {}
         - name: millrace-api

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: millrace
-description: Takes Flume-style events over HTTP and writes them to HBase, as a service or as a sidecar
+description: Takes Flume-style events and writes them to HBase, as a service, a sidecar or a DaemonSet
 type: application
 version: 0.1.0
 appVersion: 0.1.0

@@ -1,9 +1,13 @@
 # service: pods of their own, behind a Service.
 # sidecar: no pods. An application's chart depends on this one and includes "millrace.sidecar".
+# daemonset: a pod on each node, which tails the containers' logs there unless `config` has sources. It runs as root.
+# webhook: adds the sidecar to pods that ask for it.
 mode: service
 
 # millrace's configuration. Without `sinks` the release is a trial, which keeps events in the pod.
 # Changes take effect with no restart. Quote values that only look like numbers or booleans, such as "007" or "no".
+# The sources' ports and directories get their Service and volumes. A path /var/run/secrets/millrace/SECRET/KEY mounts
+# that Secret, and a source's directory in /mnt/claims/CLAIM that claim.
 config: {}
 #  sources:
 #    http:
@@ -23,7 +27,7 @@ configFile:
   name: ""
   # The agent, in a Flume properties file that has several.
   agent: ""
-  # The port of each of its sources. Default: {http: 5140}.
+  # The ports of sources that the chart cannot read from the file, such as {web: 5140, syslog: 514/udp}.
   ports: {}
 
 image:
@@ -42,14 +46,15 @@ fullnameOverride: ""
 replicaCount: null
 
 persistence:
-  # true: a StatefulSet with a volume per pod, and `ack: disk`. false: a Deployment, and `ack: hbase`.
+  # true: a StatefulSet with a volume per pod, and `ack: disk`; for a DaemonSet, a directory on the node.
+  # false: a Deployment or a temporary volume, with `ack: hbase` and dead letters in HBase.
   # Default: true, or false in a trial.
   enabled: null
-  # Keep it above config.spool.maxBytes, which is 1GiB unless set.
+  # config.spool.maxBytes may not be more, and is three quarters of it unless set.
   size: 2Gi
   # Default: the cluster's default class.
   storageClass: ""
-  # After an upgrade, a Job delivers what is left on each volume that no pod uses any more.
+  # After an upgrade, a Job delivers what is left on each volume whose removed pod did not get to.
   drainOrphans: true
   # The ordinals of such volumes, for tools that render the chart without asking the cluster.
   orphanOrdinals: []
@@ -59,35 +64,53 @@ persistence:
 sidecar:
   # The name of a persistent volume in the application's pod. With one, the sidecar uses `ack: disk`.
   dataVolume: ""
+  # Its size, which then does what persistence.size does for the spool.
+  dataVolumeSize: ""
 
-# The grace period of a service's pods is the sum of these and 5 seconds.
+daemonSet:
+  # The data directory on each node is NAMESPACE/FULLNAME in here.
+  dataRoot: /var/lib/millrace
+
+# For `mode: webhook`. `image`, `resources`, `env` and the like also apply to the sidecars that it adds.
+webhook:
+  # The namespaces that it serves, as a label selector. Default: all.
+  namespaceSelector: {}
+  # A Secret with tls.crt and tls.key for FULLNAME.NAMESPACE.svc, and their ca.crt.
+  # Default: the chart makes one, anew for each `helm template`.
+  secretName: ""
+  # For the two webhook configurations, such as cert-manager.io/inject-ca-from.
+  annotations: {}
+
+# The grace period of the release's pods follows from these.
 shutdown:
   # How long a stopping pod still takes requests, while clients move away. A sidecar needs none.
   delaySeconds: 5
   # How long the spool may then drain.
   timeoutSeconds: 20
+  # How much longer, if the pod has a volume and no other will take its place: after scaling down, or an uninstall.
+  removalSeconds: 86400
 
-# Every source serves HTTPS with the tls.crt and tls.key of this Secret.
+# Every source serves TLS with the tls.crt and tls.key of this Secret.
 tls:
   secretName: ""
   # Clients must show a certificate from the Secret's ca.crt.
   verifyClients: false
 
-# Every source asks for one of the bearer tokens in this Secret, which holds one a line.
+# Every http source asks for one of the bearer tokens in this Secret, which holds one a line.
 auth:
   secretName: ""
   key: tokens
 
 kerberos:
-  # The keytab of every sink that has `hbase.kerberos`.
+  # The keytab of every sink that has `hbase.kerberos`. Kafka's JAAS text names it /var/run/secrets/millrace/kerberos/KEY.
   secretName: ""
   key: keytab
   # The text of krb5.conf.
   krb5Conf: ""
 
 validation:
-  # When a pod checks the configuration, and fails the release if it is invalid. It runs before the release's own
-  # resources exist, so leave out pre-install if the same release creates the Secrets.
+  # When a pod checks the configuration, and fails the release if it is invalid or has no sink for a running pod's
+  # backlog. It runs before the release's own resources exist, so leave out pre-install if they include the Secrets.
   hooks: [pre-install, pre-upgrade]
 
 serviceAccount:
@@ -97,7 +120,8 @@ serviceAccount:
   annotations: {}
 
 rbac:
-  # Lets the pods watch their ConfigMap and record Events. Without it, changes wait for the kubelet: about a minute.
+  # Lets the pods watch their ConfigMap and record Events, and see their workload and its claims. Without it, changes
+  # wait for the kubelet, about a minute, and a removed pod neither delivers its backlog nor reports it.
   create: true
 
 service:
@@ -130,7 +154,7 @@ autoscaling:
 monitoring:
   # Serves /metrics, /healthz and /readyz.
   port: 5141
-  # For the Prometheus Operator, in service mode.
+  # For the Prometheus Operator, in service and daemonset mode.
   serviceMonitor:
     enabled: false
     interval: 30s
@@ -174,8 +198,11 @@ probes:
     timeoutSeconds: 5
     failureThreshold: 6
 
+# Leaves the pods' user and group to OpenShift. Default: whether the cluster is one, which `helm template` cannot tell.
+openShift: null
+
+# Except on OpenShift, fsGroup is 65532 unless set.
 podSecurityContext:
-  fsGroup: 65532
   fsGroupChangePolicy: OnRootMismatch
 
 # The restricted Pod Security profile.

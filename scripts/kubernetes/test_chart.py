@@ -16,10 +16,34 @@ def parse(manifests: str) -> list[Any]:
     return json_values(run("kubectl", "annotate", "--local", "-f-", "-ojson", "parsed=true", stdin=manifests))
 
 
-def render(values: dict[str, Any]) -> dict[str, Any]:
+def render(values: dict[str, Any], apis: str = "batch/v1/Job") -> dict[str, Any]:
     """The manifests, by kind/name."""
-    manifests = run("helm", "template", "millrace", CHART, "-f-", stdin=json.dumps(values))
+    manifests = run("helm", "template", "millrace", CHART, "-f-", f"--api-versions={apis}", stdin=json.dumps(values))
     return {f"{item['kind']}/{item['metadata']['name']}": item for item in parse(manifests)}
+
+
+def pod_of(manifests: dict[str, Any], workload: str = "StatefulSet/millrace") -> Any:
+    return manifests[workload]["spec"]["template"]["spec"]
+
+
+def variables_of(pod: Any) -> dict[str, str]:
+    return {variable["name"]: variable.get("value") for variable in pod["containers"][0]["env"]}
+
+
+def volumes_by_path(pod: Any) -> dict[str, Any]:
+    volumes = {volume.pop("name"): volume for volume in pod["volumes"]}
+    return {mount["mountPath"]: volumes[mount["name"]] for mount in pod["containers"][0]["volumeMounts"]}
+
+
+def ports_of(manifests: dict[str, Any]) -> list[str]:
+    """The Service's, which must also be the pod's and the policy's."""
+    ports = manifests["Service/millrace"]["spec"]["ports"]
+    pairs = [(port["port"], port["protocol"]) for port in ports]
+    admitted = manifests["NetworkPolicy/millrace"]["spec"]["ingress"][0]["ports"]
+    opened = pod_of(manifests)["containers"][0]["ports"][:-1]
+    assert [(port["port"], port["protocol"]) for port in admitted] == pairs
+    assert [(port["containerPort"], port["protocol"]) for port in opened] == pairs
+    return [f"{port['name']} {port['port']}/{port['protocol']}" for port in ports]
 
 
 def config_of(manifests: dict[str, Any]) -> Any:
@@ -71,15 +95,75 @@ class Chart(unittest.TestCase):
         intercepted = render(with_source({"interceptors": [{"type": "host"}]}))
         self.assertEqual(before["StatefulSet/millrace"], intercepted["StatefulSet/millrace"])
         self.assertNotEqual(before["StatefulSet/millrace"], moved["StatefulSet/millrace"])
-        self.assertEqual(moved["Service/millrace"]["spec"]["ports"], [{"name": "web", "port": 6000}])
-        self.assertEqual(moved["NetworkPolicy/millrace"]["spec"]["ingress"][0]["ports"], [{"port": 6000}])
+        self.assertEqual(ports_of(moved), ["web 6000/TCP"])
 
-    def test_other_types_of_source_and_sink_get_only_the_ports_and_options_that_they_have(self) -> None:
-        sources = {"web": None, "lines": {"type": "netcat", "port": 4444}, "numbers": {"type": "seq"}}
+    def test_each_type_of_source_gets_its_ports(self) -> None:
+        sources = {
+            "web": None,
+            "lines": {"type": "netcat", "Port": "4444"},
+            "numbers": {"type": "seq"},
+            "host_only": {"listen": "10.0.0.1:6000"},
+            "many": {"type": "multiport_syslogtcp", "ports": "601 602"},
+            "listed": {"type": "org.apache.flume.source.MultiportSyslogTCPSource", "ports": [603, 604]},
+            "udp": {"type": "org.apache.flume.source.SyslogUDPSource", "port": 4444},
+        }
         manifests = render({"config": {"sources": sources, "sinks": {"log": {"type": "logger"}}}})
-        ports = [{"name": "lines", "port": 4444}, {"name": "web", "port": 5140}]
-        self.assertEqual(manifests["Service/millrace"]["spec"]["ports"], ports)
+        expected = "host-only 6000/TCP,lines 4444/TCP,listed-603 603/TCP,listed-604 604/TCP,many-601 601/TCP,many-602 602/TCP"
+        self.assertEqual(ports_of(manifests), [*expected.split(","), "udp 4444/UDP", "web 5140/TCP"])
+        self.assertIn("sysctls", pod_of(manifests)["securityContext"])
 
+    def test_the_ports_of_a_config_file_are_read_from_it(self) -> None:
+        lines = ["a.sources.u.type=syslogudp", "a.sources.u.port : 5514", "# a.sources.x.port = 1", "b.sources.y.port = 2"]
+        lines += ["a.sources.v.type = avro", "a.sources.v.port = ${PORT}"]
+        config_file = {"name": "flume.conf", "agent": "a", "ports": {"v": 4545}}
+        manifests = render({"files": {"flume.conf": "\r\n".join(lines)}, "configFile": config_file})
+        self.assertEqual(ports_of(manifests), ["u 5514/UDP", "v 4545/TCP"])
+        manifests = render({"files": {"my.yaml": "sources: {web: {listen: 6000}}"}, "configFile": {"name": "my.yaml"}})
+        self.assertEqual(ports_of(manifests), ["web 6000/TCP"])
+
+    def test_secrets_and_directories_follow_from_the_configuration(self) -> None:
+        kafka = {"type": "kafka", "kafka": {"consumer": {"ssl.truststore.location": "/var/run/secrets/millrace/ca/ca.pem"}}}
+        sources = {
+            "topic": kafka,
+            "dropped": {"type": "spooldir", "spoolDir": "/mnt/claims/uploads/new"},
+            "mounted": {"type": "exec", "command": "tail -F /logs/app.log"},
+        }
+        own = {"extraVolumes": [{"name": "own", "nfs": {}}], "extraVolumeMounts": [{"name": "own", "mountPath": "/logs/"}]}
+        manifests = render({"config": {"sources": sources, "sinks": SINKS}, "replicaCount": 1} | own)
+        pod = pod_of(manifests)
+        pod["volumes"].append({"name": "millrace-data"})
+        volumes = volumes_by_path(pod)
+        self.assertEqual(volumes["/var/run/secrets/millrace/ca"]["secret"]["secretName"], "ca")
+        self.assertEqual(volumes["/mnt/claims/uploads"], {"persistentVolumeClaim": {"claimName": "uploads"}})
+        self.assertNotIn("/logs", volumes)
+        self.assertEqual(volumes_by_path(pod_of(manifests, "Job/millrace-validate"))["/mnt/claims/uploads"], {"emptyDir": {}})
+
+    def test_tls_and_the_keytab_reach_all_that_can_take_them(self) -> None:
+        sinks = {"mine": SINKS["mine"] | {"failover": [{"hbase": {"zookeeper": "west", "kerberos": {}}}]}}
+        secrets = {"tls": {"secretName": "certificate"}, "kerberos": {"secretName": "keytab"}}
+        config = config_of(render({"config": {"sources": {"a": {"type": "avro", "port": 4545}}, "sinks": sinks}} | secrets))
+        self.assertIn("certFile", config["sources"]["a"]["tls"])
+        self.assertIn("keytab", config["sinks"]["mine"]["failover"][0]["hbase"]["kerberos"])
+
+    def test_millrace_is_told_what_its_disk_is(self) -> None:
+        cases: list[tuple[dict[str, Any], str, str | None, str | None]] = [
+            ({"persistence": {"size": "1.5Gi"}}, "StatefulSet", None, str(3 << 29)),
+            ({"persistence": {"enabled": False}}, "Deployment", "true", None),
+            ({"mode": "daemonset", "persistence": {"size": "5G"}}, "DaemonSet", "true", "5000000000"),
+        ]
+        for values, kind, *expected in cases:
+            variables = variables_of(pod_of(render(REAL | values), f"{kind}/millrace"))
+            self.assertEqual([variables.get(f"MILLRACE_{it}") for it in ["TEMPORARY_DISK", "VOLUME_SIZE"]], expected)
+
+    def test_hooks_are_only_for_tools_that_run_them(self) -> None:
+        self.assertIn("helm.sh/hook", json.dumps(render(REAL)))
+        self.assertNotIn("helm.sh/hook", json.dumps(render(REAL, apis="v1")))
+
+    def test_openshift_is_left_to_choose_the_user_and_group(self) -> None:
+        self.assertIn("65532", json.dumps(render(REAL)))
+        self.assertNotIn("65532", json.dumps(render(REAL, apis="batch/v1/Job,security.openshift.io/v1")))
+
+    def test_a_source_that_does_not_listen_gets_no_service(self) -> None:
         manifests = render(with_source({"type": "seq"}, auth={"secretName": "tokens"}))
         self.assertEqual(config_of(manifests)["sources"]["web"], {"type": "seq", "ack": "disk"})
         self.assertNotIn("Service/millrace", manifests)
@@ -92,20 +176,17 @@ class Chart(unittest.TestCase):
         )
 
     def test_the_grace_period_covers_the_stop(self) -> None:
-        manifests = render(REAL | {"shutdown": {"delaySeconds": 10, "timeoutSeconds": 100}})
+        manifests = render(REAL | {"shutdown": {"delaySeconds": 10, "timeoutSeconds": 100, "removalSeconds": 1000}})
         self.assertEqual(config_of(manifests)["shutdown"], {"delay": "10s", "timeout": "100s"})
-        pod = manifests["StatefulSet/millrace"]["spec"]["template"]["spec"]
-        self.assertEqual(pod["terminationGracePeriodSeconds"], 115)
+        pod = pod_of(manifests)
+        self.assertEqual(pod["terminationGracePeriodSeconds"], 1115)
+        self.assertEqual(pod["containers"][0]["livenessProbe"]["terminationGracePeriodSeconds"], 115)
 
     def test_a_config_file_is_used_as_it_is(self) -> None:
         manifests = render(FLUME)
         self.assertEqual(manifests["ConfigMap/millrace"]["data"], FLUME["files"])
         container = manifests["StatefulSet/millrace"]["spec"]["template"]["spec"]["containers"][0]
         self.assertIn({"name": "MILLRACE_CONFIG", "value": "/etc/millrace/flume.conf"}, container["env"])
-
-    def test_a_config_file_that_acknowledges_from_hbase_needs_no_volume(self) -> None:
-        values = {"files": {"flume.conf": "a.sources.r.ack = hbase\n"}, "persistence": {"enabled": False}}
-        self.assertIn("Deployment/millrace", render(FLUME | values))
 
     def test_a_hook_keeps_off_the_volume_of_a_sidecar(self) -> None:
         volume = {"name": "mine", "persistentVolumeClaim": {"claimName": "mine"}}
@@ -144,13 +225,18 @@ class Chart(unittest.TestCase):
             (with_source({"type": "netcat", "port": 4444}, auth={"secretName": "tokens"}), "leave this port open"),
             (with_source({"listen": "${env:PORT}"}), "must know the port"),
             (with_source({"interceptors": [{"value": 2**53 + 1}]}), "config.sources.web.interceptors.0.value"),
+            (with_source({"type": "syslogudp", "port": 514}, tls={"secretName": "tls"}), "leave this port open"),
+            (with_source({"type": "taildir", "filegroups": {"a": "/logs/.*"}}), "/logs, where nothing is mounted"),
+            (with_source({"type": "spooldir", "spoolDir": "/mnt/claims/a"}), "replicaCount: 1"),
+            ({"config": {"sinks": SINKS, "spool": {"maxBytes": "50 GiB"}}}, "50 GiB does not fit its volume of 2Gi"),
+            ({"config": {"sinks": SINKS, "spool": {"maxBytes": 3000000000}}}, "does not fit"),
             (REAL | {"autoscaling": {"enabled": True}}, "autoscaling needs"),
             (REAL | {"kerberos": {"secretName": "keytab"}}, "no sink has hbase.kerberos"),
             ({"tls": {"verifyClients": True}}, "needs tls.secretName"),
             ({"config": {"shutdown": {"timeout": "5m"}}}, "shutdown.timeoutSeconds"),
             ({"configFile": {"name": "flume.conf"}}, 'files has no "flume.conf"'),
             (FLUME | REAL, "not both"),
-            (FLUME | temporary, "could lose acknowledged events"),
+            (FLUME | temporary | {"files": {"flume.conf": "a.sources.r.ack = disk"}}, "could lose acknowledged events"),
             (FLUME | {"auth": {"secretName": "tokens"}}, "cannot change a configFile"),
         ]
         for values, cause in cases:

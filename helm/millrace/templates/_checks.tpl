@@ -1,7 +1,7 @@
 {{/* Refuses values that the schema allows and that would lose events or quietly do nothing. */}}
 {{- define "millrace.check" -}}
 {{- $isPersistent := include "millrace.isPersistent" . }}
-{{- $remedy := eq .Values.mode "service" | ternary "persistence.enabled" "sidecar.dataVolume" }}
+{{- $remedy := eq .Values.mode "sidecar" | ternary "sidecar.dataVolume" "persistence.enabled" }}
 {{- $mustAskHBase := not (or $isPersistent .Values.persistence.acceptLoss) }}
 
 {{- with .Values.configFile.name }}
@@ -10,28 +10,22 @@
 {{- if or $.Values.tls.secretName $.Values.auth.secretName }}
 {{- fail "tls and auth cannot change a configFile; mount the Secrets with extraVolumes and name their files in it" }}
 {{- end }}
-{{- $asking := regexFindAll `(?im)^[^#!\n]*\back[ =:"']+hbase` (get $.Values.files .) -1 }}
-{{- if and $mustAskHBase (lt (len $asking) (len (include "millrace.ports" $ | fromJson))) }}
-{{- fail (printf "%s is on a temporary volume, so a deleted pod could lose acknowledged events; set `ack` to hbase on each of its sources, or set %s or persistence.acceptLoss" . $remedy) }}
-{{- end }}
 {{- else }}
 {{- if or .Values.configFile.ports .Values.configFile.agent }}{{ fail "configFile.ports and configFile.agent need configFile.name" }}{{ end }}
 {{- if hasKey .Values.files "millrace.yaml" }}{{ fail "files has a millrace.yaml; to use it, set configFile.name" }}{{ end }}
-{{- $usesKerberos := false }}
-{{- range .Values.config.sinks }}{{ $usesKerberos = or $usesKerberos (hasKey (.hbase | default dict) "kerberos") }}{{ end }}
-{{- if and .Values.kerberos.secretName (not $usesKerberos) }}
+{{- if and .Values.kerberos.secretName (not (contains "/millrace/kerberos/" (include "millrace.configData" .))) }}
 {{- fail "kerberos.secretName is set, and no sink has hbase.kerberos; an empty one will do" }}
 {{- end }}
 {{- end }}
 
-{{- range $name, $source := .Values.config.sources }}
-{{- if and $mustAskHBase (eq (get ($source | default dict) "ack" | toString | lower) "disk") }}
-{{- fail (printf "config.sources.%s has `ack: disk` on a temporary volume, so a deleted pod could lose acknowledged events; remove it, or set %s or persistence.acceptLoss" $name $remedy) }}
+{{- range $name, $source := include "millrace.sources" . | fromJson }}
+{{- if and $mustAskHBase (eq ($source.ack | toString | lower) "disk") }}
+{{- fail (printf "the source %s has `ack: disk` on a temporary volume, so a deleted pod could lose acknowledged events; remove it, or set %s or persistence.acceptLoss" $name $remedy) }}
 {{- end }}
 {{- end }}
+{{- include "millrace.checkPorts" . }}
+{{- include "millrace.checkVolumes" . }}
 
-{{- $ports := append (include "millrace.ports" . | fromJson | values) (float64 .Values.monitoring.port) }}
-{{- if ne (len $ports) (len (uniq $ports)) }}{{ fail "each source, and monitoring.port, needs a port of its own" }}{{ end }}
 {{- if hasKey .Values.config "shutdown" }}
 {{- fail "set shutdown.delaySeconds and shutdown.timeoutSeconds in place of config.shutdown, as the grace period follows them" }}
 {{- end }}
@@ -39,8 +33,9 @@
 {{- if and .Values.autoscaling.enabled $isPersistent }}
 {{- fail "autoscaling needs persistence.enabled: false, as scaling in could leave events on a volume with no pod" }}
 {{- end }}
-{{- if include "millrace.isService" . }}
-{{- if .Values.monitoring.podMonitor.enabled }}{{ fail "in service mode, use monitoring.serviceMonitor" }}{{ end }}
+{{- if and .Values.autoscaling.enabled (not (include "millrace.isService" .)) }}{{ fail "autoscaling needs mode: service" }}{{ end }}
+{{- if include "millrace.hasPods" . }}
+{{- if .Values.monitoring.podMonitor.enabled }}{{ fail "except in sidecar mode, use monitoring.serviceMonitor" }}{{ end }}
 {{- else }}
 {{- if .Values.monitoring.serviceMonitor.enabled }}{{ fail "in sidecar mode, use monitoring.podMonitor" }}{{ end }}
 {{- if .Values.persistence.enabled }}{{ fail "in sidecar mode, name a volume of the application's pod in sidecar.dataVolume" }}{{ end }}
@@ -53,6 +48,55 @@
 {{- if not (dig "metadata" "annotations" "millrace/trial" "" .) }}
 {{- fail "this release has sinks, and these values have none; pass its values again, or --reuse-values" }}
 {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "millrace.checkPorts" -}}
+{{- $taken := list (printf "%d/TCP" (int .Values.monitoring.port)) }}
+{{- range include "millrace.ports" . | fromJsonArray }}
+{{- $port := printf "%d/%s" (int .port) .protocol }}
+{{- if has $port $taken }}{{ fail (printf "the source %s: each source, and monitoring.port, needs a port of its own" .source) }}{{ end }}
+{{- $taken = append $taken $port }}
+{{- if and $.Values.tls.secretName (not (include "millrace.takesTls" .type)) }}
+{{- fail (printf "the source %s has no TLS, so tls would leave this port open" .source) }}
+{{- else if and $.Values.auth.secretName (ne .type "http") (not $.Values.tls.verifyClients) }}
+{{- fail (printf "the source %s takes no token, so auth would leave this port open; set tls.verifyClients too" .source) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "millrace.checkVolumes" -}}
+{{- $size := include "millrace.volumeSize" . }}
+{{- $bytes := include "millrace.bytes" $size | int64 }}
+{{- $spool := dig "spool" "maxBytes" "" .Values.config }}
+{{- if and $size (gt (include "millrace.bytes" $spool | int64) $bytes) }}
+{{- fail (printf "config.spool.maxBytes: a spool of %v does not fit its volume of %s" $spool $size) }}
+{{- end }}
+
+{{- if include "millrace.isStatefulSet" . }}
+{{- $name := include "millrace.fullname" . }}
+{{- $steps := printf "to grow the volumes, expand each claim, run `kubectl delete statefulset %s --cascade=orphan`, and upgrade again" $name }}
+{{- range $ordinal, $actual := include "millrace.claims" . | fromJson }}
+{{- if and (lt (atoi $ordinal) (include "millrace.replicas" $ | atoi)) (lt (include "millrace.bytes" $actual | int64) $bytes) }}
+{{- fail (printf "persistence.size is %s, and the claim millrace-data-%s-%s has %s; %s" $size $name $ordinal $actual $steps) }}
+{{- end }}
+{{- end }}
+{{- /* Kubernetes would refuse it too, but only after the ConfigMap has changed. */}}
+{{- range dig "spec" "volumeClaimTemplates" list (lookup "apps/v1" "StatefulSet" .Release.Namespace $name) }}
+{{- if ne (include "millrace.bytes" .spec.resources.requests.storage | int64) $bytes }}
+{{- fail (printf "persistence.size is %s, and a StatefulSet keeps its %s; %s" $size .spec.resources.requests.storage $steps) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- range $path, $input := include "millrace.inputs" . | fromJson }}
+{{- if and (include "millrace.isService" $) (hasKey $input.volume "emptyDir") }}
+{{- fail (printf "a source reads %s, where nothing is mounted; use /mnt/claims/CLAIM, extraVolumeMounts or another mode" $path) }}
+{{- end }}
+{{- $isAlone := and (include "millrace.isStatefulSet" $) (le (include "millrace.replicas" $ | atoi) 1) }}
+{{- if and $input.volume.persistentVolumeClaim (include "millrace.hasPods" $) (not $isAlone) }}
+{{- fail (printf "each pod would read all of %s, so it needs mode: service, persistence and replicaCount: 1" $path) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -6,30 +6,44 @@ For an application's chart, which passes .Subcharts.millrace:
     {{- include "millrace.sidecar" .Subcharts.millrace | nindent 8 }}
   volumes:
     {{- include "millrace.volumes" .Subcharts.millrace | nindent 8 }}
+
+If the sidecar reads files, the application's container has "millrace.sharedMounts" among its volumeMounts.
 */}}
 {{- define "millrace.sidecar" -}}
-{{- if include "millrace.isService" . }}{{ fail "to include millrace.sidecar, set the millrace chart's mode to sidecar" }}{{ end -}}
+{{- if ne .Values.mode "sidecar" }}{{ fail "to include millrace.sidecar, set the millrace chart's mode to sidecar" }}{{ end -}}
 - name: millrace
   restartPolicy: Always
   {{- include "millrace.server" . | nindent 2 }}
 {{- end }}
 
-{{/* The container that serves, in either mode. */}}
+{{/* The container that serves, in every mode. */}}
 {{- define "millrace.server" -}}
-{{- $isService := include "millrace.isService" . }}
-{{- $ports := include "millrace.ports" . | fromJson }}
+{{- $hasPods := include "millrace.hasPods" . }}
 {{- $host := contains ":" .Values.listenHost | ternary (printf "[%s]" .Values.listenHost) .Values.listenHost }}
-{{- include "millrace.containerBasics" . }}
+{{- $basics := include "millrace.containerBasics" . | fromYaml }}
+{{- if and (eq .Values.mode "daemonset") (not (hasKey .Values.securityContext "runAsUser")) }}
+{{- /* Only root may read the node's logs. It needs no capability for that. */}}
+{{- $_ := set (set $basics.securityContext "runAsUser" 0) "runAsNonRoot" false }}
+{{- end }}
+{{- toYaml $basics }}
 env:
   - name: MILLRACE_LISTEN
-    value: {{ if $isService }}{{ quote $host }}{{ else }}127.0.0.1{{ end }}
+    value: {{ if $hasPods }}{{ quote $host }}{{ else }}127.0.0.1{{ end }}
   - name: MILLRACE_METRICS_LISTEN
     value: "{{ $host }}:{{ int .Values.monitoring.port }}"
   - name: MILLRACE_LOG_FORMAT
     value: {{ .Values.logFormat }}
+  {{- if not $hasPods }}
+  - name: MILLRACE_WAIT_FOR_CONFIG
+    value: "true"
+  {{- end }}
   {{- if .Values.rbac.create }}
   - name: MILLRACE_CONFIG_MAP
     value: {{ include "millrace.fullname" . | quote }}
+  {{- if or (include "millrace.isService" .) (include "millrace.isDrainedOnRemoval" .) }}
+  - name: MILLRACE_{{ eq .Values.mode "service" | ternary "STATEFUL" "DAEMON" }}_SET
+    value: {{ include "millrace.fullname" . | quote }}
+  {{- end }}
   {{- end }}
   {{- range $variable, $field := dict "NAME" "name" "NAMESPACE" "namespace" "UID" "uid" }}
   - name: MILLRACE_POD_{{ $variable }}
@@ -39,55 +53,37 @@ env:
   {{- end }}
   {{- include "millrace.env" . | nindent 2 }}
 ports:
-  {{- if $isService }}
-  {{- range $ports }}
-  - containerPort: {{ int . }}
+  {{- if $hasPods }}
+  {{- range include "millrace.ports" . | fromJsonArray }}
+  - containerPort: {{ int .port }}
+    protocol: {{ .protocol }}
   {{- end }}
   {{- end }}
   - name: millrace-stats
     containerPort: {{ int .Values.monitoring.port }}
 {{- range $probe, $path := dict "startup" "/readyz" "readiness" "/readyz" "liveness" "/healthz" }}
 {{ $probe }}Probe:
-  {{- $request := dict "httpGet" (dict "path" $path "port" (int $.Values.monitoring.port)) }}
-  {{- merge (deepCopy (get $.Values.probes $probe | default dict)) $request | toYaml | nindent 2 }}
+  {{- $defaults := dict "httpGet" (dict "path" $path "port" (int $.Values.monitoring.port)) }}
+  {{- if and (include "millrace.isDrainedOnRemoval" $) (ne $probe "readiness") }}
+  {{- $_ := set $defaults "terminationGracePeriodSeconds" (include "millrace.stopSeconds" $ | atoi) }}
+  {{- end }}
+  {{- merge (deepCopy (get $.Values.probes $probe | default dict)) $defaults | toYaml | nindent 2 }}
 {{- end }}
-{{- if and $isService .Values.configFile.name .Values.shutdown.delaySeconds }}
+{{- if and .Values.configFile.name (include "millrace.delaySeconds" . | atoi) }}
 # In place of shutdown.delay, which the chart cannot put in a configFile.
 lifecycle:
   preStop:
     sleep:
-      seconds: {{ int .Values.shutdown.delaySeconds }}
+      seconds: {{ include "millrace.delaySeconds" . }}
 {{- end }}
 volumeMounts:
   {{- include "millrace.mounts" . | nindent 2 }}
-  {{- if .Values.rbac.create }}
-  - name: millrace-api
-    mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-    readOnly: true
-  {{- end }}
+  {{- include "millrace.apiMount" . | trim | nindent 2 }}
 {{- end }}
 
-{{/* The volumes of the pod that serves. The API token has one of its own, which only millrace's container mounts. */}}
-{{- define "millrace.volumes" -}}
-{{- include "millrace.configVolumes" (list . (include "millrace.fullname" .) false) }}
-{{- if not (include "millrace.isPersistent" .) }}
-- name: millrace-data
-  emptyDir: {}
-{{- end }}
-{{- if .Values.rbac.create }}
-- name: millrace-api
-  projected:
-    sources:
-      - serviceAccountToken:
-          path: token
-      - configMap:
-          name: kube-root-ca.crt
-      - downwardAPI:
-          items:
-            - path: namespace
-              fieldRef:
-                fieldPath: metadata.namespace
-{{- end }}
+{{/* How long a pod that is being replaced may take to stop. */}}
+{{- define "millrace.stopSeconds" -}}
+{{ add (include "millrace.delaySeconds" .) .Values.shutdown.timeoutSeconds 5 }}
 {{- end }}
 
 {{/* The rest is shared with the hooks, so that they see the configuration as the server does. */}}
@@ -97,7 +93,7 @@ image: {{ include "millrace.image" . | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
-  {{- toYaml .Values.securityContext | nindent 2 }}
+  {{- toYaml (.Values.securityContext | default dict) | nindent 2 }}
 resources:
   {{- toYaml .Values.resources | nindent 2 }}
 {{- with .Values.envFrom }}
@@ -113,6 +109,16 @@ envFrom:
 - name: MILLRACE_AGENT
   value: {{ quote . }}
 {{- end }}
+{{- /* A node's disk outlives a pod, but nodes are replaced too, so dead letters do not stay there. */}}
+{{- $isTemporary := or (eq .Values.mode "daemonset") (not (include "millrace.isPersistent" .)) }}
+{{- if and $isTemporary (not (and .Values.persistence.acceptLoss .Values.configFile.name)) }}
+- name: MILLRACE_TEMPORARY_DISK
+  value: "true"
+{{- end }}
+{{- with include "millrace.volumeSize" . }}
+- name: MILLRACE_VOLUME_SIZE
+  value: {{ include "millrace.bytes" . | quote }}
+{{- end }}
 {{- if or .Values.kerberos.krb5Conf (hasKey .Values.files "krb5.conf") }}
 - name: KRB5_CONFIG
   value: /etc/millrace/krb5.conf
@@ -122,62 +128,16 @@ envFrom:
 {{- end }}
 {{- end }}
 
-{{- define "millrace.dataVolume" -}}
-{{ eq .Values.mode "sidecar" | ternary .Values.sidecar.dataVolume "" | default "millrace-data" }}
-{{- end }}
-
-{{- define "millrace.mounts" -}}
-- name: millrace-config
-  mountPath: /etc/millrace
-  readOnly: true
-- name: {{ include "millrace.dataVolume" . }}
-  mountPath: /var/lib/millrace
-{{- range list "tls" "auth" "kerberos" }}
-{{- if (get $.Values .).secretName }}
-- name: millrace-{{ . }}
-  mountPath: /var/run/secrets/millrace/{{ . }}
-  readOnly: true
-{{- end }}
-{{- end }}
-{{- with .Values.extraVolumeMounts }}
-{{ toYaml . }}
-{{- end }}
-{{- end }}
-
-{{/*
-Takes (list CONTEXT CONFIG_MAP ONLY_CHECKS). A pod that only checks has a data volume of its own, and starts without
-its Secrets, so that a missing one is an error that names the file.
-*/}}
-{{- define "millrace.configVolumes" -}}
-{{- $values := (index . 0).Values }}
-{{- $onlyChecks := index . 2 -}}
-- name: millrace-config
-  configMap:
-    name: {{ index . 1 }}
-{{- range $purpose := list "tls" "auth" "kerberos" }}
-{{- with (get $values $purpose).secretName }}
-- name: millrace-{{ $purpose }}
-  secret:
-    secretName: {{ quote . }}
-    optional: {{ $onlyChecks }}
-{{- end }}
-{{- end }}
-{{- $dataVolume := include "millrace.dataVolume" (index . 0) }}
-{{- range $values.extraVolumes }}
-{{- if not (and $onlyChecks (eq .name $dataVolume)) }}
-{{ list . | toYaml }}
-{{- end }}
-{{- end }}
-{{- if $onlyChecks }}
-- name: {{ $dataVolume }}
-  emptyDir: {}
-{{- end }}
-{{- end }}
-
 {{- define "millrace.podBasics" -}}
+{{- $added := dict }}
+{{- /* OpenShift gives each namespace a group, and refuses any other. */}}
+{{- if not (include "millrace.isOpenShift" .) }}{{ $_ := set $added "fsGroup" 65532 }}{{ end }}
+{{- range include "millrace.ports" . | fromJsonArray }}
+{{- if lt (int .port) 1024 }}{{ $_ := set $added "sysctls" (list (dict "name" "net.ipv4.ip_unprivileged_port_start" "value" "0")) }}{{ end }}
+{{- end -}}
 automountServiceAccountToken: false
 securityContext:
-  {{- toYaml .Values.podSecurityContext | nindent 2 }}
+  {{- mergeOverwrite $added (.Values.podSecurityContext | default dict) | toYaml | nindent 2 }}
 {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
 {{- if $value }}
 {{ dict $key $value | toYaml }}
@@ -185,7 +145,7 @@ securityContext:
 {{- end }}
 {{- end }}
 
-{{/* A container that runs one millrace command. Takes (list CONTEXT ARGUMENT...). */}}
+{{/* A container that runs one millrace command. Takes (list CONTEXT ARGUMENT...). It ends with its mounts. */}}
 {{- define "millrace.command" -}}
 {{- $context := first . -}}
 - name: {{ index . 1 }}

@@ -36,3 +36,8 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end }}
+
+{{/* The annotations of what a pod still needs while it delivers its backlog after an uninstall. */}}
+{{- define "millrace.keptForDraining" -}}
+{{ if include "millrace.isDrainedOnRemoval" . }}helm.sh/resource-policy: keep{{ else }}{}{{ end }}
+{{- end }}

@@ -1,5 +1,5 @@
 {{- with .Values.monitoring.serviceMonitor }}
-{{- if .enabled }}
+{{- if and .enabled (include "millrace.hasConfig" $) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -20,7 +20,7 @@ spec:
 {{- end }}
 
 {{- with .Values.monitoring.podMonitor }}
-{{- if .enabled }}
+{{- if and .enabled (include "millrace.hasConfig" $) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor

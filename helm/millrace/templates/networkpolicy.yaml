@@ -1,4 +1,4 @@
-{{- if and (include "millrace.isService" .) .Values.networkPolicy.enabled -}}
+{{- if and (include "millrace.hasPods" .) .Values.networkPolicy.enabled -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -12,10 +12,11 @@ spec:
   policyTypes: [Ingress]
   ingress:
     {{- /* A rule with no ports would open all of them. */}}
-    {{- if include "millrace.ports" . | fromJson }}
+    {{- if include "millrace.ports" . | fromJsonArray }}
     - ports:
-        {{- range include "millrace.ports" . | fromJson }}
-        - port: {{ int . }}
+        {{- range include "millrace.ports" . | fromJsonArray }}
+        - port: {{ int .port }}
+          protocol: {{ .protocol }}
         {{- end }}
       # The last peer is `helm test`. It also keeps the list from being empty, which would admit everybody.
       from:
@@ -30,7 +31,12 @@ spec:
     - ports:
         - port: {{ int .Values.monitoring.port }}
       {{- with .Values.networkPolicy.metricsFrom }}
+      # The last peer is the hook that asks for the backlog before an upgrade.
       from:
         {{- toYaml . | nindent 8 }}
+        - podSelector:
+            matchLabels:
+              {{- include "millrace.releaseLabels" $ | nindent 14 }}
+              app.kubernetes.io/component: validate
       {{- end }}
 {{- end }}

@@ -1,5 +1,5 @@
-{{- if include "millrace.isService" . -}}
-{{- if include "millrace.ports" . | fromJson -}}
+{{- if include "millrace.hasPods" . -}}
+{{- if include "millrace.ports" . | fromJsonArray -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -12,12 +12,16 @@ metadata:
   {{- end }}
 spec:
   type: {{ .Values.service.type }}
+  {{- if eq .Values.mode "daemonset" }}
+  internalTrafficPolicy: Local
+  {{- end }}
   selector:
     {{- include "millrace.selectorLabels" . | nindent 4 }}
   ports:
-    {{- range $source, $port := include "millrace.ports" . | fromJson }}
-    - name: {{ regexReplaceAll "[^a-z0-9]+" (lower $source) "-" | trunc 63 | trimAll "-" | quote }}
-      port: {{ int $port }}
+    {{- range include "millrace.ports" . | fromJsonArray }}
+    - name: {{ quote .name }}
+      port: {{ int .port }}
+      protocol: {{ .protocol }}
     {{- end }}
 ---
 {{ end -}}

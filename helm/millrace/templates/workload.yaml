@@ -1,13 +1,13 @@
-{{- if include "millrace.isService" . -}}
-{{- $isPersistent := include "millrace.isPersistent" . -}}
+{{- if include "millrace.hasPods" . -}}
+{{- $isService := include "millrace.isService" . -}}
 apiVersion: apps/v1
-kind: {{ if $isPersistent }}StatefulSet{{ else }}Deployment{{ end }}
+kind: {{ include "millrace.workloadKind" . }}
 metadata:
   name: {{ include "millrace.fullname" . }}
   labels:
     {{- include "millrace.labels" . | nindent 4 }}
 spec:
-  {{- if not .Values.autoscaling.enabled }}
+  {{- if and $isService (not .Values.autoscaling.enabled) }}
   replicas: {{ include "millrace.replicas" . }}
   {{- end }}
   # Lets a new pod's address reach every node before the next pod stops.
@@ -15,7 +15,7 @@ spec:
   selector:
     matchLabels:
       {{- include "millrace.selectorLabels" . | nindent 6 }}
-  {{- if $isPersistent }}
+  {{- if include "millrace.isStatefulSet" . }}
   serviceName: {{ include "millrace.fullname" . }}-pods
   podManagementPolicy: Parallel
   persistentVolumeClaimRetentionPolicy:
@@ -32,7 +32,7 @@ spec:
         resources:
           requests:
             storage: {{ .Values.persistence.size }}
-  {{- else }}
+  {{- else if $isService }}
   strategy:
     rollingUpdate:
       maxUnavailable: 0
@@ -47,7 +47,14 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ include "millrace.serviceAccountName" . }}
-      terminationGracePeriodSeconds: {{ add .Values.shutdown.delaySeconds .Values.shutdown.timeoutSeconds 5 }}
+      {{- if include "millrace.isDrainedOnRemoval" . }}
+      # Only a pod that is removed with a backlog takes this long.
+      terminationGracePeriodSeconds: {{ add (include "millrace.stopSeconds" .) .Values.shutdown.removalSeconds }}
+      # As process 1, millrace would miss a SIGTERM that came in its first moments, and run for all that time.
+      shareProcessNamespace: true
+      {{- else }}
+      terminationGracePeriodSeconds: {{ include "millrace.stopSeconds" . }}
+      {{- end }}
       {{- include "millrace.podBasics" . | nindent 6 }}
       affinity:
         {{- with .Values.affinity }}

@@ -33,6 +33,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: app, mountPath: /app}
+            {{- include "millrace.sharedMounts" .Subcharts.millrace | nindent 12 }}
       volumes:
         {{- include "millrace.volumes" .Subcharts.millrace | nindent 8 }}
         - name: app

@@ -1,6 +1,11 @@
-{{- if not (include "millrace.isTrial" .) }}
+{{- /* For a volume whose pod did not get to deliver it. */}}
+{{- if and (include "millrace.isService" .) (not (include "millrace.isTrial" .)) }}
 {{- $name := include "millrace.fullname" . }}
 {{- range $ordinal := include "millrace.orphans" . | fromJsonArray }}
+{{- $command := list $ "drain" "--data-dir" "/var/lib/millrace" }}
+{{- if $.Values.rbac.create }}
+{{- $command = concat $command (list "--stateful-set" $name "--volume-of" (printf "%s-%v" $name $ordinal)) }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -9,23 +14,31 @@ metadata:
   labels:
     {{- include "millrace.labels" $ | nindent 4 }}
   annotations:
-    helm.sh/hook: post-install,post-upgrade,post-rollback
-    helm.sh/hook-delete-policy: before-hook-creation
+    helm.sh/hook: post-install,post-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
 spec:
-  # A try fails while the stopping pod still holds the directory, or when its time is up. The next one goes on from there.
   backoffLimit: 6
-  activeDeadlineSeconds: 3600
+  activeDeadlineSeconds: {{ max $.Values.shutdown.removalSeconds 3600 }}
+  # What a finished Job says of a volume is soon out of date.
+  ttlSecondsAfterFinished: 10
   template:
+    metadata:
+      labels:
+        {{- include "millrace.releaseLabels" $ | nindent 8 }}
+        app.kubernetes.io/component: drain
     spec:
+      serviceAccountName: {{ include "millrace.serviceAccountName" $ }}
       restartPolicy: Never
       # A drain that is cut short loses nothing.
       terminationGracePeriodSeconds: 1
       {{- include "millrace.podBasics" $ | nindent 6 }}
       containers:
-        {{- include "millrace.command" (list $ "drain" "--data-dir" "/var/lib/millrace" "--config" (print "/etc/millrace/" (include "millrace.configKey" $))) | nindent 8 }}
+        {{- include "millrace.command" $command | nindent 8 }}
+            {{- include "millrace.apiMount" $ | trim | nindent 12 }}
       volumes:
-        {{- include "millrace.configVolumes" (list $ $name false) | nindent 8 }}
+        {{- include "millrace.configVolumes" (list $ $name "drain") | nindent 8 }}
+        {{- include "millrace.apiVolume" $ | trim | nindent 8 }}
         - name: millrace-data
           persistentVolumeClaim:
             claimName: millrace-data-{{ $name }}-{{ $ordinal }}

@@ -1,3 +1,4 @@
+{{- if include "millrace.runsHooks" . }}
 {{- $name := include "millrace.fullname" . -}}
 apiVersion: v1
 kind: Pod
@@ -13,14 +14,14 @@ spec:
   restartPolicy: Never
   activeDeadlineSeconds: 240
   {{- include "millrace.podBasics" . | nindent 2 }}
-  {{- if include "millrace.isService" . }}
+  {{- if include "millrace.hasPods" . }}
   initContainers:
     # A GET stores nothing and needs no token.
     - name: sources
       image: {{ .Values.tests.image | quote }}
       terminationMessagePolicy: FallbackToLogsOnError
       securityContext:
-        {{- merge (deepCopy .Values.securityContext) (dict "runAsUser" 65532) | toYaml | nindent 8 }}
+        {{- merge (deepCopy .Values.securityContext) (empty (include "millrace.isOpenShift" .) | ternary (dict "runAsUser" 65532) dict) | toYaml | nindent 8 }}
       resources:
         {{- toYaml .Values.resources | nindent 8 }}
       command:
@@ -33,16 +34,17 @@ spec:
           connects() { nc -w 10 "$host" "$1" </dev/null; }
           # A Service routes a moment after its pods are ready.
           soon() { for _ in $(seq 15); do "$@" && return; sleep 2; done; false; }
-          {{- range $source, $port := include "millrace.ports" . | fromJson }}
-          {{- $options := get ($.Values.config.sources | default dict) $source | default dict }}
-          {{- if or $.Values.tls.secretName $.Values.configFile.name $options.tls (not (include "millrace.isHttp" $options)) }}
-          soon connects {{ int $port }}
-          {{- else }}
-          soon answers {{ int $port }}
+          {{- $sources := include "millrace.sources" . | fromJson }}
+          {{- range include "millrace.ports" . | fromJsonArray }}
+          {{- if and (eq .type "http") (not (or $.Values.tls.secretName $.Values.configFile.name (get $sources .source).tls)) }}
+          soon answers {{ int .port }}
+          {{- else if eq .protocol "TCP" }}
+          soon connects {{ int .port }}
           {{- end }}
           {{- end }}
   {{- end }}
   containers:
     {{- include "millrace.command" (list . "validate" "--connect") | nindent 4 }}
   volumes:
-    {{- include "millrace.configVolumes" (list . $name true) | nindent 4 }}
+    {{- include "millrace.configVolumes" (list . $name "check") | nindent 4 }}
+{{- end }}
