@@ -81,6 +81,13 @@ paths:
                   hash: {type: string}
                   text: {type: string}
                   files: {$ref: "#/components/schemas/Files"}
+                  hidden:
+                    description: The secrets that read `(hidden)`. A file that still says so in such a place is refused
+                    type: array
+                    items:
+                      type: object
+                      required: [file, line, key]
+                      properties: {file: {type: string}, line: {type: integer}, key: {type: string}}
   /api/playground:
     post:
       operationId: playground
@@ -108,10 +115,11 @@ paths:
                     contentType: {type: string}
                     query: {type: string}
                 events:
-                  description: In place of `request`, events that skip the handler, such as a tap's or a dead letter's
+                  description: In place of `request`, events as a tap or a dead letter gives them, or as the `json` handler takes them
                   type: array
                   items: {$ref: "#/components/schemas/Event"}
                 startAt: {type: string, description: "The name of the interceptor where `events` enter. Default: the first"}
+                makeTest: {type: boolean, description: Also write a test for the first of `events`}
       responses:
         "200":
           description: What was found, also for a bad configuration or input
@@ -122,6 +130,20 @@ paths:
                 required: [isValid, problems, tests, error, received, events]
                 properties:
                   isValid: {type: boolean, description: Whether the configuration compiles}
+                  wouldReload: {type: boolean, description: "Whether it also passes its tests, and fits this instance's flags and backlog"}
+                  sources:
+                    description: Those of the edited configuration
+                    type: array
+                    items:
+                      type: object
+                      required: [name, interceptors]
+                      properties: {name: {type: string}, interceptors: {type: array, items: {type: string}}}
+                  newTest:
+                    type: object
+                    required: [yaml, config]
+                    properties:
+                      yaml: {type: string, description: "`tests:` with the one entry"}
+                      config: {type: [string, "null"], description: "The edited text with the entry, if its `tests:` can take one"}
                   problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
                   tests: {type: array, items: {$ref: "#/components/schemas/Verdict"}}
                   error: {type: [string, "null"], description: Why the input could not be tried}
@@ -334,6 +356,7 @@ paths:
                               column: {type: string}
                               timestamp: {type: integer}
                               value: {type: string}
+                              typed: {$ref: "#/components/schemas/Typed"}
                               isCut: {type: boolean, description: Only the first 64 KiB of the column or value are shown}
         "400": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
@@ -375,6 +398,12 @@ components:
         headers: {$ref: "#/components/schemas/Headers"}
         body: {type: string}
         body_base64: {type: string, description: In place of a body that is not UTF-8}
+        body_charset: {type: string, description: "The charset that the body's bytes came in, unless that is UTF-8"}
+    Typed:
+      description: A cell's value, read as the type that the serializer gives its column
+      type: object
+      required: [type, value]
+      properties: {type: {type: string}, value: {type: string}}
     Taken:
       type: object
       required: [received, accepted, filtered, skipped, deadLettered, rejected]
@@ -493,6 +522,8 @@ components:
               type: {type: string}
               hbase: {type: [string, "null"], description: "`embedded`, or an address such as thrift://hbase:9090"}
               table: {type: [string, "null"]}
+              destinations: {type: array, description: The addresses with those of `failover` and `balance`, items: {type: string}}
+              serializer: {type: [string, "null"], description: Its type}
               events: {$ref: "#/components/schemas/SinkCounts"}
               pending: {type: integer}
               waiting: {type: integer, description: Pending events that wait for their table or region}
@@ -545,6 +576,7 @@ components:
               removed: {type: array, items: {type: string}}
               body: {type: string}
               body_base64: {type: string}
+              body_charset: {type: string}
               sinks: {type: array, description: Those that the selector chose, items: {type: string}}
         cells:
           type: array
@@ -552,7 +584,12 @@ components:
             type: object
             required: [sink, table, row, column, value]
             properties:
-              {sink: {type: string}, table: {type: string}, row: {type: string}, column: {type: string}, value: {type: string}}
+              sink: {type: string}
+              table: {type: string}
+              row: {type: string}
+              column: {type: string}
+              value: {type: string}
+              typed: {$ref: "#/components/schemas/Typed"}
         counters:
           description: Cells that the event adds to
           type: array

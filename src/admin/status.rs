@@ -90,6 +90,10 @@ pub struct SinkStatus {
     pub r#type: String,
     pub hbase: Option<String>,
     pub table: Option<String>,
+    /// With those of `failover` and `balance`.
+    #[serde(default)]
+    pub destinations: Vec<String>,
+    pub serializer: Option<String>,
     pub events: SinkCounts,
     pub pending: u64,
     /// Pending events that wait for their table or region, while others are written.
@@ -177,6 +181,8 @@ fn sink((sink, RunningSink { handle, metrics, .. }): (&SinkConfig, &RunningSink)
         r#type: sink.kind.into(),
         hbase,
         table,
+        destinations: sink.sink.all_destinations().into_iter().map(|it| it.address).collect(),
+        serializer: sink.sink.serializer().map(Into::into),
         events: sink_counts([metrics.clone()]),
         pending: handle.pending(),
         waiting: handle.waiting(),

@@ -8,6 +8,7 @@ use super::{
     Batch, Cell, Destination, Diagnosis, Error, Input, NotAdded, Part, Report, Resources, Sink, Slot, WaitingEvent,
 };
 use crate::event::Event;
+use crate::java::bytes;
 
 /// A destination that can be reached is left only after failing for this long.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -91,6 +92,18 @@ impl Sink for Group {
             .unwrap_or(&self.members[0])
             .sink
             .destination()
+    }
+
+    fn all_destinations(&self) -> Vec<Destination> {
+        self.members.iter().filter_map(|member| member.sink.destination()).collect()
+    }
+
+    fn serializer(&self) -> Option<&'static str> {
+        self.members[0].sink.serializer()
+    }
+
+    fn cell_type(&self, column: &[u8]) -> Option<bytes::Type> {
+        self.members[0].sink.cell_type(column)
     }
 
     fn open(&self, resources: &Resources) {

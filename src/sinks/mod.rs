@@ -12,6 +12,7 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use crate::java::bytes;
 use crate::options::Catalog;
 pub use batch::{Batch, Cell, Change, DeadEvent, Input, NotAdded, Part, Report, Slot, WaitingEvent};
 pub use group::Group;
@@ -36,6 +37,21 @@ pub trait Sink: Any + Send + Sync {
 
     /// The other system that it writes to, if there is one.
     fn destination(&self) -> Option<Destination> {
+        None
+    }
+
+    /// With those that take over from it or share its batches.
+    fn all_destinations(&self) -> Vec<Destination> {
+        self.destination().into_iter().collect()
+    }
+
+    /// The type of its serializer, if it has one.
+    fn serializer(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What it stores in a `family:qualifier`, if its configuration says so.
+    fn cell_type(&self, _column: &[u8]) -> Option<bytes::Type> {
         None
     }
 

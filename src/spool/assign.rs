@@ -33,25 +33,9 @@ impl Spool {
     pub fn assign(&self, requests: &[ChannelRequest<'_>]) -> Result<Vec<Arc<Channel>>, AssignError> {
         let writer = &mut *self.writer.lock().unwrap();
         let all = self.channels.load_full();
-        let of_sinks = all.iter().filter(|channel| channel.id != DEAD_LETTER_CHANNEL && !channel.is_for_retries());
-        let existing: Vec<_> = of_sinks.cloned().collect();
+        let existing = self.channels_of_sinks();
         let named = |name: &str| existing.iter().find(|channel| channel.name() == name);
-        let mut chosen: Vec<Option<&Arc<Channel>>> = Vec::new();
-        let is_chosen = |chosen: &[Option<&Arc<Channel>>], channel: &Channel| {
-            chosen.iter().flatten().any(|other| other.id == channel.id)
-        };
-        for request in requests {
-            let own = named(request.sink);
-            let former =
-                request.renamed_from.filter(|name| requests.iter().all(|other| other.sink != *name)).and_then(named);
-            let former =
-                former.filter(|former| !is_chosen(&chosen, former) && (own.is_none() || self.backlog(former) > 0));
-            chosen.push(former.or(own));
-        }
-        if let Some(orphan) = existing.iter().find(|channel| self.backlog(channel) > 0 && !is_chosen(&chosen, channel))
-        {
-            return Err(AssignError::Backlog { sink: orphan.name(), pending: self.backlog(orphan) });
-        }
+        let chosen = self.choose_channels(&existing, requests)?;
 
         // A closed channel's progress must be on disk, or a restart would find a backlog with no sink.
         all.iter().filter(|channel| channel.saved() < channel.done()).try_for_each(|channel| channel.save())?;
@@ -73,6 +57,42 @@ impl Spool {
             channel.capacity.store(request.capacity.unwrap_or(u64::MAX), Ordering::Relaxed);
         }
         Ok(channels)
+    }
+
+    /// Fails as [`Spool::assign`] would at this moment, and changes nothing.
+    pub fn check_assignment(&self, requests: &[ChannelRequest<'_>]) -> Result<(), AssignError> {
+        self.choose_channels(&self.channels_of_sinks(), requests).map(drop)
+    }
+
+    fn channels_of_sinks(&self) -> Vec<Arc<Channel>> {
+        let all = self.channels.load();
+        all.iter().filter(|channel| channel.id != DEAD_LETTER_CHANNEL && !channel.is_for_retries()).cloned().collect()
+    }
+
+    /// For each request, the channel of `existing` that it takes over.
+    fn choose_channels<'a>(
+        &self,
+        existing: &'a [Arc<Channel>],
+        requests: &[ChannelRequest<'_>],
+    ) -> Result<Vec<Option<&'a Arc<Channel>>>, AssignError> {
+        let named = |name: &str| existing.iter().find(|channel| channel.name() == name);
+        let mut chosen: Vec<Option<&Arc<Channel>>> = Vec::new();
+        let is_chosen = |chosen: &[Option<&Arc<Channel>>], channel: &Channel| {
+            chosen.iter().flatten().any(|other| other.id == channel.id)
+        };
+        for request in requests {
+            let own = named(request.sink);
+            let former =
+                request.renamed_from.filter(|name| requests.iter().all(|other| other.sink != *name)).and_then(named);
+            let former =
+                former.filter(|former| !is_chosen(&chosen, former) && (own.is_none() || self.backlog(former) > 0));
+            chosen.push(former.or(own));
+        }
+        if let Some(orphan) = existing.iter().find(|channel| self.backlog(channel) > 0 && !is_chosen(&chosen, channel))
+        {
+            return Err(AssignError::Backlog { sink: orphan.name(), pending: self.backlog(orphan) });
+        }
+        Ok(chosen)
     }
 
     /// The events that the sink of `channel` has yet to finish, there and in its retry channels.

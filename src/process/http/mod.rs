@@ -52,7 +52,10 @@ pub async fn serve(
 
 /// For the metrics or admin port.
 pub async fn serve_operators(listener: Listener, router: axum::Router, stop: CancellationToken) {
+    serve(listener, handler_of(router), Capacity::for_operators(), &|| None, stop).await;
+}
+
+pub fn handler_of(router: axum::Router) -> Handler {
     let router = TowerToHyperService::new(router);
-    let handler: Handler = Arc::new(move |request| router.call(request).map(|Ok(answer)| answer).boxed());
-    serve(listener, handler, Capacity::for_operators(), &|| None, stop).await;
+    Arc::new(move |request| router.call(request).map(|Ok(answer)| answer).boxed())
 }

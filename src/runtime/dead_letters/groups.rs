@@ -42,9 +42,15 @@ pub(super) struct GroupCounter {
     spelled: String,
 }
 
+/// One wrong pattern fails at another byte of each event.
+fn without_position(reason: &str) -> &str {
+    let before_number = reason.trim_end_matches(|character: char| character.is_ascii_digit());
+    [" at byte ", " from byte "].iter().find_map(|words| before_number.strip_suffix(words)).unwrap_or(reason)
+}
+
 pub(super) fn group_id(stage: &str, reason: &str) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(crc32fast::hash(stage.as_bytes()));
-    hasher.update(reason.as_bytes());
+    hasher.update(without_position(reason).as_bytes());
     hasher.finalize()
 }
 
@@ -57,7 +63,8 @@ impl GroupCounter {
         if let Some(group) = self.groups.get_mut(&id) {
             group.absorb(1, at, at);
         } else if self.groups.len() < MAX_GROUPS {
-            let (stage, reason, example) = (self.spelled.clone(), failure.reason.to_owned(), id_of(letter));
+            let (stage, example) = (self.spelled.clone(), id_of(letter));
+            let reason = without_position(failure.reason).to_owned();
             let group = Group { id: format!("{id:08x}"), stage, reason, count: 1, first_at: at, last_at: at, example };
             self.groups.insert(id, group);
         }

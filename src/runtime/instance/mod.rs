@@ -18,6 +18,7 @@ use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::config::Config;
 use crate::config::load::Loaded;
 use crate::event::now_millis;
 use crate::pipeline::interceptor::Registry;
@@ -138,21 +139,18 @@ impl Instance {
         self.phase.store(phase as u8, Ordering::SeqCst);
     }
 
+    /// Fails as [`Instance::apply`] would at this moment, and changes nothing.
+    pub fn check(&self, config: &Config) -> anyhow::Result<()> {
+        Ok(self.spool.check_assignment(&channel_requests(config))?)
+    }
+
     /// Puts a configuration in force, or changes nothing. Unchanged sinks keep their workers and connections.
     /// Sources are not touched. The future must be run to its end.
     pub async fn apply(&self, loaded: Loaded) -> anyhow::Result<()> {
         let mut workers = self.workers.lock().await;
         let (config, previous) = (loaded.config.clone(), self.snapshot.load_full());
         let (spool, assigned) = (self.spool.clone(), config.clone());
-        let assign = move || {
-            let requests = assigned.sinks.iter().map(|sink| ChannelRequest {
-                sink: &sink.name,
-                renamed_from: sink.options.renamed_from.as_deref(),
-                capacity: sink.options.capacity.map(Into::into),
-            });
-            spool.assign(&requests.collect::<Vec<_>>())
-        };
-        let channels = spawn_blocking(assign).await??;
+        let channels = spawn_blocking(move || spool.assign(&channel_requests(&assigned))).await??;
 
         self.spool.set_limits(config.spool_limits());
         let (mut sinks, mut unchanged) = (Vec::new(), Vec::new());
@@ -220,6 +218,15 @@ impl Instance {
         tasks.wait().await;
         self.spool.save_all()
     }
+}
+
+fn channel_requests(config: &Config) -> Vec<ChannelRequest<'_>> {
+    let requests = config.sinks.iter().map(|sink| ChannelRequest {
+        sink: &sink.name,
+        renamed_from: sink.options.renamed_from.as_deref(),
+        capacity: sink.options.capacity.map(Into::into),
+    });
+    requests.collect()
 }
 
 impl Probed for Instance {

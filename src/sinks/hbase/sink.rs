@@ -13,6 +13,7 @@ use super::output::EventOutput;
 use super::request_size::RequestSizes;
 use super::serializer::{self, Refusal, Serializer, SinkDefaults, Spec};
 use super::{Client, Connector, Error, Settings, check_table_name};
+use crate::java::bytes;
 use crate::options::{Nested, OnUnmapped, Section, Size};
 use crate::process::panics;
 use crate::sinks::{self, Batch, Destination, Diagnosis, Input, NotAdded, Part, Resources, Sink};
@@ -53,6 +54,7 @@ pub(super) struct HBaseSink {
     pub settings: Settings,
     pub table: String,
     pub serializer: Box<dyn Serializer>,
+    serializer_kind: &'static str,
     /// Those that the configuration names.
     pub families: Vec<String>,
     pub batch_bytes: usize,
@@ -80,14 +82,12 @@ pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Optio
             options.table = Some(spec.table.clone());
             options.write_buffer_size = spec.write_buffer_size.map(Size).or(options.write_buffer_size);
             options.write_to_wal = spec.write_to_wal.or(options.write_to_wal);
-            spec.build(&section.get("spec"))
+            spec.build(&section.get("spec")).map(|serializer| ("spec", serializer))
         }
         None if !section.get("spec").is_absent() => return None,
         None => {
             let defaults = SinkDefaults { column_family: options.column_family };
-            let built =
-                serializer::catalog().build(&serializer_section.sharing(&["onUnmapped"]), Some("simple"), &defaults);
-            built.map(|(_, serializer)| serializer)
+            serializer::catalog().build(&serializer_section.sharing(&["onUnmapped"]), Some("simple"), &defaults)
         }
     };
     let on_unmapped = serializer_section.get("onUnmapped").read().flatten().or(options.on_unmapped).unwrap_or_default();
@@ -101,7 +101,7 @@ pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Optio
     if options.write_to_wal == Some(false) {
         section.get("writeToWal").warn("without its write-ahead log, HBase may lose events that it has confirmed");
     }
-    let (hbase, serializer) = (hbase?, serializer?);
+    let (hbase, (serializer_kind, serializer)) = (hbase?, serializer?);
     if serializer.keys_begin_with_time() && !hbase.is_embedded() {
         serializer_section
             .warn("row keys begin with a time, so one region takes every write; the template serializer can salt them");
@@ -114,6 +114,7 @@ pub fn build(mut options: HBaseOptions, section: &Section<'_>, (): &()) -> Optio
         table: table?,
         families: serializer.families(),
         serializer,
+        serializer_kind,
         batch_bytes: batch_bytes.bytes(),
         write_to_wal: options.write_to_wal.unwrap_or(true),
         on_unmapped,
@@ -132,6 +133,15 @@ impl Sink for HBaseSink {
     fn destination(&self) -> Option<Destination> {
         let (address, is_embedded) = (self.settings.to_string(), self.settings.is_embedded());
         Some(Destination { system: "HBase", address, table: self.table.clone(), is_embedded })
+    }
+
+    fn serializer(&self) -> Option<&'static str> {
+        Some(self.serializer_kind)
+    }
+
+    fn cell_type(&self, column: &[u8]) -> Option<bytes::Type> {
+        let (family, qualifier) = str::from_utf8(column).ok()?.split_once(':')?;
+        self.serializer.cell_type(family, qualifier)
     }
 
     fn open(&self, resources: &Resources) {

@@ -12,6 +12,7 @@ mod template;
 pub use family::SinkDefaults;
 pub use spec::Spec;
 
+use crate::java::bytes;
 use crate::options::Catalog;
 use crate::pipeline::template::Unusable;
 pub use crate::sinks::Input;
@@ -36,6 +37,11 @@ pub trait Serializer: Send + Sync {
     /// The families that the configuration names. If HBase lacks one of these, events wait; any other missing family
     /// is the fault of the event that chose it.
     fn families(&self) -> Vec<String>;
+
+    /// What it stores in a column, if its options say so.
+    fn cell_type(&self, _family: &str, _qualifier: &str) -> Option<bytes::Type> {
+        None
+    }
 
     /// Whether an event may choose another table than the sink's.
     fn chooses_tables(&self) -> bool {

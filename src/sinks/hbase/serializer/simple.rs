@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Input, Output, Refusal, Serializer, SinkDefaults, literal};
+use crate::java::bytes;
 use crate::options::Section;
 use crate::pipeline::template::Generated;
 use crate::sinks::hbase::{Chosen, Increment};
@@ -89,6 +90,11 @@ impl Serializer for Simple {
 
     fn families(&self) -> Vec<String> {
         vec![self.family.clone()]
+    }
+
+    fn cell_type(&self, family: &str, qualifier: &str) -> Option<bytes::Type> {
+        let is_counter = self.has_counters() && family == self.family && qualifier == self.options.increment_column;
+        is_counter.then_some(bytes::Type::Long)
     }
 
     fn has_counters(&self) -> bool {

@@ -29,7 +29,7 @@ pub(super) struct CounterOptions {
 pub(super) struct Counter {
     row: RowKey,
     pub family: String,
-    qualifier: Template,
+    pub qualifier: Template,
     by: Option<Template>,
     pub table: Option<Template>,
     chosen: Chosen,

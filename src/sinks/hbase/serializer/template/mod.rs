@@ -14,6 +14,7 @@ use row_key::RowKey;
 use value::{KeySchema, Value, ValueSchema};
 
 use super::{Input, Output, Refusal, Serializer, SinkDefaults, family};
+use crate::java::bytes::Type;
 use crate::java::date::Zone;
 use crate::options::{Nested, Section};
 use crate::pipeline::template::{Renderer, Template, parse_time};
@@ -188,6 +189,17 @@ impl Serializer for TemplateSerializer {
         family::distinct(
             self.columns.iter().map(|column| &column.family).chain(&self.headers_family).chain(of_counters),
         )
+    }
+
+    /// A qualifier that events choose has a type only if all such of its family agree.
+    fn cell_type(&self, family: &str, qualifier: &str) -> Option<Type> {
+        let columns = self.columns.iter().map(|it| (&it.family, it.qualifier.constant(), it.value.r#type));
+        let counters = self.counters.iter().map(|it| (&it.family, it.qualifier.constant(), Type::Long));
+        let headers = self.headers_family.iter().map(|family| (family, None, Type::Text));
+        let of_family: Vec<_> = columns.chain(counters).chain(headers).filter(|it| it.0 == family).collect();
+        let named = of_family.iter().find(|it| it.1.as_deref() == Some(qualifier));
+        let mut chosen = of_family.iter().filter(|it| it.1.is_none());
+        named.or(chosen.next().filter(|first| chosen.all(|other| other.2 == first.2))).map(|it| it.2)
     }
 
     fn has_counters(&self) -> bool {

@@ -19,7 +19,7 @@ pub struct Value {
     pub template: Template,
     /// What its text is stored as. Default: text.
     #[serde(default)]
-    r#type: Type,
+    pub(super) r#type: Type,
     /// What a dead letter's reason calls it.
     #[serde(skip)]
     pub(super) place: String,
