@@ -22,6 +22,7 @@ pub struct TestCase {
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+#[schemars(title = "Test")]
 pub struct TestOptions {
     /// What reports call the test. Default: its number.
     pub name: Option<String>,
@@ -35,7 +36,7 @@ pub struct TestOptions {
     pub query: Option<String>,
     /// Events that go straight to the interceptors. Set this or `request`.
     pub events: Vec<GivenEvent>,
-    /// When the request counts as accepted. Default: 2025-01-01T00:00:00Z.
+    /// When the request counts as accepted. Generated row keys are fixed too. Default: 2025-01-01T00:00:00Z.
     pub time: Option<String>,
     /// What becomes of each event, in order. Required.
     pub expect: Vec<Expectation>,
@@ -44,14 +45,15 @@ pub struct TestOptions {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GivenEvent {
-    /// Default: none.
+    /// The event's headers. Default: none.
     pub headers: BTreeMap<String, String>,
-    /// Default: empty.
+    /// The event's body. Default: empty.
     pub body: String,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+#[schemars(title = "Expectation")]
 pub struct Expectation {
     /// Headers that the event has after the interceptors; null for one that it lacks. Default: none is checked.
     pub headers: BTreeMap<String, Option<String>>,
@@ -63,21 +65,22 @@ pub struct Expectation {
     pub counters: Option<Vec<ExpectedCell>>,
     /// Whether an interceptor drops the event. Default: false.
     pub dropped: bool,
-    /// true if the event is a dead letter, or a part of its stage or reason. Default: false.
+    /// `true` if the event is a dead letter, or a part of its stage or reason. Default: false.
     pub dead_letter: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[schemars(title = "Expected cell")]
 pub struct ExpectedCell {
-    /// Default: any.
+    /// The sink that has it. Default: any.
     pub sink: Option<String>,
-    /// Default: any.
+    /// The table that has it. Default: any.
     pub table: Option<String>,
-    /// Default: any.
+    /// The row that has it. Default: any.
     pub row: Option<String>,
     /// As `family:qualifier`. Required.
     pub column: String,
-    /// Bytes that are not text are spelled `\xNN`. Default: any.
+    /// The value, in which bytes that are not text are spelled `\xNN`. Default: any.
     pub value: Option<String>,
 }
 

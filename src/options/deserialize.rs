@@ -2,6 +2,7 @@
 //! each one with the faulty value left out.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt::Display;
 
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
@@ -13,13 +14,14 @@ pub(super) fn read<T: DeserializeOwned>(
     path: &Path,
     shared_keys: &[&str],
 ) -> (Option<T>, Vec<(Path, String)>) {
-    let mut errors = Vec::new();
-    let mut left_out = Vec::new();
+    let (mut errors, mut left_out) = (Vec::new(), HashSet::new());
+    // Each attempt finds the same ones again.
+    let mut reported_keys = HashSet::new();
     loop {
         let attempt = Attempt { left_out: &left_out, key_errors: RefCell::default() };
         let value = Value { node, path: path.clone(), shared_keys, attempt: &attempt };
         let result = T::deserialize(value).map_err(|error| error.at(path));
-        errors.extend(attempt.key_errors.into_inner());
+        errors.extend(attempt.key_errors.into_inner().into_iter().filter(|(key, _)| reported_keys.insert(key.clone())));
         let Error { path: faulty, message, missing } = match result {
             Ok(value) => return (Some(value), errors),
             Err(error) => error,
@@ -29,10 +31,9 @@ pub(super) fn read<T: DeserializeOwned>(
         if !already_reported {
             errors.push((faulty.clone(), message));
         }
-        if faulty == *path || left_out.contains(&faulty) {
+        if faulty == *path || !left_out.insert(faulty) {
             return (None, errors);
         }
-        left_out.push(faulty);
     }
 }
 
@@ -41,7 +42,7 @@ fn same(a: &Path, b: &Path) -> bool {
 }
 
 struct Attempt<'a> {
-    left_out: &'a [Path],
+    left_out: &'a HashSet<Path>,
     /// Unknown and repeated keys, which need not stop the reading.
     key_errors: RefCell<Vec<(Path, String)>>,
 }

@@ -1,4 +1,5 @@
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path as FilePath, PathBuf};
 
@@ -82,10 +83,11 @@ impl<'a> Reader<'a> {
         Section::new(self, &self.document.root, Path::default())
     }
 
-    /// The problems, in the order of their lines.
+    /// The problems, each once, in the order of their lines.
     pub fn finish(self) -> Report {
-        let mut report = Report::default();
-        report.merge(Report(self.problems.into_inner()));
+        let (mut report, mut problems, mut seen) = (Report::default(), self.problems.into_inner(), HashSet::new());
+        problems.retain(|problem| seen.insert(problem.clone()));
+        report.merge(Report(problems));
         report
     }
 
@@ -98,9 +100,6 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn add(&self, problem: Problem) {
-        let mut problems = self.problems.borrow_mut();
-        if !problems.contains(&problem) {
-            problems.push(problem);
-        }
+        self.problems.borrow_mut().push(problem);
     }
 }

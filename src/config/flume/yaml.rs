@@ -134,11 +134,9 @@ mod tests {
     fn any_tree() -> impl Strategy<Value = Tree> {
         let text = || prop_oneof![".{0,8}", r#"([a0 \t\n\r'"\\#:~,\-$}]|\$\{env:|null|true|\u{85}){0,8}\n?"#];
         text().prop_map(Tree::text).prop_recursive(3, 20, 4, move |inner| {
-            // Our reader takes `<<` for a merge even in quotes.
-            let key = text().prop_filter("a merge", |key| key != "<<");
             prop_oneof![
                 prop::collection::vec(inner.clone(), 0..4).prop_map(Tree::list),
-                prop::collection::btree_map(key, inner, 0..4)
+                prop::collection::btree_map(text(), inner, 0..4)
                     .prop_map(|map| Tree::map(map.iter().map(|(key, tree)| (&key[..], tree.clone())))),
             ]
         })

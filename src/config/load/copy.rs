@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 use std::path::{Path as FilePath, PathBuf};
 
-use super::{Files, Loaded, Refused, build, load_untested, secrets};
+use super::{Files, Loaded, Origin, Refused, build, load_untested, secrets};
 use crate::config::Config;
 use crate::options::{Document, Environment, Node, Path, Problem, Report, Severity, Step};
 use crate::pipeline::interceptor::Registry;
@@ -83,31 +83,43 @@ impl Loaded {
         texts.extend(origin.file_name().map(|name| (name.to_owned(), draft.text.clone().unwrap_or(text))));
         let contents = texts.into_iter().map(|(path, text)| (path, Some(text.into_bytes()))).collect();
         let files = Files { contents, listings: self.files.listings.clone(), secrets: self.files.secrets.clone() };
-
-        let mut placeholders = BTreeSet::<String>::new();
-        for _ in 0..MAX_ROUNDS {
-            let unset = RefCell::new(BTreeSet::new());
-            let variable = |name: &str| {
-                let value = draft.variables.get(name).or(placeholders.get(name)).cloned();
-                unset.borrow_mut().extend(value.is_none().then(|| name.to_owned()));
-                value
-            };
-            let remembered = Remembered { files: &files, variable: &variable };
-            let result = build(&origin, &remembered, registry, |document, environment| {
-                compile_around(document, &placeholders, environment, registry)
-            });
-            // A variable with a fallback causes no error, and so keeps that.
-            let Err(Refused { report, .. }) = &result else { return result };
-            let is_needed = |name: &String| report.0.iter().any(|problem| has_word(&problem.message, name));
-            let needed: Vec<String> = unset.take().into_iter().filter(is_needed).collect();
-            if needed.is_empty() {
-                return result;
-            }
-            placeholders.extend(needed);
-        }
-        let problem = Problem::error(Default::default(), "too many variables are unset; give them values");
-        Err(Refused { report: problem.into(), files: Files::default() })
+        load_elsewhere(&origin, &files, &draft.variables, registry).map(|(loaded, _)| loaded)
     }
+}
+
+/// Compiles a configuration that has only `files` and `variables` to read, and does not run its tests. A variable that
+/// it needs and is not given stands for its own name; those are returned with it.
+pub fn load_elsewhere(
+    origin: &Origin,
+    files: &Files,
+    variables: &BTreeMap<String, String>,
+    registry: &Registry,
+) -> Result<(Loaded, BTreeSet<String>), Refused> {
+    let mut placeholders = BTreeSet::<String>::new();
+    for _ in 0..MAX_ROUNDS {
+        let unset = RefCell::new(BTreeSet::new());
+        let variable = |name: &str| {
+            let value = variables.get(name).or(placeholders.get(name)).cloned();
+            unset.borrow_mut().extend(value.is_none().then(|| name.to_owned()));
+            value
+        };
+        let result = build(origin, &Remembered { files, variable: &variable }, registry, |document, environment| {
+            compile_around(document, &placeholders, environment, registry)
+        });
+        // A variable with a fallback causes no error, and so keeps that.
+        let refused = match result {
+            Ok(loaded) => return Ok((loaded, placeholders)),
+            Err(refused) => refused,
+        };
+        let is_needed = |name: &String| refused.report.0.iter().any(|problem| has_word(&problem.message, name));
+        let needed: Vec<String> = unset.take().into_iter().filter(is_needed).collect();
+        if needed.is_empty() {
+            return Err(refused);
+        }
+        placeholders.extend(needed);
+    }
+    let problem = Problem::error(Default::default(), "too many variables are unset; give them values");
+    Err(Refused { report: problem.into(), files: Files::default() })
 }
 
 fn has_word(text: &str, word: &str) -> bool {

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::config::explain::run_tests;
 use crate::options::{Document, Environment, Path, Problem, Report};
 use crate::pipeline::interceptor::Registry;
-pub use copy::Draft;
+pub use copy::{Draft, load_elsewhere};
 pub use files::Files;
 use files::Recorder;
 pub use origin::Origin;

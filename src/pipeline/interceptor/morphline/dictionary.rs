@@ -18,6 +18,8 @@ const MAX_DEPTH: usize = 64;
 const MAX_PATTERN_BYTES: usize = 1 << 20;
 const MAX_DIRECTORY_DEPTH: usize = 8;
 const MAX_FILES: usize = 1000;
+/// So many patterns are compiled alone, to find the one at fault.
+const MAX_SUSPECTS: usize = 200;
 
 /// The directory that Kite's examples name. It holds an early version of the standard patterns.
 const KITE_DIRECTORY: &str = "grok-dictionaries";
@@ -41,8 +43,13 @@ const AMENDMENTS: &[(&str, &str)] = &[
 /// The patterns that a command's options define, above the standard ones.
 #[derive(Default)]
 pub struct Dictionary {
-    patterns: HashMap<String, String>,
+    patterns: HashMap<String, Pattern>,
     files: usize,
+}
+
+struct Pattern {
+    text: String,
+    origin: Origin,
 }
 
 impl Dictionary {
@@ -95,25 +102,40 @@ impl Dictionary {
 
     fn add_lines(&mut self, text: &str, start: &Origin, place: &ConfigPlace<'_>) {
         for (index, line) in java::text::lines(text).map(java::text::trim).enumerate() {
+            let origin = Origin::new(&start.file, start.line + index);
             match line.split_once([' ', '\t']) {
                 _ if line.is_empty() || line.starts_with('#') => {}
-                Some((name, pattern)) => drop(self.patterns.insert(name.into(), java::text::trim(pattern).into())),
-                None => {
-                    let origin = Origin::new(&start.file, start.line + index);
-                    place.include([origin.error("expected a grok pattern's name, a space and its regex")]);
+                Some((name, text)) => {
+                    self.patterns.insert(name.into(), Pattern { text: java::text::trim(text).into(), origin });
                 }
+                None => place.include([origin.error("expected a grok pattern's name, a space and its regex")]),
             }
         }
     }
 
-    /// Compiles the expression that `place` holds.
+    /// Compiles the expression that `place` holds. A fault in a dictionary's pattern is reported there.
     pub fn compile(&self, place: &ConfigPlace<'_>) -> Option<Regex> {
-        place.check(self.regex(&place.read::<String>()?))
+        let (expression, mut used) = (place.read::<String>()?, Vec::new());
+        let error = match self.regex(&expression, &mut used) {
+            Ok(regex) => return Some(regex),
+            Err(error) => error,
+        };
+        let fault = |name: &String| {
+            let Pattern { text, origin } = self.patterns.get(name)?;
+            let error = self.regex(text, &mut Vec::new()).err()?;
+            Some(origin.error(format!("in the grok pattern {name}: {error}")))
+        };
+        match used.iter().take(MAX_SUSPECTS).find_map(fault) {
+            Some(problem) => place.include([problem]),
+            None => place.error(error),
+        }
+        None
     }
 
-    fn regex(&self, expression: &str) -> Result<Regex, String> {
+    /// `used` gets the names of the patterns that it came to, each after those inside it.
+    fn regex(&self, expression: &str, used: &mut Vec<String>) -> Result<Regex, String> {
         let mut pattern = String::new();
-        self.expand(expression, &mut Vec::new(), &mut pattern)?;
+        self.expand(expression, &mut Vec::new(), used, &mut pattern)?;
         Regex::with_flags(&pattern, Flags { free_names: true, ..Flags::default() }).map_err(|error| {
             if pattern == expression {
                 return error.to_string();
@@ -123,7 +145,13 @@ impl Dictionary {
         })
     }
 
-    fn expand(&self, expression: &str, within: &mut Vec<String>, output: &mut String) -> Result<(), String> {
+    fn expand(
+        &self,
+        expression: &str,
+        within: &mut Vec<String>,
+        used: &mut Vec<String>,
+        output: &mut String,
+    ) -> Result<(), String> {
         let mut rest = expression;
         while let Some((before, after)) = rest.split_once("%{")
             && let Some((reference, after)) = after.split_once('}')
@@ -137,7 +165,7 @@ impl Dictionary {
             }
             // Kite pastes a pattern as it is, even `a|b`. The standard ones are written to be put in a group.
             let (pattern, is_grouped) = match self.patterns.get(name) {
-                Some(pattern) => (Cow::Borrowed(&pattern[..]), field.is_some()),
+                Some(pattern) => (Cow::Borrowed(&pattern.text[..]), field.is_some()),
                 None => (standard(name).ok_or_else(|| self.unknown(name))?, true),
             };
             output.push_str(before);
@@ -146,8 +174,9 @@ impl Dictionary {
                 None => output.push_str(if is_grouped { "(?:" } else { "" }),
             }
             within.push(name.to_owned());
-            self.expand(&pattern, within, output)?;
-            within.pop();
+            let expanded = self.expand(&pattern, within, used, output);
+            used.extend(within.pop().filter(|name| self.patterns.contains_key(name) && !used.contains(name)));
+            expanded?;
             output.push_str(if is_grouped { ")" } else { "" });
             rest = after;
         }
@@ -184,20 +213,23 @@ mod tests {
     use super::*;
 
     fn dictionary(patterns: impl IntoIterator<Item = (String, String)>) -> Dictionary {
-        Dictionary { patterns: patterns.into_iter().collect(), files: 0 }
+        let pattern = |(name, text)| (name, Pattern { text, origin: Origin::new(Path::new(""), 1) });
+        Dictionary { patterns: patterns.into_iter().map(pattern).collect(), files: 0 }
     }
 
     #[test]
     fn every_standard_pattern_compiles() {
-        let errors = standard_patterns()
-            .filter_map(|(name, _)| Some((name, Dictionary::default().regex(&format!("%{{{name}}}")).err()?)));
+        let errors = standard_patterns().filter_map(|(name, _)| {
+            Some((name, Dictionary::default().regex(&format!("%{{{name}}}"), &mut Vec::new()).err()?))
+        });
         assert_eq!(errors.collect::<Vec<_>>(), []);
     }
 
     #[test]
     fn patterns_that_double_at_each_level_are_refused() {
         let levels = (1..40).map(|level| (format!("P{level}"), format!("%{{P{0}}}%{{P{0}}}", level - 1)));
-        let error = dictionary(levels.chain([("P0".into(), "a".repeat(100))])).regex("%{P39}").unwrap_err();
+        let error =
+            dictionary(levels.chain([("P0".into(), "a".repeat(100))])).regex("%{P39}", &mut Vec::new()).unwrap_err();
         assert_eq!(error, "the pattern expands to more than 1 MiB");
     }
 
@@ -210,7 +242,7 @@ mod tests {
             expression in "(%\\{[AB](:g:int)?\\}|é){0,4}",
         ) {
             let mut pattern = String::new();
-            match dictionary(patterns).expand(&expression, &mut Vec::new(), &mut pattern) {
+            match dictionary(patterns).expand(&expression, &mut Vec::new(), &mut Vec::new(), &mut pattern) {
                 Ok(()) => prop_assert!(!pattern.contains('%') && !pattern.contains("int")),
                 Err(error) => prop_assert!(error.contains("refers to itself") || error.starts_with("unknown")),
             }

@@ -38,25 +38,26 @@ use crate::options::{Nested, Node, OnUnmapped, Section};
 struct Options {
     /// The HOCON file that holds the morphline. Required.
     morphline_file: String,
-    /// The `id` of the morphline to run. By default the file's first.
+    /// The `id` of the morphline to run. Default: the file's first.
     #[serde(default)]
     morphline_id: String,
-    /// Values that replace the file's own before its `${…}` are filled in. None by default.
+    /// Values that replace the file's own before its `${…}` are filled in. Names may be nested or dotted. Default:
+    /// none.
     #[serde(default, rename = "morphlineVariable")]
     _variables: Nested,
-    /// What becomes of an event that a command such as `grok` fails on. By default `deadLetter`.
+    /// What becomes of an event that a command such as `grok` fails on. Default: deadLetter.
     #[serde(default)]
     on_unmapped: OnUnmapped,
-    /// Treats an error in a command, such as invalid JSON, like any other failure. By default false.
+    /// Treats an error in a command, such as invalid JSON, like any other failure. Default: false.
     #[serde(default)]
     is_production_mode: bool,
-    /// Has no effect: no command fails in a way that a retry could mend. By default false.
+    /// Has no effect: no command fails in a way that a retry could mend. Default: false.
     #[serde(default, rename = "isIgnoringRecoverableExceptions")]
     _ignores_recoverable: bool,
-    /// Has no effect, for the same reason. None by default.
+    /// Has no effect, for the same reason. Default: none.
     #[serde(default, rename = "recoverableExceptionClasses")]
     _recoverable_classes: Vec<String>,
-    /// Lets `logInfo` and its kin write the values of fields to the log. By default false.
+    /// Lets `logInfo` and its kin write the values of fields to the log. Default: false.
     #[serde(default)]
     log_event_contents: bool,
 }

@@ -148,6 +148,19 @@ fn dictionaries_are_read_in_order_above_the_standard_patterns() {
 }
 
 #[test]
+fn a_fault_in_a_dictionary_is_reported_on_its_line_there() {
+    let problems = |expression: &str, last_line: &str| {
+        let commands = format!(r#"{{ grok {{ dictionaryFiles: [words], expressions.message: "{expression}" }} }}"#);
+        load(&commands, &[], &[("words", &format!("OUTER <%{{FINE}}%{{INNER}}>\nFINE \\d+\n\n{last_line}"))]).1
+    };
+    for faulty in ["INNER (a", "INNER [z-a]", "INNER %{WROD}", "INNER a%{OUTER}"] {
+        let found = problems("%{OUTER:all}", faulty);
+        assert!(found.starts_with("words:4: error: in the grok pattern INNER: "), "{found}");
+    }
+    assert!(problems("(%{OUTER}", "INNER a").starts_with("etc/m.conf:1: error: "));
+}
+
+#[test]
 fn the_standard_patterns_stand_in_for_kites_dictionaries() {
     let commands = r#"{ readLine {} }
         { grok { dictionaryResources: [grok-dictionaries/grok-patterns], expressions.message: "%{COMBINEDAPACHELOG}" } }

@@ -3,6 +3,7 @@
 //!
 //! `scanner` and `parser` turn text into `Expression`s, and `resolver` turns those into [`Value`]s.
 
+mod brackets;
 mod expression;
 mod parser;
 mod resolver;

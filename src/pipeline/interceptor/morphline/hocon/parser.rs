@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::expression::{Expression, Fields, Form, Substitution};
 use super::scanner::{Scanner, is_number};
-use super::{Kind, MAX_DEPTH, Origin};
+use super::{Kind, MAX_DEPTH, Origin, brackets};
 use crate::java;
 use crate::options::{Environment, Problem, Severity};
 
@@ -43,7 +43,11 @@ impl<'e> Loader<'e> {
         if self.bytes > MAX_BYTES {
             return Err(Origin::new(file, 1).error("a morphline file and its includes may have 4 MiB in all"));
         }
-        Parser { scope: self.path.clone(), scanner: Scanner::new(file, text), loader: self }.root()
+        let mut parser = Parser { scope: self.path.clone(), scanner: Scanner::new(file, text), loader: self };
+        parser.root().map_err(|problem| match brackets::left_open(file, text) {
+            Some((cause, noticed)) if noticed <= parser.scanner.origin().line => cause,
+            _ => problem,
+        })
     }
 
     /// Reads `file`, or without an extension each of `file.properties`, `file.json` and `file.conf`.
@@ -114,9 +118,7 @@ impl Parser<'_, '_> {
             self.scanner.blank();
             match close {
                 Some(close) if self.scanner.eat(close) => return Ok(()),
-                Some(close) if self.scanner.rest().is_empty() => {
-                    return Err(start.error(format!("the `{close}` that closes this is missing")));
-                }
+                Some(close) if self.scanner.rest().is_empty() => return Err(brackets::missing(&start, close)),
                 None if self.scanner.rest().is_empty() => return Ok(()),
                 _ if !separated => return Err(self.scanner.expected("a comma or a new line")),
                 _ => member(self)?,

@@ -105,6 +105,50 @@ fn errors_name_the_line_and_the_cause() {
     }
 }
 
+#[test]
+fn a_missing_bracket_is_reported_where_it_was_opened() {
+    let text = r#"morphlines : [
+  {
+    id : main  # not a bracket: {
+    importCommands : ["org.kitesdk.**"]
+    commands : [
+      { readLine { charset : UTF-8 } }
+      {
+        grok {
+          expressions : {
+            message : """%{WORD:word} \[
+}"""
+          }
+        }
+      }
+      { setValues {
+      sloppy : ${?HOME}
+      } }
+      { if {
+          conditions : [{ equals { a : "}" } }]
+          then : [
+            { dropRecord {} }
+          ]
+        }
+      }
+    ]
+  }
+]"#;
+    assert!(parse(text).is_ok());
+    // The line that loses its last bracket, and the line that opened it.
+    let pairs = [(4, 4), (6, 6), (12, 9), (13, 8), (14, 7), (17, 15), (19, 19), (21, 21), (22, 20), (23, 18), (24, 18)];
+    for (closed, opened) in pairs.into_iter().chain([(25, 5), (26, 2), (27, 1)]) {
+        let mut lines: Vec<_> = text.lines().collect();
+        let (rest, bracket) = lines[closed - 1].split_at(lines[closed - 1].len() - 1);
+        lines[closed - 1] = rest;
+        let error = parse(&lines.join("\n")).unwrap_err();
+        assert!(
+            error.ends_with(&format!(":{opened}: error: the `{bracket}` that closes this is missing")),
+            "{closed}: {error}"
+        );
+    }
+}
+
 fn any_json() -> impl Strategy<Value = Json> {
     let leaf = prop_oneof![
         Just(Json::Null),
