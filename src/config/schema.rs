@@ -1,6 +1,6 @@
-//! The configuration's JSON Schema, for editors. It is put together from the options' own structs and the catalogs,
-//! and then loosened to what the reader takes: quoted numbers, variables, any letter case in a choice, and one value
-//! for a list.
+//! The configuration's JSON Schema, for editors and for the manual's page of options. It is put together from the
+//! options' own structs and the catalogs, and then loosened to what the reader takes: quoted numbers, variables, any
+//! letter case in a choice, and one value for a list.
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -21,31 +21,44 @@ const VARIABLE: &str = r"\$\{env:";
 pub fn schema(registry: &Registry) -> Value {
     let named = |description: &str| json!({"name": {"type": ["string", "number"], "description": description}});
     let header = named("The header that takes the group. Required.");
-    let extractor_serializer = choice(&registry.extractor_serializers, Some("default"), &header, |_, _| {});
+    let extractor_serializer =
+        choice("Extractor serializer", &registry.extractor_serializers, Some("default"), &header, |_, _| {});
     let name = named("What metrics, dead letters and `tap` call it. Default: its type.");
-    let interceptor = choice(&registry.interceptors, None, &name, |kind, options| {
+    let interceptor = choice("Interceptor", &registry.interceptors, None, &name, |kind, options| {
         if kind == "regex_extractor" {
             nest(options, "serializers", one_or_list(&extractor_serializer));
         }
     });
     let mut common = of::<SourceOptions>();
     nest(&mut common, "interceptors", one_or_list(&interceptor));
-    nest(&mut common, "selector", choice(&Selector::catalog(), Some("replicating"), &json!({}), |_, _| {}));
-    let source = choice(&sources::catalog(), Some(sources::DEFAULT_TYPE), &common["properties"], |kind, options| {
-        if kind == "http" {
-            nest(options, "handler", choice(&Handler::catalog(), Some("json"), &json!({}), |_, _| {}));
-        }
-    });
-
-    let sink =
-        choice(&sinks::catalog(), Some(sinks::DEFAULT_TYPE), &of::<SinkOptions>()["properties"], |kind, options| {
-            if kind == "hbase" {
-                let on_unmapped = json!({"onUnmapped": of::<OnUnmapped>()});
-                nest(options, "hbase", of::<hbase::Options>());
-                nest(options, "serializer", choice(&serializer::catalog(), Some("simple"), &on_unmapped, |_, _| {}));
-                options["required"] = json!(["hbase"]);
+    nest(&mut common, "selector", choice("Selector", &Selector::catalog(), Some("replicating"), &json!({}), |_, _| {}));
+    let source =
+        choice("Source", &sources::catalog(), Some(sources::DEFAULT_TYPE), &common["properties"], |kind, options| {
+            if kind == "http" {
+                nest(options, "handler", choice("Handler", &Handler::catalog(), Some("json"), &json!({}), |_, _| {}));
             }
         });
+
+    let sink = choice(
+        "Sink",
+        &sinks::catalog(),
+        Some(sinks::DEFAULT_TYPE),
+        &of::<SinkOptions>()["properties"],
+        |kind, options| {
+            if kind == "hbase" {
+                let mut on_unmapped = json!({"onUnmapped": of::<OnUnmapped>()});
+                on_unmapped["onUnmapped"]["description"] =
+                    "What happens to an event that it has no use for. Default: the sink's `onUnmapped`.".into();
+                nest(options, "hbase", of::<hbase::Options>());
+                nest(
+                    options,
+                    "serializer",
+                    choice("Serializer", &serializer::catalog(), Some("simple"), &on_unmapped, |_, _| {}),
+                );
+                options["required"] = json!(["hbase"]);
+            }
+        },
+    );
 
     let mut root = of::<Options>();
     let by_name = |item: Value| json!({"type": "object", "minProperties": 1, "additionalProperties": item});
@@ -85,6 +98,7 @@ fn one_or_list(item: &Value) -> Value {
 
 /// A type's bare name, or a mapping with `type`, the `shared` keys and that type's options.
 fn choice<T, C>(
+    title: &str,
     catalog: &Catalog<T, C>,
     default: Option<&str>,
     shared: &Value,
@@ -103,7 +117,13 @@ fn choice<T, C>(
         let is_own = |name: &&str| catalog.find(name).is_some_and(|found| std::ptr::eq(found, kind));
         let names: Vec<&str> = kind.names.iter().copied().filter(is_own).collect();
         let mut options = generate(kind.schema);
-        amend(names.first()?, &mut options);
+        let (own_name, aliases) = names.split_first()?;
+        amend(own_name, &mut options);
+        options["title"] = (*own_name).into();
+        if !aliases.is_empty() {
+            let summary = options["description"].as_str().unwrap_or_default();
+            options["description"] = format!("{summary} Also named `{}`.", aliases.join("`, `")).trim_start().into();
+        }
         options.as_object_mut()?.entry("additionalProperties").or_insert(false.into());
         for key in shared.as_object()?.keys().map(String::as_str).chain(["type"]) {
             options["properties"][key] = json!({});
@@ -117,8 +137,11 @@ fn choice<T, C>(
     let required: &[&str] = if default.is_some() { &[] } else { &["type"] };
     let mut properties = shared.clone();
     properties["type"] = name.clone();
+    if let Some(default) = default {
+        properties["type"]["default"] = default.into();
+    }
     let mapping = json!({"properties": properties, "required": required, "allOf": cases.collect::<Vec<_>>()});
-    json!({"if": {"type": "object"}, "then": mapping, "else": {"anyOf": [name, {"type": "null"}]}})
+    json!({"title": title, "if": {"type": "object"}, "then": mapping, "else": {"anyOf": [name, {"type": "null"}]}})
 }
 
 /// JSON Schema's patterns have no flag for letter case.

@@ -21,8 +21,9 @@ pub(super) const MAX_BYTES_PER_CHARACTER: usize = 4;
 const MAX_JOINED_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[schemars(title = "Multiline")]
 pub struct Multiline {
-    /// A line that holds a match begins an event. Required.
+    /// A regex. Only a line that holds a match begins an event, and the others join the one before. Required.
     pub start: Regex,
     /// How long an event of a stream or a file waits for its next line. Default: 1s.
     timeout: Option<Span>,

@@ -4,6 +4,8 @@
 
 #[path = "../hbase/cluster.rs"]
 pub mod cluster;
+#[path = "../support/guides.rs"]
+mod guides;
 #[path = "../sources/recorded.rs"]
 mod recorded;
 mod senders;
@@ -103,5 +105,19 @@ fn flume_and_millrace_write_identical_cells() {
     for (table, (found, expected)) in shop::TABLES.iter().zip(found.iter().zip(&expected)) {
         assert_eq!(found.len(), expected.len(), "the rows of {table}");
         found.iter().zip(expected).for_each(|(found, expected)| assert_eq!(found, expected, "millrace, then Flume"));
+    }
+}
+
+#[test]
+fn the_blocks_of_the_guides_that_need_hbase_work_as_written() {
+    let cluster = Cluster::shared();
+    for table in ["events", "visits"] {
+        // An earlier run on this cluster may have made it.
+        _ = cluster.try_tool(&format!("create {table} d"));
+    }
+    let quorum = format!("zk1:2181={}", std::env::var("HBASE_ZOOKEEPER").unwrap());
+    for page in guides::pages() {
+        guides::follow(&page, &["--needs", "hbase", "--replace", &quorum])
+            .unwrap_or_else(|printed| panic!("{printed}"));
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps the reference pages true to the code.
 
 use millrace::interceptor::Registry;
-use millrace::options::{Catalog, Section};
+use millrace::options::Section;
 use millrace::sinks::hbase::serializer::{self, SinkDefaults, Spec};
 
 use crate::load::{flawless, load};
@@ -15,18 +15,8 @@ fn types_with_examples(page: &str, build: impl Fn(&Section<'_>) -> Option<Vec<&'
     examples.flat_map(|yaml| flawless(load(yaml, &build))).collect()
 }
 
-fn assert_describes<T, C>(page: &str, catalog: &Catalog<T, C>, wanted: impl Fn(&str) -> bool) {
-    for found in catalog.types().iter().filter(|found| wanted(found.names[0])) {
-        let schema = (found.schema)(&mut schemars::SchemaGenerator::default());
-        let options = schema.get("properties").and_then(|it| it.as_object()).into_iter().flat_map(|it| it.keys());
-        for name in options.map(String::as_str).chain(found.names.iter().copied()) {
-            assert!(page.contains(&format!("`{name}`")), "{}: `{name}` is not described", found.names[0]);
-        }
-    }
-}
-
 #[test]
-fn every_interceptor_is_described_with_an_example_that_loads() {
+fn every_interceptor_has_an_example_that_loads() {
     let registry = Registry::default();
     let shown = types_with_examples(INTERCEPTORS, |root| {
         let links = root.get("interceptors").items().into_iter();
@@ -36,12 +26,10 @@ fn every_interceptor_is_described_with_an_example_that_loads() {
     for name in registry.interceptors.types().iter().map(|found| found.names[0]) {
         assert!(shown.contains(&name) || has_own_page(name), "{name} has no example");
     }
-    assert_describes(INTERCEPTORS, &registry.interceptors, |name| !has_own_page(name));
-    assert_describes(INTERCEPTORS, &registry.extractor_serializers, |_| true);
 }
 
 #[test]
-fn every_serializer_is_described_with_an_example_that_loads() {
+fn every_serializer_has_an_example_that_loads() {
     let catalog = serializer::catalog();
     let shown = types_with_examples(SERIALIZERS, |root| {
         let build = |(_, sink): (_, Section<'_>)| match sink.get("spec") {
@@ -56,5 +44,4 @@ fn every_serializer_is_described_with_an_example_that_loads() {
     for name in catalog.types().iter().map(|found| found.names[0]).chain(["spec"]) {
         assert!(shown.contains(&name) || name == "lua", "{name} has no example");
     }
-    assert_describes(SERIALIZERS, &catalog, |name| name != "lua");
 }

@@ -26,7 +26,8 @@ struct MaskOptions {
     regex: Regex,
     /// What replaces a match; `$1` and `${name}` stand for its groups. Default: `***`.
     replacement: Option<String>,
-    /// A file with a secret. A match is then replaced by its HMAC, so that equal values stay equal. Default: none.
+    /// In place of `replacement`, a file with a secret of 16 to 4,096 bytes, read at each reload. A match becomes the
+    /// first 32 hexadecimal digits of its HMAC-SHA-256, so equal values stay equal. Default: none.
     key_file: Option<PathBuf>,
 }
 

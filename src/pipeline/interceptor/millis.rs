@@ -18,7 +18,7 @@ pub(super) fn register(registry: &mut Registry) {
 struct MillisOptions {
     /// A Joda-Time pattern, such as `dd/MMM/yyyy:HH:mm:ss Z`. Required.
     pattern: String,
-    /// The zone of a date that names none. Default: the process's.
+    /// The zone of a date that names none. Default: that of `TZ` or the machine.
     timezone: Option<Zone>,
 }
 

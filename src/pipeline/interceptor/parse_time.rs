@@ -20,7 +20,8 @@ pub(super) fn register(registry: &mut Registry) {
 struct ParseTimeOptions {
     /// The header to read. An event without it passes unchanged. Required.
     header: String,
-    /// One of, or a list of: rfc3339, seconds, millis, micros, nanos, and Joda-Time patterns. Default: rfc3339.
+    /// One of these, or a list to try in order: `rfc3339`, `seconds`, `millis`, `micros`, `nanos`, or a Joda-Time
+    /// pattern. Numbers may have fractions, and do not fit if they lie beyond the year 9999. Default: rfc3339.
     #[serde(default)]
     #[schemars(extend("type" = ["string", "array"]))]
     format: Vec<String>,

@@ -21,7 +21,7 @@ struct RemoveHeaderOptions {
     /// Several names, as a list or in one text. Default: none.
     #[schemars(extend("type" = ["string", "array"]))]
     from_list: Vec<String>,
-    /// What separates the names in `fromList`. Default: `\s*,\s*`.
+    /// The pattern that separates the names in `fromList`. Default: `\s*,\s*`.
     from_list_separator: Option<Regex>,
     /// A pattern that the whole name matches. Default: none.
     matching: Option<Regex>,

@@ -26,7 +26,8 @@ pub(super) fn register(registry: &mut Registry) {
 struct SearchReplaceOptions {
     /// The pattern to look for. Required.
     search_pattern: Regex,
-    /// What replaces a match; `$1` and `${name}` stand for its groups. Default: nothing, which deletes it.
+    /// What replaces a match. `$0` is the match, `$1` and `${name}` are groups, and `\` quotes the next character.
+    /// Default: nothing, which deletes it.
     #[serde(default)]
     replace_string: String,
     /// The charset to read and write the body in. Default: the event's own.

@@ -20,11 +20,12 @@ const REREAD_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-#[schemars(rename = "ClientTls")]
+#[schemars(rename = "ClientTls", title = "Client TLS")]
 pub struct ClientOptions {
     /// The authorities to trust, as PEM, JKS or PKCS#12. Default: this machine's.
     pub ca_file: Option<PathBuf>,
     /// The password of `caFile`, if that is a keystore.
+    #[schemars(extend("writeOnly" = true))]
     pub ca_password: Option<String>,
     /// The client's certificate chain, in PEM. Default: none is shown.
     pub cert_file: Option<PathBuf>,
@@ -33,6 +34,7 @@ pub struct ClientOptions {
     /// The client's key and certificates in one file, as JKS, PKCS#12 or PEM.
     pub keystore_file: Option<PathBuf>,
     /// The password of `keystoreFile` and its key.
+    #[schemars(extend("writeOnly" = true))]
     pub keystore_password: Option<String>,
     /// With false, a certificate from a trusted authority is taken for any server. Default: true.
     pub verify_hostname: Option<bool>,

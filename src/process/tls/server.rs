@@ -23,7 +23,7 @@ const HANDSHAKE_BYTES: usize = 48 << 10;
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(rename = "ServerTls")]
+#[schemars(rename = "ServerTls", title = "Server TLS")]
 pub struct ServerOptions {
     /// The certificate chain, in PEM. This and `keyFile` are required, or else `keystoreFile`.
     cert_file: Option<PathBuf>,
@@ -32,10 +32,12 @@ pub struct ServerOptions {
     /// The key and its certificates in one file, as JKS, PKCS#12 or PEM.
     keystore_file: Option<PathBuf>,
     /// The password of `keystoreFile` and its key.
+    #[schemars(extend("writeOnly" = true))]
     keystore_password: Option<String>,
     /// Clients must show a certificate from one of these authorities, as PEM, JKS or PKCS#12. Default: none is asked for.
     client_ca_file: Option<PathBuf>,
     /// The password of `clientCaFile`, if that is a keystore.
+    #[schemars(extend("writeOnly" = true))]
     client_ca_password: Option<String>,
 }
 

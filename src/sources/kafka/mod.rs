@@ -20,16 +20,19 @@ pub const NAMES: &[&str] = &["kafka", "org.apache.flume.source.kafka.KafkaSource
 #[serde(rename_all = "camelCase", default)]
 #[schemars(rename = "KafkaSource")]
 pub struct Options {
-    /// `bootstrap.servers`, `topics` or `topics.regex`, and Java's properties under `consumer`. Required.
+    /// `bootstrap.servers`; a list of `topics`, or `topics.regex`, which is matched every 10 s; and Java's properties
+    /// under `consumer`. Required.
     #[serde(rename = "kafka")]
     _kafka: Nested,
-    /// Whether a message is a Flume event in Avro, and not just a body. Default: false.
+    /// Whether a message is a Flume event in Avro, and not just a body. One that is not is a dead letter. Default:
+    /// false.
     use_flume_event_format: bool,
     /// Whether a header takes the topic. Default: true.
     set_topic_header: Option<bool>,
     /// That header. Default: topic.
     topic_header: Option<String>,
-    /// Whether the headers `timestamp`, `partition` and `offset` are set. Default: true.
+    /// Whether the headers `timestamp`, `partition` and `offset` are set. `key` always is, if there is one. Default:
+    /// true.
     set_position_headers: Option<bool>,
     /// Headers, each with the name of the message's header that it takes. Default: none.
     header: BTreeMap<String, String>,

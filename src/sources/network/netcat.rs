@@ -30,11 +30,11 @@ pub struct Options {
     bind: Option<String>,
     /// The port to listen on. Required.
     port: u16,
-    /// The most characters in a line, with its end. Default: 512.
+    /// The most characters in a line, with its end; up to 1,048,576. Default: 512.
     max_line_length: Option<usize>,
-    /// Whether each line that is taken gets an OK. Default: true.
+    /// Whether each line that is taken gets an OK. Failures are always answered. Default: true.
     ack_every_event: Option<bool>,
-    /// The charset of the lines. Bodies become UTF-8. Default: UTF-8.
+    /// The charset of the lines, other than UTF-16 or UTF-32. Bodies become UTF-8. Default: UTF-8.
     encoding: Option<Charset>,
     /// Joins lines, such as those of a stack trace, into one event. Default: off.
     multiline: Option<Multiline>,

@@ -44,17 +44,18 @@ pub struct Options {
     bind: Option<String>,
     /// The port to listen on. Required.
     port: u16,
-    /// What the avro source's clients are set to. Default: none.
+    /// What the clients of an `avro` source are set to. Default: `none`.
     #[serde(default, rename = "compression-type")]
     compression_type: Compression,
-    /// The thrift source takes either, whatever this says. Default: compact.
+    /// Not needed: a `thrift` source takes either, whatever this says.
     #[serde(rename = "protocol")]
     _protocol: Option<Protocol>,
     /// Whether `ipFilterRules` apply. Default: whether there are any.
     ip_filter: Option<bool>,
-    /// Which clients are let in. Default: all.
+    /// Which clients are let in, such as `allow:ip:10.1.*,allow:name:localhost,deny:ip:*`. The first rule that matches
+    /// decides. Default: all.
     ip_filter_rules: Option<IpFilter>,
-    /// The largest call, after decompression. Default: 16MiB.
+    /// The largest call, after decompression. A larger one closes its connection. Default: 16MiB.
     max_request_bytes: Option<Size>,
     /// Takes TLS. Default: off.
     tls: Option<ServerOptions>,

@@ -35,15 +35,15 @@ const EVENT_SIZES: std::ops::RangeInclusive<usize> = 10..=1 << 20;
 pub struct Options {
     /// The host to listen on. Default: 127.0.0.1.
     host: Option<String>,
-    /// The port to listen on. Required, but for multiport_syslogtcp.
+    /// The port to listen on. It is required, unless the source has `ports`.
     port: Option<u16>,
-    /// The ports of multiport_syslogtcp, as a list or with spaces between them.
+    /// The ports of `multiport_syslogtcp`, as a list or with spaces between them.
     #[serde(default)]
     #[schemars(extend("type" = ["string", "array"]))]
     ports: Vec<String>,
-    /// Over TCP, a longer line goes on in the next event. Default: 2500.
+    /// Over TCP, a line of more bytes goes on in the next event; from 10 to 1,048,576. Default: 2500.
     event_size: Option<usize>,
-    /// What stays in the body. Default: none.
+    /// What stays in the body: `all`, or some of `priority version timestamp hostname`. Default: none.
     #[serde(default)]
     keep_fields: KeptFields,
     /// The header that takes the client's address. Default: none.
@@ -56,7 +56,7 @@ pub struct Options {
     /// The charset of the messages. Default: UTF-8.
     #[serde(default)]
     charset: Charsets,
-    /// The zone of a time that names none. Default: that of `TZ` or the machine; for multiport_syslogtcp, UTC.
+    /// The zone of a time that names none. Default: that of `TZ` or the machine; for `multiport_syslogtcp`, UTC.
     timezone: Option<Zone>,
     /// A form of message to try before those of the RFCs. Default: none.
     format: Option<FormatOptions>,
@@ -67,9 +67,9 @@ pub struct Options {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Charsets {
-    /// Default: UTF-8.
+    /// The charset of ports that have no other. Default: UTF-8.
     default: Charset,
-    /// Another for some ports. Default: none.
+    /// A charset for each of some ports. Default: none.
     port: BTreeMap<String, Charset>,
 }
 

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+mkdir conf && cp examples/flume.conf conf
