@@ -20,7 +20,7 @@ paths:
     post:
       operationId: ingest
       summary: Send events, on this or any other path
-      description: A request is taken whole or not at all. Send it again after a 408, 503, 504 or a broken connection.
+      description: A request is taken whole or not at all. Only a 422 says otherwise. Send it again after a 408, 429, 503, 504 or a broken connection.
       security: [{}, {bearer: []}]
       parameters:
         - name: Idempotency-Key
@@ -50,6 +50,28 @@ paths:
         "408": {$ref: "#/components/responses/Error", description: The body came too slowly; send it again}
         "413": {$ref: "#/components/responses/Error", description: Too large; split it}
         "415": {$ref: "#/components/responses/Error", description: Unknown charset or Content-Encoding}
+        "422":
+          description: "Under `ack: hbase`, its dead letters could not be put in their table. The other events are written"
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [error, written, notWritten, rejected]
+                properties:
+                  error: {type: string}
+                  written: {type: array, description: Indices of events, items: {type: integer}}
+                  notWritten: {type: array, items: {type: integer}}
+                  received: {type: integer}
+                  accepted: {type: integer}
+                  filtered: {type: integer}
+                  skipped: {type: integer}
+                  deadLettered: {type: integer}
+                  repeated: {type: boolean}
+                  rejected: {$ref: "#/components/schemas/Taken/properties/rejected"}
+        "429":
+          description: The sender is over its rate. Nothing was taken; send it again
+          headers: {Retry-After: {schema: {type: integer}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         "503":
           description: Nothing was taken; send it again
           headers: {Retry-After: {schema: {type: integer}}}
@@ -183,6 +205,7 @@ paths:
       - {$ref: "#/components/parameters/since"}
       - {$ref: "#/components/parameters/until"}
       - {$ref: "#/components/parameters/upTo"}
+      - {$ref: "#/components/parameters/onDisk"}
     get:
       operationId: listDeadLetters
       summary: A page of dead letters, oldest first
@@ -201,6 +224,7 @@ paths:
                   letters: {type: array, items: {$ref: "#/components/schemas/Letter"}}
                   next: {type: [integer, "null"], description: The next page's offset}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error", description: The letters' table cannot be used}
   /api/dead-letters/export:
     parameters: *filter
     get:
@@ -211,11 +235,12 @@ paths:
         - {name: limit, in: query, schema: {type: integer}}
       responses:
         "200":
-          description: Each line is a letter. If the disk fails, the last is an error
+          description: Each line is a letter. If the disk or HBase fails, the last is an error
           content:
             application/x-ndjson:
               schema: {anyOf: [{$ref: "#/components/schemas/Letter"}, {$ref: "#/components/schemas/Error"}]}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error", description: The letters' table cannot be used}
   /api/dead-letters/groups:
     parameters: *filter
     get:
@@ -226,6 +251,7 @@ paths:
           description: The groups
           content: {application/json: {schema: {$ref: "#/components/schemas/Groups"}}}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error", description: The letters' table cannot be used}
   /api/dead-letters/{id}:
     get:
       operationId: showDeadLetter
@@ -237,6 +263,7 @@ paths:
           description: The letter
           content: {application/json: {schema: {$ref: "#/components/schemas/Letter"}}}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error", description: The letters' table cannot be used}
         "404": {$ref: "#/components/responses/Error"}
   /api/dead-letters/replay:
     post:
@@ -252,6 +279,7 @@ paths:
                 filter: {$ref: "#/components/schemas/Filter"}
                 dryRun: {type: boolean, default: false}
                 fromStart: {type: boolean, default: false, description: A source's letters pass all of its interceptors}
+                includeForeign: &foreign {type: boolean, default: false, description: "In a table, also the letters of instances that write to none of this one's tables"}
       responses:
         "200":
           description: What became of the letters, or would, as far as is known before HBase is asked
@@ -259,15 +287,17 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [queued, dropped, failedAgain, kept, interruption, upTo]
+                required: [queued, dropped, failedAgain, kept, claimed, interruption, upTo]
                 properties:
                   upTo: {$ref: "#/components/schemas/Cutoff"}
                   queued: {type: integer, description: On their way to HBase}
                   dropped: {type: integer, description: Dropped or skipped on purpose}
                   failedAgain: {$ref: "#/components/schemas/Groups", description: By their new stage and reason}
                   kept: {$ref: "#/components/schemas/Groups", description: "Left as they were; each reason says why"}
+                  claimed: {type: integer, description: "Left to another replay, which has claimed them in the table"}
                   interruption: {type: [string, "null"], description: "Why it ended early; the other letters remain"}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error", description: The letters' table cannot be used}
         "409": {$ref: "#/components/responses/Error", description: Another replay or purge is under way}
         "415": {$ref: "#/components/responses/Error"}
   /api/dead-letters/purge:
@@ -283,6 +313,7 @@ paths:
               properties:
                 filter: {$ref: "#/components/schemas/Filter"}
                 all: {type: boolean, default: false, description: Required if the filter is empty}
+                includeForeign: *foreign
                 dryRun: {type: boolean, default: false}
       responses:
         "200":
@@ -291,13 +322,91 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [purged, upTo]
+                required: [purged, foreign, upTo]
                 properties:
                   purged: {type: integer}
+                  foreign: {type: integer, description: Left alone for want of `includeForeign`}
                   upTo: {$ref: "#/components/schemas/Cutoff"}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error", description: The letters' table cannot be used}
         "409": {$ref: "#/components/responses/Error", description: Another replay or purge is under way}
         "415": {$ref: "#/components/responses/Error"}
+  /api/sinks/{name}/pause:
+    parameters: [{$ref: "#/components/parameters/sink"}]
+    post:
+      operationId: pauseSink
+      summary: Keep a sink's events in the spool, also across restarts. Answers when no write is under way
+      requestBody: &empty
+        required: true
+        content: {application/json: {schema: {type: object, properties: {}}}}
+      responses: &sinkState
+        "200":
+          description: The sink as it is now
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, paused, pending]
+                properties: {name: {type: string}, paused: {type: boolean}, pending: {type: integer}}
+        "404": {$ref: "#/components/responses/Error"}
+        "415": {$ref: "#/components/responses/Error"}
+  /api/sinks/{name}/resume:
+    parameters: [{$ref: "#/components/parameters/sink"}]
+    post:
+      operationId: resumeSink
+      summary: Let a paused sink write again
+      requestBody: *empty
+      responses: *sinkState
+  /api/spool:
+    get:
+      operationId: listSpool
+      summary: Each sink's pending events, counted
+      responses:
+        "200":
+          description: The counts
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sinks, deadLetters, bytes]
+                properties:
+                  deadLetters: {type: integer, description: Those in the data directory}
+                  bytes: {type: integer}
+                  sinks:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, pending, waiting, oldestAt, paused]
+                      properties:
+                        name: {type: string}
+                        pending: {type: integer}
+                        waiting: {type: integer, description: Pending events that wait for their table or region}
+                        oldestAt: {type: [integer, "null"], description: When the oldest entered the spool}
+                        paused: {type: boolean}
+  /api/spool/export:
+    get:
+      operationId: exportSpool
+      summary: The pending events as a stream, sink by sink
+      parameters:
+        - {name: sink, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Each line is an event. If the disk fails, the last is an error
+          content:
+            application/x-ndjson:
+              schema:
+                anyOf:
+                  - type: object
+                    required: [sink, id, acceptedAt, event]
+                    properties:
+                      sink: {type: string}
+                      id: {type: string, description: "As `%{id()}` gives it"}
+                      acceptedAt: {type: integer}
+                      event: {$ref: "#/components/schemas/Event"}
+                  - {$ref: "#/components/schemas/Error"}
+        "400": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
   /api/tables:
     get:
       operationId: tables
@@ -372,6 +481,8 @@ components:
     contains: {name: contains, in: query, description: Text in the body or in a header's value, schema: {type: string}}
     since: {name: since, in: query, description: "Accepted at or after this RFC 3339 time, or age such as 15m", schema: {type: string}}
     until: {name: until, in: query, description: Accepted before this time or age, schema: {type: string}}
+    onDisk: {name: onDisk, in: query, description: "Those that have yet to reach `deadLetters.table`, in place of those in it", schema: {type: boolean}}
+    sink: {name: name, in: path, required: true, description: A sink's name, schema: {type: string}}
     upTo: {name: upTo, in: query, schema: {$ref: "#/components/schemas/Cutoff"}}
   responses:
     Error:
@@ -474,12 +585,38 @@ components:
           properties:
             bytes: {type: integer}
             limitBytes: {type: integer}
-            pending: {type: integer, description: For sinks and on their way to the dead letters}
-            deadLetters: {type: integer}
+            pending: {type: integer, description: For sinks and on their way to the dead letters or their table}
+            deadLetters: {type: integer, description: On disk and in the table}
+            deadLetterTable:
+              type: [object, "null"]
+              required: [name, hbase, letters, hasMore, waiting, lastTrouble]
+              properties:
+                name: {type: string}
+                hbase: {type: string}
+                letters: {type: integer, description: "As last counted, with those that this instance has added since"}
+                hasMore: {type: boolean, description: The count stopped before the table's end}
+                waiting: {type: integer, description: Letters on this instance's disk}
+                lastTrouble: {$ref: "#/components/schemas/Trouble"}
+            deadLettersFull: {type: boolean, description: "A letter has found no room, and none has gone since"}
+            whenLettersFull: {enum: [refuse, dropOldest]}
             deadLetterBytes: {type: integer}
             deadLetterLimitBytes: {type: integer}
             droppedDeadLetters: {type: integer}
             damage: {type: integer, description: Damaged places found in the spool's files}
+        strandedVolumes:
+          type: array
+          description: The volumes of the instance's StatefulSet that have no pod, and may hold events
+          items:
+            type: object
+            required: [claim, contents]
+            properties:
+              claim: {type: string}
+              contents:
+                type: [object, "null"]
+                description: Null if the volume's pod did not get to tell
+                properties:
+                  pending: {type: integer}
+                  deadLetters: {type: integer}
         sources:
           type: array
           items:
@@ -494,10 +631,7 @@ components:
               bytes: {type: integer}
               events: {$ref: "#/components/schemas/SourceCounts"}
               dropped: {type: integer, description: Events that it could neither take nor hold back}
-              lastTrouble:
-                type: [object, "null"]
-                required: [message, at, isOngoing]
-                properties: {message: {type: string}, at: {type: integer}, isOngoing: {type: boolean}}
+              lastTrouble: {$ref: "#/components/schemas/Trouble"}
               sinks: {type: array, description: Those that its selector can choose, items: {type: string}}
               interceptors:
                 type: array
@@ -528,10 +662,12 @@ components:
               pending: {type: integer}
               waiting: {type: integer, description: Pending events that wait for their table or region}
               oldestPendingSeconds: {type: number}
-              lastTrouble:
-                type: [object, "null"]
-                required: [message, at, isOngoing]
-                properties: {message: {type: string}, at: {type: integer}, isOngoing: {type: boolean}}
+              paused: {type: boolean}
+              lastTrouble: {$ref: "#/components/schemas/Trouble"}
+    Trouble:
+      type: [object, "null"]
+      required: [message, at, isOngoing]
+      properties: {message: {type: string}, at: {type: integer}, isOngoing: {type: boolean}}
     Problem:
       type: object
       required: [severity, file, line, key, message]
@@ -630,9 +766,10 @@ components:
         contains: {type: string}
         since: {type: string}
         until: {type: string}
+        onDisk: {type: boolean}
         upTo: {$ref: "#/components/schemas/Cutoff"}
     Cutoff:
-      description: Stands for the letters that were there for one call. In a filter it leaves out all later ones, until the instance restarts
+      description: Stands for the letters that were there for one call. In a filter it leaves out all later ones, until the instance restarts. One for a table holds on every instance
       type: string
     Groups:
       type: object

@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures_util::{Stream, stream};
+use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 
 use crate::process::memory::{Buffer, Need};
@@ -64,7 +64,11 @@ pub(super) fn json_of(instance: &Instance, value: &impl Serialize) -> Answer {
 }
 
 fn json_from(buffer: Buffer) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], Body::from_stream(chunks_of(buffer))).into_response()
+    json_chunks(chunks_of(buffer))
+}
+
+pub(super) fn json_chunks(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], Body::from_stream(chunks)).into_response()
 }
 
 pub(super) fn chunks_of(buffer: Buffer) -> impl Stream<Item = io::Result<Bytes>> {
@@ -74,6 +78,16 @@ pub(super) fn chunks_of(buffer: Buffer) -> impl Stream<Item = io::Result<Bytes>>
 pub(super) fn push_line(lines: &mut Vec<u8>, value: &impl Serialize) {
     serde_json::to_writer(&mut *lines, value).expect("it is plain data");
     lines.push(b'\n');
+}
+
+/// The lines of an export, a buffer at a time. It holds nothing else while its client reads. An error is its last line.
+pub(super) fn export_lines(buffers: impl Stream<Item = Result<Buffer, ApiError>> + Send + 'static) -> Response {
+    json_lines(buffers.flat_map(|buffer| match buffer {
+        Ok(buffer) => chunks_of(buffer).left_stream(),
+        Err(ApiError(_, cause)) => {
+            stream::iter([Ok(format!("{}\n", serde_json::json!({"error": cause})).into())]).right_stream()
+        }
+    }))
 }
 
 pub(super) fn json_lines(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Response {

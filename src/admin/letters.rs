@@ -1,41 +1,32 @@
 //! The dead letters' routes.
 
+use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::answer::{Answer, ApiError, budgeted, chunks_of, json, json_lines};
+use super::answer::{Answer, ApiError, chunks_of, export_lines, json_chunks, json_of};
 use super::{Admin, Shared};
 use crate::process::memory::{Buffer, Charge};
 use crate::process::panics;
-use crate::runtime::dead_letters::{self, Cutoff, Filter, Matcher, Replay, ShownLetter};
-use crate::runtime::instance::Instance;
-use crate::spool::{DEAD_LETTER_CHANNEL, Letter};
+use crate::runtime::dead_letters::{self, Cutoff, Filter, Found, Replay, Selection, ShownLetter, shown_bytes};
 
 const DEFAULT_PAGE: u64 = 100;
 const MAX_PAGE: u64 = 1000;
 const PAGE_BYTES: usize = 2 << 20;
-/// About what a header takes as JSON in memory, beside its text.
-const SHOWN_HEADER_BYTES: usize = 160;
-const WAIT_FOR_ARRIVALS: Duration = Duration::from_secs(2);
+/// For the letters of requests that were already answered to reach their store.
+const WAIT_FOR_DISK: Duration = Duration::from_secs(2);
+const WAIT_FOR_TABLE: Duration = Duration::from_secs(10);
 
 type Parameters = Query<Map<String, Value>>;
-
-#[derive(Default, Serialize)]
-pub(super) struct Page {
-    letters: Vec<ShownLetter>,
-    /// The next page's offset.
-    next: Option<u64>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
@@ -43,6 +34,7 @@ pub(super) struct ReplayRequest {
     filter: Filter,
     dry_run: bool,
     from_start: bool,
+    include_foreign: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,34 +43,63 @@ pub(super) struct PurgeRequest {
     filter: Filter,
     dry_run: bool,
     all: bool,
+    include_foreign: bool,
 }
 
 impl Admin {
-    async fn matcher(&self, filter: &Filter) -> Result<Matcher, ApiError> {
-        self.wait_for_arrivals().await;
-        filter.compile().map_err(ApiError::bad_request)
+    fn is_about_the_table(&self, filter: &Filter) -> bool {
+        !filter.on_disk && self.instance.snapshot().letter_table.is_some()
+    }
+
+    async fn flush_letters(&self, filter: &Filter) {
+        let timeout = if self.is_about_the_table(filter) { WAIT_FOR_TABLE } else { WAIT_FOR_DISK };
+        _ = self.instance.outbox.flush(&self.instance.spool, timeout).await;
+    }
+
+    async fn select(&self, filter: &Filter) -> Result<Selection, ApiError> {
+        self.flush_letters(filter).await;
+        Selection::new(self.instance.clone(), filter).map_err(ApiError::bad_request)
     }
 
     /// Keeps to the filter's cutoff, or else to the letters that are there now. Also returns that cutoff.
-    async fn matcher_with_cutoff(&self, mut filter: Filter) -> Result<(Matcher, String), ApiError> {
+    async fn select_with_cutoff(&self, filter: &Filter) -> Result<(Selection, String), ApiError> {
+        let mut filter = filter.clone();
         if filter.up_to.as_deref().is_none_or(str::is_empty) {
-            self.wait_for_arrivals().await;
+            self.flush_letters(&filter).await;
             let spool = self.instance.spool.clone();
-            filter.up_to = Some(budgeted(move || Cutoff::now(&spool).map_err(ApiError::internal)).await?.to_string());
+            let cutoff = match self.is_about_the_table(&filter) {
+                true => Cutoff::of_table(),
+                false => blocking(move || Cutoff::of_disk(&spool)).await?.map_err(ApiError::internal)?,
+            };
+            filter.up_to = Some(cutoff.to_string());
         }
-        Ok((filter.compile().map_err(ApiError::bad_request)?, filter.up_to.unwrap_or_default()))
+        let selection = Selection::new(self.instance.clone(), &filter).map_err(ApiError::bad_request)?;
+        Ok((selection, filter.up_to.unwrap_or_default()))
     }
 
-    /// Waits a moment for the letters of requests that were already answered to reach their store.
-    async fn wait_for_arrivals(&self) {
-        if let Some(channel) = self.instance.spool.channel(DEAD_LETTER_CHANNEL) {
-            let end = channel.tail();
-            let arrived = async {
-                while channel.done() < end {
-                    tokio::time::sleep(Duration::from_millis(5)).await;
-                }
-            };
-            _ = tokio::time::timeout(WAIT_FOR_ARRIVALS, arrived).await;
+    /// Runs `work` on a thread. It takes its own memory.
+    async fn with_letters<T: Send + 'static>(
+        &self,
+        selection: Selection,
+        work: impl FnOnce(Selection) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let is_in_table = selection.is_in_table();
+        blocking(move || work(selection)).await?.map_err(|error| match self.instance.waiting_letters() {
+            _ if !is_in_table => ApiError::internal(error),
+            0 => ApiError(StatusCode::SERVICE_UNAVAILABLE, error.to_string()),
+            waiting => {
+                let cause =
+                    format!("{waiting} wait on this instance's disk (see --on-disk), and the others are in {error}");
+                ApiError(StatusCode::SERVICE_UNAVAILABLE, cause)
+            }
+        })
+    }
+
+    /// So that the status agrees with the answer to a replay or purge.
+    async fn recount(&self, filter: &Filter) {
+        if self.is_about_the_table(filter) {
+            self.instance.outbox.forget_count();
+            self.flush_letters(filter).await;
         }
     }
 
@@ -88,140 +109,175 @@ impl Admin {
     }
 }
 
-fn filter_of(parameters: Map<String, Value>) -> Result<Filter, ApiError> {
-    serde_json::from_value(parameters.into()).map_err(ApiError::bad_request)
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, ApiError> {
+    let finished = tokio::task::spawn_blocking(|| panics::contain(work)).await;
+    finished.ok().flatten().ok_or_else(|| ApiError::internal("an internal error"))
+}
+
+fn filter_of(mut parameters: Map<String, Value>) -> Result<Filter, ApiError> {
+    let on_disk = take(&mut parameters, "onDisk", "true or false")?.unwrap_or(false);
+    Ok(Filter { on_disk, ..serde_json::from_value(parameters.into()).map_err(ApiError::bad_request)? })
+}
+
+fn take<T: std::str::FromStr>(
+    parameters: &mut Map<String, Value>,
+    name: &str,
+    kind: &str,
+) -> Result<Option<T>, ApiError> {
+    let value = parameters.remove(name).map(|value| value.as_str().unwrap_or_default().parse());
+    value.transpose().map_err(|_| ApiError::bad_request(format!("{name} must be {kind}")))
 }
 
 fn take_number(parameters: &mut Map<String, Value>, name: &str) -> Result<Option<u64>, ApiError> {
-    let number = parameters.remove(name).map(|value| value.as_str().unwrap_or_default().parse());
-    number.transpose().map_err(|_| ApiError::bad_request(format!("{name} must be a whole number")))
+    take(parameters, name, "a whole number")
 }
 
-fn shown_bytes(letter: &Letter<'_>) -> usize {
-    // Base64 is a third longer.
-    letter.event.size() * 4 / 3 + (letter.event.headers.len() + 2) * SHOWN_HEADER_BYTES + letter.failure.reason.len()
+/// How far a list of letters has come.
+#[derive(Clone, Copy, Default)]
+struct Listing {
+    /// Still to be passed over.
+    offset: u64,
+    limit: u64,
+    /// A page's letters have commas between them, and end after [`PAGE_BYTES`].
+    is_page: bool,
+    count: u64,
+    bytes: usize,
+    has_more: bool,
+}
+
+impl Listing {
+    fn add(&mut self, found: &Found<'_>, buffer: &mut Buffer) -> io::Result<ControlFlow<()>> {
+        if self.offset > 0 {
+            self.offset -= 1;
+            return Ok(ControlFlow::Continue(()));
+        }
+        self.has_more = self.count == self.limit || self.is_page && self.bytes > PAGE_BYTES;
+        if !self.has_more {
+            let bytes = shown_bytes(&found.letter.event) + found.letter.failure.reason.len();
+            let _shown = Charge::of(bytes)?;
+            buffer.write_all(if self.is_page && self.count > 0 { b"," } else { b"" })?;
+            serde_json::to_writer(&mut *buffer, &ShownLetter::from(found))?;
+            buffer.write_all(if self.is_page { b"" } else { b"\n" })?;
+            (self.count, self.bytes) = (self.count + 1, self.bytes + bytes);
+        }
+        // Only a page must know whether there are more.
+        let is_last = self.has_more || !self.is_page && self.count == self.limit;
+        Ok(if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    }
+}
+
+impl Admin {
+    /// The next letters, unless there are no more, and how far that has come.
+    async fn list(
+        &self,
+        selection: Selection,
+        listing: Listing,
+    ) -> Result<Option<(Buffer, (Selection, Listing))>, ApiError> {
+        let overflow = self.instance.overflow.clone();
+        let add = |(listing, buffer, written): &mut (Listing, Buffer, io::Result<()>), found: &Found<'_>| {
+            listing.add(found, buffer).unwrap_or_else(|error| ControlFlow::Break(*written = Err(error)))
+        };
+        self.with_letters(selection, move |mut selection| {
+            let page = selection.next_page(|| (listing, overflow.buffer(), Ok(())), add)?;
+            Ok(page.map(|(listing, buffer, written)| written.map(|()| (buffer, (selection, listing)))).transpose()?)
+        })
+        .await
+    }
+
+    async fn list_all(&self, filter: &Filter, mut listing: Listing) -> Result<(Vec<Buffer>, Listing), ApiError> {
+        let (mut buffers, mut selection) = (Vec::new(), self.select(filter).await?);
+        while let Some((buffer, rest)) = self.list(selection, listing).await? {
+            (selection, listing) = rest;
+            buffers.extend((!buffer.is_empty()).then_some(buffer));
+        }
+        Ok((buffers, listing))
+    }
 }
 
 pub(super) async fn page(State(admin): Shared, Query(mut parameters): Parameters) -> Answer {
     let offset = take_number(&mut parameters, "offset")?.unwrap_or(0);
     let limit = take_number(&mut parameters, "limit")?.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let (mut matcher, instance) = (admin.matcher(&filter_of(parameters)?).await?, admin.instance.clone());
-    json(&admin.instance, move || read_page(&instance, &mut matcher, offset, limit)).await
-}
-
-fn read_page(instance: &Instance, matcher: &mut Matcher, offset: u64, limit: u64) -> Result<Page, ApiError> {
-    let (mut page, mut bytes, mut charge) = (Page::default(), 0, Charge::default());
-    let visited = dead_letters::visit(&instance.spool, matcher, offset, |letter| {
-        let count = page.letters.len() as u64;
-        if count == limit || bytes > PAGE_BYTES || charge.raise_to(bytes + shown_bytes(letter)).is_err() {
-            page.next = Some(offset + count);
-            return ControlFlow::Break(());
-        }
-        bytes += shown_bytes(letter);
-        page.letters.push(letter.into());
-        ControlFlow::Continue(())
-    });
-    visited.map(|()| page).map_err(ApiError::internal)
+    let listing = Listing { offset, limit, is_page: true, ..Listing::default() };
+    let (buffers, Listing { count, has_more, .. }) = admin.list_all(&filter_of(parameters)?, listing).await?;
+    let text = |text: String| stream::iter([Ok(text.into())]);
+    let end = format!("],\"next\":{}}}\n", json!(has_more.then_some(offset.saturating_add(count))));
+    Ok(json_chunks(text("{\"letters\":[".into()).chain(stream::iter(buffers).flat_map(chunks_of)).chain(text(end))))
 }
 
 pub(super) async fn show(State(admin): Shared, Path(id): Path<String>) -> Answer {
-    let mut matcher = admin.matcher(&Filter { id: Some(id.clone()), ..Filter::default() }).await?;
-    let instance = admin.instance.clone();
-    let missing = move || ApiError(StatusCode::NOT_FOUND, format!("there is no dead letter {id:?}"));
-    json(&admin.instance, move || read_page(&instance, &mut matcher, 0, 1)?.letters.pop().ok_or_else(&missing)).await
-}
-
-/// The rest of an export. It goes a file at a time, and holds only a buffer while its client reads.
-#[derive(Clone)]
-struct Export {
-    instance: Arc<Instance>,
-    matcher: Matcher,
-    offset: u64,
-    remaining: u64,
-}
-
-impl Export {
-    fn render(mut self, file: u64) -> std::io::Result<(Buffer, Self)> {
-        let (mut buffer, mut written) = (self.instance.overflow.buffer(), Ok(()));
-        self.instance.spool.visit_letters(file..=file, |letter| {
-            match self.matcher.matches(&letter) {
-                true if self.offset == 0 => {
-                    self.remaining -= 1;
-                    let charge = Charge::of(shown_bytes(&letter)).map_err(Into::into);
-                    written = charge.and_then(|_charge| buffer.write_json_line(&ShownLetter::from(&letter)));
-                }
-                matches => self.offset -= u64::from(matches),
-            }
-            if self.remaining == 0 || written.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })?;
-        written.map(|()| (buffer, self))
+    let (mut filter, listing) =
+        (Filter { id: Some(id.clone()), ..Filter::default() }, Listing { limit: 1, ..Listing::default() });
+    // An id from the table is longer, and a letter that waits on disk is soon found or missed.
+    filter.on_disk = id.len() <= 16;
+    let mut found = admin.list_all(&filter, listing).await?.0.pop();
+    if found.is_none() && filter.on_disk && admin.instance.snapshot().letter_table.is_some() {
+        found = admin.list_all(&Filter { on_disk: false, ..filter }, listing).await?.0.pop();
     }
+    let missing = || ApiError(StatusCode::NOT_FOUND, format!("there is no dead letter {id:?}"));
+    Ok(json_chunks(chunks_of(found.ok_or_else(missing)?)))
 }
 
 pub(super) async fn export(State(admin): Shared, Query(mut parameters): Parameters) -> Answer {
     let offset = take_number(&mut parameters, "offset")?.unwrap_or(0);
-    let remaining = take_number(&mut parameters, "limit")?.unwrap_or(u64::MAX);
-    let (matcher, instance) = (admin.matcher(&filter_of(parameters)?).await?, admin.instance.clone());
-    let (spool, last_file) = (instance.spool.clone(), matcher.last_file);
-    let files = budgeted(move || spool.letter_files(..=last_file).map_err(ApiError::internal)).await?;
-    let start = (files.into_iter(), Some(Export { instance, matcher, offset, remaining }));
-    let parts = stream::unfold(start, |(mut files, export)| async {
-        let (file, export) = (files.next()?, export.filter(|export| export.remaining > 0)?);
-        Some(match budgeted(move || export.clone().render(file).map_err(ApiError::internal)).await {
-            Ok((buffer, rest)) => (chunks_of(buffer).left_stream(), (files, Some(rest))),
-            Err(ApiError(_, cause)) => {
-                let line = format!("{}\n", json!({"error": cause}));
-                (stream::iter([Ok(line.into())]).right_stream(), (files, None))
-            }
+    let limit = take_number(&mut parameters, "limit")?.unwrap_or(u64::MAX);
+    let selection = admin.select(&filter_of(parameters)?).await?;
+    // A store that cannot be read at all gets its status.
+    let (first, rest) = admin.list(selection, Listing { offset, limit, ..Listing::default() }).await?.unzip();
+    let others = stream::iter(rest).flat_map(move |rest| {
+        let admin = admin.clone();
+        stream::try_unfold(rest, move |(selection, listing)| {
+            let admin = admin.clone();
+            async move { admin.list(selection, listing).await }
         })
+        .into_stream()
     });
-    Ok(json_lines(parts.flatten()))
+    Ok(export_lines(stream::iter(first.map(Ok)).chain(others)))
 }
 
 pub(super) async fn groups(State(admin): Shared, Query(parameters): Parameters) -> Answer {
-    let (mut matcher, spool) = (admin.matcher(&filter_of(parameters)?).await?, admin.instance.spool.clone());
-    json(&admin.instance, move || dead_letters::groups(&spool, &mut matcher).map_err(ApiError::internal)).await
+    let selection = admin.select(&filter_of(parameters)?).await?;
+    json_of(&admin.instance, &admin.with_letters(selection, |selection| Ok(dead_letters::groups(selection)?)).await?)
 }
 
 pub(super) async fn replay(State(admin): Shared, Json(request): Json<ReplayRequest>) -> Answer {
-    let ReplayRequest { filter, dry_run, from_start } = request;
-    let (turn, (matcher, up_to)) = (admin.lock_letters()?, admin.matcher_with_cutoff(filter).await?);
+    let ReplayRequest { filter, dry_run, from_start, include_foreign } = request;
+    if filter.on_disk && !dry_run && admin.instance.snapshot().letter_table.is_some() {
+        let cause =
+            "letters on disk may be in the table as well; replay them once they are, or remove deadLetters.table";
+        return Err(ApiError(StatusCode::CONFLICT, cause.into()));
+    }
+    let (turn, (selection, up_to)) = (admin.lock_letters()?, admin.select_with_cutoff(&filter).await?);
     // A stop waits for this, as it does for a request.
     let under_way = (turn, admin.instance.requests.token());
-    let work = move || {
-        let (instance, history, _) = (&*admin.instance, &admin.instance.history(), &under_way);
-        let replay = Replay { instance, history, matcher: matcher.clone(), from_start };
-        if dry_run { replay.dry_run().map_err(ApiError::internal) } else { Ok(replay.run()) }
+    let work = move |selection| {
+        let (replay, _under_way) = (Replay::new(selection, from_start, include_foreign), under_way);
+        if dry_run { replay.dry_run() } else { Ok(replay.run()) }
     };
-    let mut report = if dry_run {
-        budgeted(work).await?
-    } else {
-        // It takes memory for a pass at a time, and none while it waits for room in the spool.
-        let finished = tokio::task::spawn_blocking(|| panics::contain(work)).await;
-        let report = finished.ok().flatten().ok_or_else(|| ApiError::internal("an internal error"))??;
+    let mut report = admin.with_letters(selection, work).await?;
+    if !dry_run {
         let (failed_again, kept) = (report.failed_again.total, report.kept.total);
         tracing::info!(report.queued, report.dropped, failed_again, kept, "replayed dead letters");
-        report
-    };
+        admin.recount(&filter).await;
+    }
     report.up_to = up_to;
     Ok(Json(report).into_response())
 }
 
 pub(super) async fn purge(State(admin): Shared, Json(request): Json<PurgeRequest>) -> Answer {
-    let PurgeRequest { filter, dry_run, all } = request;
+    let PurgeRequest { filter, dry_run, all, include_foreign } = request;
     if filter.is_empty() && !all {
         return Err(ApiError::bad_request("say which letters to purge: give a filter, or ask for all"));
     }
-    let (turn, (mut matcher, up_to)) = (admin.lock_letters()?, admin.matcher_with_cutoff(filter).await?);
-    let mut purged = 0;
-    let work = move || {
-        let (spool, _) = (&admin.instance.spool, &turn);
-        if dry_run {
-            return Ok(dead_letters::groups(spool, &mut matcher).map_err(ApiError::internal)?.total);
-        }
-        dead_letters::purge(spool, &mut matcher, &mut purged).map_err(ApiError::internal)?;
-        tracing::info!(purged, "purged dead letters");
-        Ok(purged)
+    let (turn, (selection, up_to)) = (admin.lock_letters()?, admin.select_with_cutoff(&filter).await?);
+    let work = move |selection| {
+        let _turn = turn;
+        Ok(dead_letters::purge(selection, include_foreign, dry_run)?)
     };
-    Ok(Json(json!({"purged": budgeted(work).await?, "upTo": up_to})).into_response())
+    let mut report = admin.with_letters(selection, work).await?;
+    if !dry_run {
+        tracing::info!(report.purged, "purged dead letters");
+        admin.recount(&filter).await;
+    }
+    report.up_to = up_to;
+    Ok(Json(report).into_response())
 }

@@ -2,11 +2,13 @@
 //! API.
 
 mod answer;
+mod backlog;
 mod console;
 mod guard;
 mod ledger;
 mod letters;
 mod playground;
+pub mod sinks;
 pub mod status;
 mod store;
 pub mod tap;
@@ -52,6 +54,10 @@ pub fn router(instance: Arc<Instance>) -> Router {
         .route("/api/dead-letters/replay", post(letters::replay))
         .route("/api/dead-letters/purge", post(letters::purge))
         .route("/api/dead-letters/{id}", get(letters::show))
+        .route("/api/sinks/{name}/pause", post(sinks::pause))
+        .route("/api/sinks/{name}/resume", post(sinks::resume))
+        .route("/api/spool", get(backlog::list))
+        .route("/api/spool/export", get(backlog::export))
         .route("/api/tables", get(store::tables))
         .route("/api/tables/{table}/rows", get(store::rows))
         .with_state(admin.clone())

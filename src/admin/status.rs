@@ -12,6 +12,8 @@ use crate::event::{Stage, now_millis};
 use crate::pipeline::{Counts, NamedInterceptor};
 use crate::runtime::delivery::Trouble;
 use crate::runtime::instance::{Phase, RunningSink};
+use crate::runtime::workload::StrandedVolume;
+use crate::spool::WhenFull;
 use crate::telemetry::metrics::{InterceptorMetrics, SourceMetrics};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -27,6 +29,9 @@ pub struct Status {
     pub spool: SpoolStatus,
     pub sources: Vec<SourceStatus>,
     pub sinks: Vec<SinkStatus>,
+    /// Those of its StatefulSet that have no pod, and may hold events.
+    #[serde(default)]
+    pub stranded_volumes: Vec<StrandedVolume>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -46,11 +51,31 @@ pub struct SpoolStatus {
     pub limit_bytes: u64,
     /// For sinks, and on their way to the dead letters.
     pub pending: u64,
+    /// On disk and in the table.
     pub dead_letters: u64,
+    pub dead_letter_table: Option<LetterTableStatus>,
     pub dead_letter_bytes: u64,
     pub dead_letter_limit_bytes: u64,
+    /// A letter has found no room, and none has gone since.
+    #[serde(default)]
+    pub dead_letters_full: bool,
+    #[serde(default)]
+    pub when_letters_full: WhenFull,
     pub dropped_dead_letters: u64,
     pub damage: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LetterTableStatus {
+    pub name: String,
+    pub hbase: String,
+    pub letters: u64,
+    /// The count stopped before the table's end.
+    pub has_more: bool,
+    /// On this instance's disk.
+    pub waiting: u64,
+    pub last_trouble: Option<Trouble>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -100,6 +125,8 @@ pub struct SinkStatus {
     #[serde(default)]
     pub waiting: u64,
     pub oldest_pending_seconds: f64,
+    #[serde(default)]
+    pub paused: bool,
     pub last_trouble: Option<Trouble>,
 }
 
@@ -124,10 +151,20 @@ pub(super) async fn get(State(admin): Shared) -> Json<Status> {
         spool: SpoolStatus {
             bytes: spool.bytes(),
             limit_bytes: spool.limits().max_bytes,
-            pending: spool.pending(),
-            dead_letters: spool.letter_count(),
+            pending: instance.pending(),
+            dead_letters: instance.letter_count(),
+            dead_letter_table: snapshot.letter_table.as_ref().map(|table| LetterTableStatus {
+                name: table.hbase.name.clone(),
+                hbase: table.hbase.cluster(),
+                letters: table.count().letters,
+                has_more: table.count().has_more,
+                waiting: spool.letter_count(),
+                last_trouble: instance.outbox.last_trouble(),
+            }),
             dead_letter_bytes: spool.expected_letter_bytes(),
             dead_letter_limit_bytes: spool.limits().letter_bytes(),
+            dead_letters_full: spool.are_letters_full(),
+            when_letters_full: spool.limits().when_letters_full,
             dropped_dead_letters: spool.dropped_letters(),
             damage: spool.damage_count(),
         },
@@ -140,6 +177,7 @@ pub(super) async fn get(State(admin): Shared) -> Json<Status> {
             })
             .collect(),
         sinks: config.sinks.iter().zip(&snapshot.sinks).map(sink).collect(),
+        stranded_volumes: instance.stranded_volumes.lock().unwrap().clone(),
     })
 }
 
@@ -187,6 +225,7 @@ fn sink((sink, RunningSink { handle, metrics, .. }): (&SinkConfig, &RunningSink)
         pending: handle.pending(),
         waiting: handle.waiting(),
         oldest_pending_seconds: handle.oldest_pending().as_secs_f64(),
+        paused: handle.is_paused(),
         last_trouble: handle.last_trouble(),
     }
 }

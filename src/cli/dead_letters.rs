@@ -8,7 +8,8 @@ use super::client::{AdminAddress, Client};
 use super::terminal::{
     BAD, BOLD, DIM, ODD, Out, count, escape, json_line, json_text, paint, print_event, time, with_stdout,
 };
-use crate::runtime::dead_letters::{Filter, Groups, ReplayReport, ShownLetter};
+use crate::admin::status::Status;
+use crate::runtime::dead_letters::{Filter, Groups, PurgeReport, ReplayReport, ShownLetter};
 
 const DEFAULT_LIMIT: u64 = 20;
 const PREVIEW_CHARACTERS: usize = 110;
@@ -69,6 +70,9 @@ Examples:
         /// Pass a source's letters through all of its interceptors, also those that they have passed
         #[arg(long)]
         from_start: bool,
+        /// In a shared table, also those of instances that write to none of this one's tables
+        #[arg(long)]
+        include_foreign: bool,
         #[command(flatten)]
         filter: Filter,
     },
@@ -86,6 +90,9 @@ Examples:
         /// Do not ask for confirmation on a terminal
         #[arg(long, short)]
         yes: bool,
+        /// In a shared table, also those of instances that write to none of this one's tables
+        #[arg(long)]
+        include_foreign: bool,
         #[command(flatten)]
         filter: Filter,
     },
@@ -99,16 +106,20 @@ impl DeadLetters {
                 Action::List { groups: true, filter, .. } => self.list_groups(out, &client, filter)?,
                 Action::List { limit, offset, filter, .. } => self.list(out, &client, filter, *offset, *limit)?,
                 Action::Show { id } => self.show(out, &client, id)?,
-                Action::Purge { all, dry_run, yes, filter } => {
+                Action::Purge { all, dry_run, yes, include_foreign, filter } => {
                     if filter.is_empty() && !all {
                         bail!("say which letters to purge: give a filter, or --all");
                     }
                     let asks = !dry_run && !yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-                    let filter = if asks { &confirm_purge(&client, filter)? } else { filter };
-                    self.purge(out, &client, filter, *dry_run)?
+                    let purge = |filter: &Filter, dry_run: bool| {
+                        let request = json!({"filter": filter, "all": true, "dryRun": dry_run, "includeForeign": include_foreign});
+                        client.post("/api/dead-letters/purge", &request)
+                    };
+                    let filter = if asks { &confirm_purge(purge(filter, true)?, filter)? } else { filter };
+                    self.print_purge(out, &purge(filter, *dry_run)?, *dry_run)?
                 }
-                Action::Replay { dry_run, from_start, filter } => {
-                    let request = json!({"filter": filter, "dryRun": dry_run, "fromStart": from_start});
+                Action::Replay { dry_run, from_start, include_foreign, filter } => {
+                    let request = json!({"filter": filter, "dryRun": dry_run, "fromStart": from_start, "includeForeign": include_foreign});
                     let report: ReplayReport = client.post("/api/dead-letters/replay", &request)?;
                     if self.json {
                         json_line(out, &report)?
@@ -119,6 +130,9 @@ impl DeadLetters {
                         return Ok(ExitCode::FAILURE);
                     }
                 }
+            }
+            if let Action::List { filter: Filter { on_disk: false, .. }, .. } = self.action {
+                note_waiting(out, &client)?;
             }
             Ok(ExitCode::SUCCESS)
         })
@@ -139,13 +153,12 @@ impl DeadLetters {
         query.as_object_mut().expect("a filter is a struct").retain(|_, value| !value.is_null());
         let mut seen = 0;
         for line in client.lines("/api/dead-letters/export", &query)? {
-            let line = line?;
+            let line = export_line(line?)?;
             seen += 1;
-            match line.strip_prefix(r#"{"error":"#) {
-                Some(cause) => bail!("cannot read the dead letters: {}", cause.trim_end_matches('}')),
-                None if seen > limit => {}
-                None if self.json => json_text(out, &line)?,
-                None => print_summary(out, &serde_json::from_str(&line)?)?,
+            match () {
+                () if seen > limit => {}
+                () if self.json => json_text(out, &line)?,
+                () => print_summary(out, &serde_json::from_str(&line)?)?,
             }
         }
         if seen == 0 && !self.json {
@@ -181,32 +194,42 @@ impl DeadLetters {
         Ok(print_event(out, &letter.event)?)
     }
 
-    fn purge(&self, out: &mut Out, client: &Client, filter: &Filter, dry_run: bool) -> anyhow::Result<()> {
-        let answer = Purged::ask(client, filter, dry_run)?;
+    fn print_purge(&self, out: &mut Out, report: &PurgeReport, dry_run: bool) -> io::Result<()> {
         if self.json {
-            return Ok(json_line(out, &answer)?);
+            return json_line(out, report);
         }
-        writeln!(out, "{} {}", if dry_run { "would purge" } else { "purged" }, count(answer.purged, "dead letter"))?;
-        Ok(if dry_run { print_cutoff(out, &answer.up_to) } else { Ok(()) }?)
+        writeln!(out, "{} {}", if dry_run { "would purge" } else { "purged" }, count(report.purged, "dead letter"))?;
+        if report.foreign > 0 {
+            writeln!(
+                out,
+                "  {} from instances that write to other tables stay; see --include-foreign",
+                report.foreign
+            )?;
+        }
+        if dry_run { print_cutoff(out, &report.up_to) } else { Ok(()) }
     }
 }
 
-#[derive(serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Purged {
-    purged: u64,
-    up_to: String,
+/// A table that can be read may still refuse writes.
+fn note_waiting(out: &mut Out, client: &Client) -> anyhow::Result<()> {
+    let Status { spool, .. } = client.get("/api/status", &())?;
+    if let Some(table) = spool.dead_letter_table.filter(|table| table.waiting > 0) {
+        out.flush()?;
+        eprintln!("{} more have yet to reach the table; --on-disk lists them", table.waiting);
+    }
+    Ok(())
 }
 
-impl Purged {
-    fn ask(client: &Client, filter: &Filter, dry_run: bool) -> anyhow::Result<Self> {
-        client.post("/api/dead-letters/purge", &json!({"filter": filter, "all": true, "dryRun": dry_run}))
+/// An export that fails on its way ends in an error.
+pub(super) fn export_line(line: String) -> anyhow::Result<String> {
+    match line.strip_prefix(r#"{"error":"#) {
+        Some(cause) => bail!("the list is incomplete: {}", cause.trim_end_matches('}')),
+        None => Ok(line),
     }
 }
 
 /// Returns the filter for exactly the letters that were confirmed.
-fn confirm_purge(client: &Client, filter: &Filter) -> anyhow::Result<Filter> {
-    let Purged { purged, up_to } = Purged::ask(client, filter, true)?;
+fn confirm_purge(PurgeReport { purged, up_to, .. }: PurgeReport, filter: &Filter) -> anyhow::Result<Filter> {
     if purged > 0 {
         eprint!("Delete {} for good? [y/N] ", count(purged, "dead letter"));
         let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
@@ -242,7 +265,7 @@ fn print_summary(out: &mut Out, letter: &ShownLetter) -> io::Result<()> {
 }
 
 fn print_replay(out: &mut Out, report: &ReplayReport, is_dry_run: bool) -> io::Result<()> {
-    let ReplayReport { queued, dropped, failed_again, kept, interruption, up_to } = report;
+    let ReplayReport { queued, dropped, failed_again, kept, claimed, interruption, up_to } = report;
     let (failed, left) = (failed_again.total, kept.total);
     if is_dry_run {
         writeln!(out, "dry run: {queued} would be queued, {dropped} dropped, {failed} fail again, {left} be kept")?;
@@ -259,6 +282,9 @@ fn print_replay(out: &mut Out, report: &ReplayReport, is_dry_run: bool) -> io::R
                 paint(style, escape(&group.reason))
             )?;
         }
+    }
+    if *claimed > 0 {
+        writeln!(out, "  {claimed} left to another replay; if its instance has died, try again in two minutes")?;
     }
     if is_dry_run {
         print_cutoff(out, up_to)?;

@@ -3,6 +3,7 @@
 
 pub mod explain;
 pub mod flume;
+mod letter_table;
 pub mod load;
 mod options;
 pub mod schema;
@@ -11,14 +12,17 @@ mod sink;
 mod source;
 mod test_case;
 mod variables;
+mod volume;
 mod yaml;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// For plug-ins that read files.
 pub use crate::options::Section;
 use crate::options::{Address, Document, Environment, Place, Reader, Report, Size};
 use crate::pipeline::interceptor::Registry;
+use crate::sinks::hbase::OwnTable;
 use crate::spool;
 use crate::spool::record::Route;
 pub use options::Options;
@@ -38,6 +42,8 @@ pub struct Config {
     pub options: Options,
     pub sources: Vec<SourceConfig>,
     pub sinks: Vec<SinkConfig>,
+    /// Where dead letters are kept, unless that is the data directory.
+    pub letter_table: Option<Arc<OwnTable>>,
     pub tests: Vec<TestCase>,
     pub signatures: ChainSignatures,
     /// Where its port is written, if it is: for each address of a source, then for `metrics` and for `admin`.
@@ -58,6 +64,7 @@ impl Config {
         options.data_dir = options.data_dir.map(|directory| root.environment().resolve(&directory));
         options.metrics.listen = options.metrics.listen.or(&Address::loopback(METRICS_PORT));
         options.admin.listen = options.admin.listen.or(&Address::loopback(ADMIN_PORT));
+        volume::fit_spool(&mut options.spool.max_bytes, &root.get("spool").get("maxBytes"));
         if options.spool.max_bytes < MIN_SPOOL {
             root.get("spool").get("maxBytes").error(format!("must be at least {MIN_SPOOL}"));
         }
@@ -100,8 +107,9 @@ impl Config {
             listening.flat_map(|((_, section), it)| std::iter::repeat_n(section, it.source.addresses().len()));
         let listens = listeners.chain(["metrics", "admin"].map(|key| root.get(key))).map(|it| port_option(&it));
         let listen_places = listens.map(|listen| (!listen.is_absent()).then(|| listen.place())).collect();
-        let sinks = sinks.into_iter().collect::<Option<_>>()?;
-        Some(Self { options, sources, sinks, tests: tests?, signatures, listen_places })
+        let sinks: Vec<_> = sinks.into_iter().collect::<Option<_>>()?;
+        let letter_table = letter_table::read(&root.get("deadLetters"), &options.dead_letters, &sinks);
+        Some(Self { options, sources, sinks, letter_table, tests: tests?, signatures, listen_places })
     }
 
     pub fn source(&self, name: &str) -> Option<&SourceConfig> {
@@ -129,6 +137,13 @@ impl Config {
             when_letters_full: self.options.dead_letters.when_full,
         }
     }
+}
+
+/// Whether the data directory dies with the pod, which changes the defaults of `ack` and `deadLetters.table`. Not read
+/// through the configuration's environment, whose values messages hide as secrets.
+fn has_temporary_disk() -> bool {
+    let is_off = |value: &str| ["", "false", "0"].iter().any(|off| value.trim().eq_ignore_ascii_case(off));
+    std::env::var("MILLRACE_TEMPORARY_DISK").is_ok_and(|value| !is_off(&value))
 }
 
 /// `listen`, or Flume's `port` or `ports`.

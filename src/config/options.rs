@@ -37,7 +37,8 @@ pub struct Options {
 #[serde(rename_all = "camelCase", default)]
 pub struct SpoolOptions {
     /// The most disk that events and dead letters may take together; at least 64KiB. Requests leave the size of one
-    /// segment free, and a full spool evicts nothing. Default: 1GiB.
+    /// segment free, and a full spool evicts nothing. It may not exceed `MILLRACE_VOLUME_SIZE`, which the Helm chart
+    /// sets. Default: 1GiB, or three quarters of that variable.
     pub max_bytes: Size,
     /// How long a request waits for room in a full spool before it gets 503. Default: 3s.
     pub wait_for_room: Span,
@@ -46,8 +47,13 @@ pub struct SpoolOptions {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct DeadLetterOptions {
-    /// What happens once they take half of `spool.maxBytes`. Default: refuse.
+    /// What happens once those on disk take half of `spool.maxBytes`. Default: refuse.
     pub when_full: WhenFull,
+    /// Keeps them in this HBase table, where they outlive the pod and every instance sees them. It is created if it is
+    /// missing. Default: none, or `millrace_dead_letters` under `MILLRACE_TEMPORARY_DISK=true`.
+    pub table: Option<String>,
+    /// The sink on whose cluster that table is. Default: the first that writes to a real HBase.
+    pub sink: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]

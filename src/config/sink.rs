@@ -30,7 +30,9 @@ pub struct SinkOptions {
     pub batch_delay: Span,
     /// The most events that may be pending; past it, requests get 503. Default: as many as the spool holds.
     pub capacity: Option<NonZeroU64>,
-    /// A former name of this sink, whose backlog and dead letters it takes over. Default: none.
+    /// A former name of this sink, whose backlog and dead letters it takes over. A sink on the embedded store, `logger`
+    /// or `null` takes a backlog that was accepted for a real cluster only if this names it, even by its own name.
+    /// Default: none.
     pub renamed_from: Option<String>,
     /// Destinations that take over, in order, while this one is away. Each has the keys that differ, or a `type` and
     /// all its own. Default: none.

@@ -26,7 +26,8 @@ pub struct SourceConfig {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SourceOptions {
-    /// What an acknowledgement, such as a 200 or an OK, means. Default: disk.
+    /// What an acknowledgement, such as a 200 or an OK, means. Default: disk, or `hbase` under
+    /// `MILLRACE_TEMPORARY_DISK=true`.
     pub ack: Ack,
     /// Under `ack: hbase`, how long a request waits for the sinks before it gets 504. Default: 10s.
     pub ack_timeout: Span,
@@ -49,7 +50,8 @@ pub enum Ack {
 
 impl Default for SourceOptions {
     fn default() -> Self {
-        Self { ack: Ack::Disk, ack_timeout: Span::seconds(10), interceptors: Nested, selector: Nested }
+        let ack = if super::has_temporary_disk() { Ack::Written } else { Ack::Disk };
+        Self { ack, ack_timeout: Span::seconds(10), interceptors: Nested, selector: Nested }
     }
 }
 

@@ -38,6 +38,11 @@ pub trait Batch: Send + Sync {
         true
     }
 
+    /// Whether its sender can be told that only some of its events are safe.
+    fn takes_partial_answer(&self) -> bool {
+        false
+    }
+
     /// Feeds its events to the pipeline. This may be called more than once and on any thread; `source` is of the same
     /// configuration as the pipeline. With a key in the result, a later batch with that key adds nothing.
     fn decode(&self, source: &dyn Source, processor: &mut Processor<'_>) -> Result<Option<u128>, Refusal>;
@@ -77,7 +82,8 @@ pub trait Intake: Send + Sync {
     /// The most events that a batch should have.
     fn max_events(&self) -> usize;
 
-    /// Returns when the sinks have finished all that was taken, [unconfirmed](Refusal::Unconfirmed) batches too.
+    /// Returns when the sinks have finished all that was taken, [unconfirmed](Refusal::Unconfirmed) batches too, and
+    /// their dead letters are stored.
     async fn confirmed(&self);
 
     /// Those that the source has stored for `place`.
@@ -106,6 +112,25 @@ pub struct Taken {
     pub lease: Lease,
 }
 
+/// Under `ack: hbase`, a batch whose dead letters could not be put in their table. They wait on disk.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Partial {
+    #[serde(rename = "error")]
+    pub cause: String,
+    /// The places of the events that the sinks have finished.
+    pub written: Vec<u64>,
+    pub not_written: Vec<u64>,
+    #[serde(flatten)]
+    pub taken: Taken,
+}
+
+impl std::fmt::Debug for Partial {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.cause)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     /// Nothing was taken, and the same batch may succeed later.
@@ -117,6 +142,9 @@ pub enum Refusal {
     /// Under `ack: hbase`, the events are in the spool and the sinks have not confirmed them in time.
     #[error("{0}")]
     Unconfirmed(String),
+    /// Only for a batch that [takes](Batch::takes_partial_answer) such an answer.
+    #[error("{}", .0.cause)]
+    Partial(Box<Partial>),
     /// Nothing was taken, because of a bug.
     #[error("an internal error")]
     Panicked,
@@ -133,6 +161,7 @@ impl Refusal {
             Self::ForGood(InputError::Malformed { .. }) => 400,
             Self::ForGood(InputError::TooLarge(_)) => 413,
             Self::ForGood(InputError::Charset(_)) => 415,
+            Self::Partial(_) => 422,
             Self::Panicked => 500,
             Self::ForNow(_) => 503,
             Self::Unconfirmed(_) => 504,

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use crate::options::{Address, Catalog, Section, Size};
 use crate::pipeline::{InputError, Processor};
-pub use intake::{Batch, Checkpoint, Context, Intake, Refusal, Taken};
+pub use intake::{Batch, Checkpoint, Context, Intake, Partial, Refusal, Taken};
 use network::{netcat, netcat_udp, rpc, syslog};
 #[cfg(fuzzing)]
 pub use network::{

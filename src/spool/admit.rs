@@ -80,6 +80,7 @@ impl Spool {
                 return Err(Refusal::TooLarge("the dead letters' half of the spool".into()));
             }
             if self.expected_letter_bytes() + letter_bytes > limits.letter_bytes() {
+                self.are_letters_full.store(true, Ordering::Relaxed);
                 return Err(Refusal::LettersFull);
             }
         }

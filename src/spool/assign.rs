@@ -64,7 +64,8 @@ impl Spool {
         self.choose_channels(&self.channels_of_sinks(), requests).map(drop)
     }
 
-    fn channels_of_sinks(&self) -> Vec<Arc<Channel>> {
+    /// With those of sinks that are no longer configured.
+    pub fn channels_of_sinks(&self) -> Vec<Arc<Channel>> {
         let all = self.channels.load();
         all.iter().filter(|channel| channel.id != DEAD_LETTER_CHANNEL && !channel.is_for_retries()).cloned().collect()
     }

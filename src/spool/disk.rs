@@ -66,7 +66,7 @@ impl Disk for Directory {
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
-        fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        names_in(&self.path)
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
@@ -102,6 +102,10 @@ impl File for fs::File {
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
     }
+}
+
+pub(super) fn names_in(directory: &Path) -> io::Result<Vec<String>> {
+    fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
 }
 
 pub(super) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {

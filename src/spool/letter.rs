@@ -39,6 +39,17 @@ impl<'a> Letter<'a> {
         (event.size() + 4 * event.headers.len() + reason.len() + host_name().len() + 200) as u64
     }
 
+    /// As its store has it.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut batch = LetterBatch::default();
+        batch.push(self);
+        batch.bytes
+    }
+
+    pub fn decode(bytes: &'a [u8]) -> Option<Self> {
+        Self::all_in(bytes).next()
+    }
+
     pub(super) fn all_in(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
         let mut input = Unpacker(bytes);
         std::iter::from_fn(move || {

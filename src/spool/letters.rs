@@ -182,6 +182,7 @@ impl Spool {
             && let Some(oldest) = letters.files.first().copied()
         {
             letters.remove(disk, oldest.number)?;
+            self.are_letters_full.store(true, Ordering::Relaxed);
             self.dropped_letters.fetch_add(oldest.count, Ordering::Relaxed);
             self.publish(&letters);
         }
@@ -202,6 +203,7 @@ impl Spool {
         });
         self.publish(&letters);
         appended?;
+        self.letter_arrivals.notify_one();
         channel.finish_until(end);
         self.release_reservations(&mut self.writer.lock().unwrap());
         self.unsaved_mark.store(true, Ordering::Relaxed);
@@ -213,6 +215,7 @@ impl Spool {
     fn take_room_for_letters(&self, bytes: u64) -> io::Result<()> {
         let mut writer = self.writer.lock().unwrap();
         if !self.make_room(&mut writer, bytes) {
+            self.are_letters_full.store(true, Ordering::Relaxed);
             let cause = "the spool has no room for a dead letter; replay or purge letters, or raise spool.maxBytes";
             return Err(io::Error::new(io::ErrorKind::QuotaExceeded, cause));
         }
@@ -230,6 +233,16 @@ impl Spool {
     /// The numbers of the files of letters within `range`, oldest first.
     pub fn letter_files(&self, range: impl RangeBounds<u64>) -> io::Result<Vec<u64>> {
         Ok(self.lock_letters()?.files.iter().map(|file| file.number).filter(|number| range.contains(number)).collect())
+    }
+
+    /// Removes a [sealed](Self::seal_letters) file, whose letters are safe elsewhere.
+    pub fn remove_letter_file(&self, number: u64) -> io::Result<()> {
+        let mut letters = self.lock_letters()?;
+        let removed = letters.remove(&*self.disk, number);
+        self.publish(&letters);
+        self.are_letters_full.store(false, Ordering::Relaxed);
+        self.room.send_replace(());
+        removed
     }
 
     /// Shows `visit` the letters of the files within `range`, oldest first.
@@ -282,6 +295,7 @@ impl Spool {
             self.publish(&letters);
             self.room.send_replace(());
             result?;
+            self.are_letters_full.store(false, Ordering::Relaxed);
         }
         Ok(())
     }

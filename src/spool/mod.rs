@@ -19,6 +19,7 @@ mod letter;
 mod letters;
 mod quarantine;
 mod read;
+mod read_only;
 pub mod record;
 mod rejections;
 mod request;
@@ -32,7 +33,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use append::Writer;
 pub use assign::{AssignError, ChannelRequest};
@@ -64,7 +65,7 @@ pub struct Limits {
     pub when_letters_full: WhenFull,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum WhenFull {
     /// Requests with an event that would become a dead letter get 503.
@@ -105,6 +106,8 @@ pub struct Spool {
     disk: Arc<dyn Disk>,
     quarantine: Quarantine,
     room: watch::Sender<()>,
+    /// Signalled when letters have been stored.
+    pub letter_arrivals: Notify,
     /// A channel's progress is in the letters' store and not yet in its cursor.
     unsaved_mark: AtomicBool,
     segment_bytes: AtomicU64,
@@ -112,6 +115,7 @@ pub struct Spool {
     reserved_letter_bytes: AtomicU64,
     letter_count: AtomicU64,
     dropped_letters: AtomicU64,
+    are_letters_full: AtomicBool,
 }
 
 impl Spool {
@@ -155,11 +159,13 @@ impl Spool {
             disk,
             quarantine,
             room: watch::Sender::new(()),
+            letter_arrivals: Notify::new(),
             unsaved_mark: false.into(),
             letter_bytes: 0.into(),
             reserved_letter_bytes: 0.into(),
             letter_count: 0.into(),
             dropped_letters: 0.into(),
+            are_letters_full: false.into(),
         };
         spool.publish(&spool.letters.lock().unwrap());
         if spool.channel(DEAD_LETTER_CHANNEL).is_none() {
@@ -173,7 +179,9 @@ impl Spool {
     }
 
     pub fn set_limits(&self, limits: Limits) {
-        self.limits.store(Arc::new(limits));
+        if self.limits.swap(Arc::new(limits)).max_bytes < limits.max_bytes {
+            self.are_letters_full.store(false, Ordering::Relaxed);
+        }
         self.room.send_replace(());
     }
 
@@ -210,6 +218,11 @@ impl Spool {
 
     pub fn letter_count(&self) -> u64 {
         self.letter_count.load(Ordering::Relaxed)
+    }
+
+    /// Whether a letter has found no room, and none has been made since.
+    pub fn are_letters_full(&self) -> bool {
+        self.are_letters_full.load(Ordering::Relaxed) && self.letter_count() > 0
     }
 
     /// Letters that [`WhenFull::DropOldest`] has discarded in this run.

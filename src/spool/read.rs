@@ -34,6 +34,8 @@ pub struct Reader {
     host: String,
     /// The segment and offset at which the reader was closed.
     bookmark: Option<(SegmentFile, u64)>,
+    /// It does not deliver the channel, so events may rightly be gone before it reads them.
+    is_observer: bool,
 }
 
 /// A segment's number and revision.
@@ -83,7 +85,13 @@ impl<'a> Spooled<'a> {
 
 impl Reader {
     pub fn new(spool: Arc<Spool>, channel: ChannelId, position: u64) -> Self {
-        Self { spool, channel, position, segment: None, frame: None, host: String::new(), bookmark: None }
+        let (segment, frame, host, bookmark) = Default::default();
+        Self { spool, channel, position, segment, frame, host, bookmark, is_observer: false }
+    }
+
+    /// A reader that passes over what is delivered meanwhile, and does not take that for damage.
+    pub fn observer(spool: Arc<Spool>, channel: ChannelId, position: u64) -> Self {
+        Self { is_observer: true, ..Self::new(spool, channel, position) }
     }
 
     /// The number of the next event.
@@ -110,7 +118,9 @@ impl Reader {
                 continue;
             };
             if frame.sequence > self.position {
-                self.spool.quarantine.count_missing_events(&SEGMENTS.name(*number));
+                if !self.is_observer {
+                    self.spool.quarantine.count_missing_events(&SEGMENTS.name(*number));
+                }
                 self.position = frame.sequence.min(end);
             }
             let (request, key, start) = (scan.header.identity, scan.header.key, frame.offset);
@@ -147,7 +157,7 @@ impl Reader {
                 return Ok(());
             }
             let Some(extent) = self.spool.segment_holding(self.channel, self.position) else {
-                self.spool.quarantine.count_missing_events("the newest segment");
+                self.count_missing_events("the newest segment");
                 self.position = end;
                 return Ok(());
             };
@@ -171,11 +181,17 @@ impl Reader {
                 }
             };
             if !has_more {
-                self.spool.quarantine.count_missing_events(&name);
+                self.count_missing_events(&name);
                 self.position = extent.end.min(end);
                 self.segment = None;
                 return Ok(());
             }
+        }
+    }
+
+    fn count_missing_events(&self, place: &str) {
+        if !self.is_observer {
+            self.spool.quarantine.count_missing_events(place);
         }
     }
 

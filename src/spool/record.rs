@@ -153,6 +153,11 @@ impl<'a> Packed<'a> {
         Some(Self { route: record.varint()?, contents: record.0 })
     }
 
+    /// The event's place in its request.
+    pub fn index(self) -> Option<u64> {
+        Unpacker(self.contents).varint()
+    }
+
     pub fn unpack(self) -> Option<Record<'a>> {
         let mut input = Unpacker(self.contents);
         let (index, [flags]) = (input.varint()?, input.array()?);

@@ -35,11 +35,14 @@ pub struct Metrics {
     pub spool_limit_bytes: IntGauge,
     pub spool_sync_duration: Histogram,
     pub spool_damage: IntCounter,
+    pub stranded_volume: IntGaugeVec,
     pub dead_letters: IntGauge,
+    pub dead_letters_waiting: IntGauge,
     pub dead_letters_dropped: IntCounter,
     pub sink_pending_events: IntGaugeVec,
     pub sink_waiting_events: IntGaugeVec,
     pub sink_oldest_pending: GaugeVec,
+    pub sink_paused: IntGaugeVec,
     pub memory_bytes: IntGaugeVec,
     pub memory_limit_bytes: IntGaugeVec,
     pub memory_waiting: IntGaugeVec,
@@ -185,7 +188,14 @@ impl Default for Metrics {
                 )
                 .with_label_values::<&str>(&[]),
             spool_damage: new.counter("spool_damage_total", "Damaged or unfinished places found in the spool's files."),
-            dead_letters: new.gauge("dead_letters", "Dead letters in the store."),
+            stranded_volume: new.gauges(
+                "stranded_volume",
+                &["claim"],
+                "1 for a volume with no pod that may hold events.",
+            ),
+            dead_letters: new.gauge("dead_letters", "Dead letters on disk, and in their table if they have one."),
+            dead_letters_waiting: new
+                .gauge("dead_letters_waiting", "Dead letters on disk that have yet to reach their table."),
             dead_letters_dropped: new
                 .counter("dead_letters_dropped_total", "Dead letters discarded under whenFull: dropOldest."),
             sink_events: new.counters(
@@ -205,6 +215,7 @@ impl Default for Metrics {
                 sink,
                 "Pending events that wait for their table or region.",
             ),
+            sink_paused: new.gauges("sink_paused", sink, "1 while an operator has paused the sink."),
             sink_deferred: new.counters(
                 "sink_deferred_events_total",
                 sink,

@@ -211,7 +211,7 @@ fn a_crash_during_replay_neither_loses_nor_repeats_a_letter() {
     run(&server, "dead-letters purge --all").gives(1, &["under way"]);
     server.kill();
     assert!(!replay.wait().unwrap().success());
-    server.write(CONFIG, mended(&unique(LOGS)));
+    server.write(CONFIG, mended(&unique(LOGS)) + "    renamedFrom: events");
     server.launch();
     run(&server, "dead-letters replay").gives(0, &["60 queued"]);
     let mut written = values(&server, "events");

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::json_schema::Checker;
 use crate::rig::{LOGS, deliver, get, post, with_silent_hbase};
-use crate::support::{Answer, Server, agent, json_lines};
+use crate::support::{Answer, Server, agent, json_lines, try_post};
 
 struct Contract {
     document: Value,
@@ -31,7 +31,7 @@ impl Contract {
     fn post(&mut self, server: &Server, path: &str, status: u16, body: Value) {
         let schema = &self.document["paths"][path]["post"]["requestBody"]["content"]["application/json"]["schema"];
         assert!(status != 200 || Checker { root: &self.document, is_closed: true }.check(schema, &body).is_ok());
-        self.check("post", path, status, &post(server, path, &body));
+        self.check("post", path, status, &post(server, &path.replace("{name}", "events"), &body));
     }
 
     fn parameters(&self, path: &str) -> Vec<&str> {
@@ -48,6 +48,7 @@ fn the_server_does_what_the_document_says() {
     let mut contract = Contract { document, called: BTreeSet::new() };
     ingest(&mut contract);
     admin(&mut contract);
+    maintenance(&mut contract);
     let paths = contract.document["paths"].as_object().unwrap().iter();
     let described = paths.flat_map(|(path, item)| {
         ["get", "post"]
@@ -87,6 +88,38 @@ fn ingest(contract: &mut Contract) {
     contract.check("get", "/api/status", 200, &get(&server, "/api/status"));
 }
 
+fn maintenance(contract: &mut Contract) {
+    let gateway = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let hbase = format!("{{thrift: '{}', timeout: 200ms}}", gateway.local_addr().unwrap());
+    let server = Server::start(&format!(
+        "
+sources:
+  http: {{selector: {{type: multiplexing, header: to, default: events, mapping: {{a: away}}}}}}
+  strict:
+    ack: hbase
+    ackTimeout: 100ms
+    listen: 5143
+    interceptors: [{{type: parse_json}}]
+    rateLimit: {{bytes: 1}}
+sinks:
+  events: {{type: 'null'}}
+  away: {{hbase: {hbase}, table: t, columnFamily: f}}
+deadLetters: {{table: letters}}"
+    ));
+    for status in [422, 429] {
+        let answer = try_post(&agent(), &format!("http://{}", server.address_of("strict")), &[], br#"[{"body": "not JSON, and long enough to take minutes at that rate"}]"#);
+        contract.check("post", "/", status, &answer.unwrap());
+    }
+    contract.check("get", "/api/dead-letters", 503, &get(&server, "/api/dead-letters"));
+    contract.post(&server, "/api/sinks/{name}/pause", 200, json!({}));
+    assert_eq!(server.post(r#"[{"body": "a"}]"#).status, 200);
+    for path in ["/api/status", "/api/spool", "/api/spool/export"] {
+        contract.check("get", path, 200, &get(&server, path));
+    }
+    contract.check("get", "/api/spool/export", 404, &get(&server, "/api/spool/export?sink=other"));
+    contract.post(&server, "/api/sinks/{name}/resume", 200, json!({}));
+}
+
 fn admin(contract: &mut Contract) {
     let server = Server::start(LOGS);
     let tap = agent().get(format!("http://{}/api/tap?limit=1&outcome=failed", server.admin)).call().unwrap();
@@ -108,6 +141,7 @@ fn admin(contract: &mut Contract) {
         contract.check("get", &template, 400, &get(&server, &format!("{path}?unknown=1")));
         let pair = |name: &&str| match *name {
             "limit" => "limit=0".to_owned(),
+            "onDisk" => "onDisk=true".into(),
             "outcome" => "outcome=passed".into(),
             "rate" | "offset" => format!("{name}=1"),
             _ => format!("{name}="),

@@ -232,6 +232,26 @@ fn validate_says_who_may_write_and_writes_nothing() {
 }
 
 #[test]
+fn a_user_who_may_not_create_the_letters_table_is_given_the_statements() {
+    let cluster = Cluster::shared();
+    let table = create_for(&cluster, "lettered", "writer");
+    let letters = format!("{table}_letters");
+    let hbase = format!("{}, kerberos: {{{}}}", cluster.native(), writer());
+    let server = Server::start(&format!(
+        "sources: {{http: {{ack: hbase, ackTimeout: 60s, interceptors: [{{type: parse_json}}]}}}}
+sinks: {{a: {{hbase: {{{hbase}}}, table: {table}, columnFamily: f}}}}
+deadLetters: {{table: {letters}}}"
+    ));
+    let send = || server.post_with(&[("idempotency-key", "k")], r#"[{"body": "not JSON"}]"#).status;
+    assert_eq!(send(), 422);
+    assert_says(&server.log(), &format!("create '{letters}', {{NAME => 'd'}}; grant 'writer', 'RW', '{letters}'"));
+    cluster.tool(&format!("create {letters} d"));
+    cluster.tool(&format!("grant-reading {letters} writer"));
+    wait_until("the letter is stored", || send() == 200);
+    server.expect("dead-letters purge --all", 0, &["purged 1"]);
+}
+
+#[test]
 fn a_denied_table_holds_up_no_other() {
     let cluster = Cluster::shared();
     let (open, denied) = (create_for(&cluster, "open", "writer"), cluster.create("denied", "f"));

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::support::{CONFIG, Server, eventually, get};
-use crate::{EMBEDDED, KEYED, away, config, events, reload, values};
+use crate::{EMBEDDED, KEYED, away, config, events, reload, taking_over, values};
 
 #[test]
 fn an_outage_fails_no_probe_and_its_backlog_follows_a_corrected_sink() {
@@ -17,7 +17,7 @@ fn an_outage_fails_no_probe_and_its_backlog_follows_a_corrected_sink() {
     );
     assert_eq!((server.metric("sink_pending_events", &[]), server.metric("dead_letters", &[])), (2.0, 0.0));
     server.kill();
-    server.write(CONFIG, config("{}", EMBEDDED, ""));
+    server.write(CONFIG, config("{}", &taking_over(EMBEDDED, "events"), ""));
     server.launch();
     assert_eq!(values(&server, "events"), ["a", "b"]);
 }
@@ -143,7 +143,7 @@ fn events_lost_to_a_damaged_disk_are_counted_and_the_rest_delivered() {
     let offset = bytes.windows(7).position(|window| window == b"damaged").unwrap();
     bytes[offset] ^= 1;
     std::fs::write(&segment, bytes).unwrap();
-    server.write(CONFIG, config("{}", EMBEDDED, ""));
+    server.write(CONFIG, config("{}", &taking_over(EMBEDDED, "events"), ""));
     server.launch();
     assert_eq!(values(&server, "events"), ["a", "z"]);
     assert_eq!((server.sink_events("lost"), server.metric("spool_damage_total", &[])), (2, 1.0));

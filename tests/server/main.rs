@@ -7,11 +7,14 @@ mod access;
 mod configuration;
 mod delivery;
 mod ingest;
+mod letter_table;
 mod limits;
+mod maintenance;
 mod memory;
 mod netcat;
 mod otlp;
 mod panics;
+mod rates;
 mod raw;
 mod records;
 mod room;
@@ -40,6 +43,11 @@ fn config(source: &str, sink: &str, more: &str) -> String {
 /// [`EMBEDDED`], with an HBase that is away in place of the store.
 fn away() -> String {
     EMBEDDED.replace("embedded: true", &closed_gateway())
+}
+
+/// `sink`, on the embedded store, as it takes over what the sink `name` accepted for HBase.
+fn taking_over(sink: &str, name: &str) -> String {
+    sink.replacen('{', &format!("{{renamedFrom: {name}, "), 1)
 }
 
 fn closed_gateway() -> String {

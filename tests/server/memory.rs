@@ -182,7 +182,10 @@ fn a_backlog_of_twenty_times_the_memory_budget_waits_and_drains_in_flat_memory()
 
     server.launch();
     eventually("batches to pile up", || (server.metric("hbase_batch_rows_count", &[]) >= 8.0).then_some(()));
-    server.write(CONFIG, config("{}", "{hbase: {embedded: true}, spec: 'attr2hbase(\"t\")', onUnmapped: skip}", ""));
+    server.write(
+        CONFIG,
+        config("{}", "{hbase: {embedded: true}, spec: 'attr2hbase(\"t\")', onUnmapped: skip, renamedFrom: events}", ""),
+    );
     server.wait_until_delivered();
     assert_eq!(server.sink_events("skipped"), 20 * BUDGET_MIB * 16);
     // A debug build's own code would take most of the budget.

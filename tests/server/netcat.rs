@@ -67,7 +67,7 @@ fn a_full_spool_holds_the_client_back_and_loses_no_line() {
         let client = scope.spawn(|| exchange(&server.ingest, &lines));
         server.wait_for_log("requests are being refused");
         assert!(!client.is_finished());
-        reload(&server, &full(EMBEDDED));
+        reload(&server, &full(&crate::taking_over(EMBEDDED, "events")));
         assert!(client.join().unwrap() == "OK\n".repeat(10_000));
     });
     assert!(values(&server, "events").into_iter().eq(lines.lines()));

@@ -13,6 +13,7 @@ use crate::{config, values};
 
 const WHOLE_EVENTS: &str =
     "{hbase: {embedded: true}, table: events, serializer: {type: template, columns: {'d:e': '%{json()}'}}}";
+const LOGS: &str = "/opentelemetry.proto.collector.logs.v1.LogsService/Export";
 const PROTOBUF: [(&str, &str); 1] = [("content-type", "application/x-protobuf")];
 
 fn any(value: Any) -> Option<AnyValue> {
@@ -93,7 +94,7 @@ fn what_is_not_logs_is_refused_and_a_dead_letter_is_a_warning() {
     assert!(warning.error_message.contains("not a JSON object"), "{warning:?}");
 }
 
-/// Makes each call on one HTTP/2 connection, and gives its `grpc-status` and `grpc-message`.
+/// Makes each call on one HTTP/2 connection, and gives its status, and its message with any details.
 #[tokio::main(flavor = "current_thread")]
 async fn call(server: &Server, path: &str, bodies: &[Vec<u8>]) -> Vec<String> {
     use http_body_util::{BodyExt, Full};
@@ -108,15 +109,30 @@ async fn call(server: &Server, path: &str, bodies: &[Vec<u8>]) -> Vec<String> {
         let (head, body) = sender.clone().send_request(request).await.unwrap().into_parts();
         let fields = body.collect().await.unwrap().trailers().cloned().unwrap_or(head.headers);
         let field = |name| fields.get(name).map_or("", |value| value.to_str().unwrap());
-        format!("{} {}", field("grpc-status"), field("grpc-message"))
+        [field("grpc-status"), " ", field("grpc-message"), field("grpc-status-details-bin")].concat()
     };
     futures_util::future::join_all(bodies.iter().map(call)).await
 }
 
+fn framed(flag: u8, message: Vec<u8>) -> Vec<u8> {
+    [&[flag], &(message.len() as u32).to_be_bytes()[..], &message].concat()
+}
+
+#[test]
+fn a_grpc_sender_over_its_rate_is_told_when_to_try_again() {
+    use base64::prelude::*;
+    let server = Server::start(&config("{handler: otlp, rateLimit: {events: 1}}", crate::EMBEDDED, ""));
+    let logs = [framed(0, export(vec![LogRecord::default(); 120]))];
+    assert_eq!(call(&server, LOGS, &logs), ["0 "]);
+    let answer = call(&server, LOGS, &logs).remove(0);
+    let details = BASE64_STANDARD_NO_PAD.decode(answer.split_once("(rateLimit)").unwrap().1).unwrap();
+    let (seconds, rest) = details.split_last().unwrap();
+    assert!(answer.starts_with("8 ") && (30..=120).contains(seconds), "{answer}");
+    assert!(rest.ends_with(b"type.googleapis.com/google.rpc.RetryInfo\x12\x04\x0a\x02\x08"), "{details:?}");
+}
+
 #[test]
 fn grpc_calls_share_the_port_and_get_grpcs_statuses() {
-    const LOGS: &str = "/opentelemetry.proto.collector.logs.v1.LogsService/Export";
-    let framed = |flag: u8, message: Vec<u8>| [&[flag], &(message.len() as u32).to_be_bytes()[..], &message].concat();
     let logs = |size| export(vec![LogRecord { body: any(StringValue("x".repeat(size))), ..LogRecord::default() }]);
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     std::io::Write::write_all(&mut gzip, &logs(2)).unwrap();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::{CONFIG, Server, eventually, get, json_lines};
-use crate::{EMBEDDED, KEYED, away, closed_gateway, config, events, reload, values};
+use crate::{EMBEDDED, KEYED, away, closed_gateway, config, events, reload, taking_over, values};
 
 /// Of the segments and the letters.
 fn bytes_on_disk(server: &Server) -> u64 {
@@ -27,7 +27,7 @@ fn a_full_spool_pushes_back_and_drains_after_a_restart() {
     assert_eq!((refusal.status, refusal.json()), (503, json!({"error": "the spool is full"})));
     assert!(refusal.headers.contains_key("retry-after") && taken > 25 && server.metric("spool_bytes", &[]) <= 65536.0);
     server.kill();
-    server.write(CONFIG, config("{}", EMBEDDED, "spool: {maxBytes: 64KiB, waitForRoom: 60s}"));
+    server.write(CONFIG, config("{}", &taking_over(EMBEDDED, "events"), "spool: {maxBytes: 64KiB, waitForRoom: 60s}"));
     server.launch();
     (taken..100).for_each(|number| assert_eq!(server.post(events([format!("{number:02000}")])).status, 200));
     assert_eq!(values(&server, "events"), (0..100).map(|number| format!("{number:02000}")).collect::<Vec<_>>());
@@ -95,7 +95,7 @@ fn a_few_events_for_a_sink_that_is_down_do_not_keep_the_room_of_the_others() {
     }
     assert!(bytes_on_disk(&server) <= 256 << 10);
     server.kill();
-    server.write(CONFIG, with_rare(&EMBEDDED.replace("table: events", "table: rare")));
+    server.write(CONFIG, with_rare(&taking_over(&EMBEDDED.replace("table: events", "table: rare"), "rare")));
     server.launch();
     assert_eq!(values(&server, "rare"), (0..300).map(|number| format!("{number:03}")).collect::<Vec<_>>());
     assert_eq!(values(&server, "events").len(), 300);
@@ -106,7 +106,7 @@ fn a_backlog_that_turns_into_letters_keeps_to_the_limit_and_none_is_lost() {
     let spool = "spool: {maxBytes: 256KiB, waitForRoom: 10ms}";
     let server = Server::start(&config("{}", &away(), spool));
     let total = 100 * fill(&server, |_| events(["x"; 100]));
-    reload(&server, &config("{}", KEYED, spool));
+    reload(&server, &config("{}", &taking_over(KEYED, "events"), spool));
     let status = || get(&format!("http://{}/api/status", server.admin)).text;
     eventually("the letters to take all room", || status().contains("no room for a dead letter").then_some(()));
     let (letters, pending) = (server.metric("dead_letters", &[]), server.metric("sink_pending_events", &[]));

@@ -46,7 +46,7 @@ fn logger_shows_the_headers_and_the_start_of_the_body_as_text() {
 fn a_backlog_follows_its_sink_to_another_type() {
     let server = Server::start(&config("{}", &away(), ""));
     assert_eq!(server.post(events(["waiting"])).status, 200);
-    reload(&server, &config("{}", "{type: logger}", ""));
+    reload(&server, &config("{}", "{type: logger, renamedFrom: events}", ""));
     wait_until_written(&server, 1);
     assert_eq!(server.log_lines("event")[0]["body"], "waiting");
 }

@@ -239,6 +239,15 @@ impl Server {
         command.env("MILLRACE_ADMIN_LISTEN", &self.admin).output().unwrap()
     }
 
+    /// Runs `line`, split at its spaces. Returns both outputs, which must hold each of `parts`.
+    #[track_caller]
+    pub fn expect(&self, line: &str, code: i32, parts: &[&str]) -> String {
+        let output = self.command(&line.split(' ').collect::<Vec<_>>());
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.code() == Some(code) && parts.iter().all(|part| text.contains(part)), "{line}: {text}");
+        text
+    }
+
     /// The cells of a table in the embedded store.
     pub fn scan(&self, table: &str) -> Vec<Value> {
         let output = self.command(&["scan", table, "--json", "--data-dir", "millrace-data"]);

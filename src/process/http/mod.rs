@@ -27,6 +27,10 @@ const MAX_HEADERS: usize = 256;
 
 pub type Handler = Arc<dyn Fn(Request<Incoming>) -> BoxFuture<'static, Response> + Send + Sync>;
 
+/// Where a request comes from, among its extensions.
+#[derive(Clone, Copy)]
+pub struct Peer(pub std::net::IpAddr);
+
 /// Serves until `stop`, and then lets the answers under way finish. `tls` is asked anew for each connection.
 pub async fn serve(
     listener: Listener,
@@ -36,7 +40,12 @@ pub async fn serve(
     stop: CancellationToken,
 ) {
     let serve = |Accepted { stream, is_past_limit, stop }| {
-        let (connection, tls) = (Connection { handler: handler.clone(), memory: capacity.memory, stop }, tls());
+        let (handler, peer) = (handler.clone(), stream.peer_addr().ok().map(|peer| Peer(peer.ip().to_canonical())));
+        let handler: Handler = Arc::new(move |mut request| {
+            peer.into_iter().for_each(|peer| _ = request.extensions_mut().insert(peer));
+            handler(request)
+        });
+        let (connection, tls) = (Connection { handler, memory: capacity.memory, stop }, tls());
         async move {
             match (tls::accept(stream, tls).await, is_past_limit) {
                 (Some(stream), false) => connection.serve(stream).await,

@@ -1,12 +1,14 @@
 use std::fmt::Write;
+use std::ops::Range;
 
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
-use super::Cutoff;
 use super::groups::group_id;
+use super::table::Row;
+use super::{Cutoff, Found};
 use crate::event::{Event, now_millis};
-use crate::spool::Letter;
+use crate::runtime::delivery::MAX_STEP_MILLIS;
 
 /// Which dead letters are meant: those that meet every condition. An empty condition is none.
 #[derive(Debug, Clone, Default, clap::Args, Serialize, Deserialize)]
@@ -38,14 +40,18 @@ pub struct Filter {
     #[arg(long, value_name = "CUTOFF")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub up_to: Option<String>,
+    /// Those that have yet to reach `deadLetters.table`, in place of those in it
+    #[arg(long)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_disk: bool,
 }
 
 #[derive(Clone)]
 pub struct Matcher {
-    /// The newest file of letters to look at.
-    pub last_file: u64,
-    ids: Option<Vec<u64>>,
-    group: Option<u64>,
+    cutoff: Option<Cutoff>,
+    /// See [`Found::id`].
+    ids: Option<Vec<u128>>,
+    group: Option<u128>,
     stage: Option<String>,
     reason: Option<Finder<'static>>,
     contains: Option<Finder<'static>>,
@@ -57,7 +63,7 @@ pub struct Matcher {
 
 impl Filter {
     pub fn is_empty(&self) -> bool {
-        let Self { id, group, stage, reason, contains, since, until, up_to: _ } = self;
+        let Self { id, group, stage, reason, contains, since, until, up_to: _, on_disk: _ } = self;
         [id, group, stage, reason, contains, since, until].into_iter().all(|condition| given(condition).is_none())
     }
 
@@ -66,7 +72,7 @@ impl Filter {
         let cutoff = given(&self.up_to).map(Cutoff::parse).transpose()?;
         let parse_time = |text| parse_time(text, cutoff.map_or_else(now_millis, |cutoff| cutoff.at));
         Ok(Matcher {
-            last_file: cutoff.map_or(u64::MAX, |cutoff| cutoff.last_file),
+            cutoff,
             ids: given(&self.id).map(|ids| ids.split(',').map(parse_id).collect()).transpose()?,
             group: given(&self.group).map(parse_id).transpose()?,
             stage: given(&self.stage).map(|stage| stage.trim().to_owned()),
@@ -83,8 +89,8 @@ fn given(condition: &Option<String>) -> Option<&str> {
     condition.as_deref().filter(|text| !text.is_empty())
 }
 
-fn parse_id(text: &str) -> Result<u64, String> {
-    u64::from_str_radix(text.trim(), 16).map_err(|_| format!("{text:?} is not an id; ids are hexadecimal"))
+fn parse_id(text: &str) -> Result<u128, String> {
+    u128::from_str_radix(text.trim(), 16).map_err(|_| format!("{text:?} is not an id; ids are hexadecimal"))
 }
 
 fn parse_time(text: &str, now: i64) -> Result<i64, String> {
@@ -94,17 +100,39 @@ fn parse_time(text: &str, now: i64) -> Result<i64, String> {
 }
 
 impl Matcher {
-    pub fn matches(&mut self, letter: &Letter<'_>) -> bool {
+    /// The newest file of letters to look at.
+    pub fn last_file(&self) -> u64 {
+        self.cutoff.map_or(u64::MAX, |cutoff| cutoff.last_file)
+    }
+
+    /// No letter in the table matches unless it was accepted within these.
+    pub fn times(&self) -> Range<i64> {
+        let mut times = self.since.unwrap_or(0)..self.until.unwrap_or(i64::MAX);
+        let of_ids = || self.ids.iter().flatten().map(|id| (id >> 64) as i64);
+        if let (Some(first @ 1..), Some(last)) = (of_ids().min(), of_ids().max()) {
+            times = times.start.max(first)..times.end.min(last.saturating_add(1));
+        }
+        times
+    }
+
+    pub fn matches(&mut self, Found { letter, row }: &Found<'_>) -> bool {
+        // A letter from a clock that is far ahead must not stay out of reach.
+        let is_later = |(row, cutoff): (&Row<'_>, Cutoff)| {
+            cutoff.at < row.about.stored_at && row.about.stored_at <= now_millis() + MAX_STEP_MILLIS
+        };
+        if row.zip(self.cutoff).is_some_and(is_later) {
+            return false;
+        }
         let (failure, accepted_at) = (letter.failure, letter.origin.identity.accepted_at);
         if self.stage.is_some() || self.group.is_some() {
             self.spelled.clear();
             _ = write!(self.spelled, "{}", failure.stage);
         }
-        self.ids.as_ref().is_none_or(|ids| ids.contains(&letter.id()))
+        self.ids.as_ref().is_none_or(|ids| ids.iter().any(|id| *id as u64 == letter.id()))
             && self.since.is_none_or(|since| accepted_at >= since)
             && self.until.is_none_or(|until| accepted_at < until)
             && self.stage.as_ref().is_none_or(|stage| names_stage(stage, &self.spelled))
-            && self.group.is_none_or(|group| group == u64::from(group_id(&self.spelled, failure.reason)))
+            && self.group.is_none_or(|group| group == u128::from(group_id(&self.spelled, failure.reason)))
             && self.reason.as_ref().is_none_or(|reason| reason.find(failure.reason.as_bytes()).is_some())
             && self.contains.as_ref().is_none_or(|text| contains_text(&letter.event, text))
     }

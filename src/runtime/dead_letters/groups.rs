@@ -5,9 +5,8 @@ use std::fmt::Write;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::id_of;
+use super::Found;
 use crate::event::Failure;
-use crate::spool::Letter;
 
 /// A plug-in's reasons may quote events, and so all differ.
 const MAX_GROUPS: usize = 1000;
@@ -55,15 +54,15 @@ pub(super) fn group_id(stage: &str, reason: &str) -> u32 {
 }
 
 impl GroupCounter {
-    pub fn add(&mut self, letter: &Letter<'_>, failure: Failure<'_>) {
+    pub fn add(&mut self, found: &Found<'_>, failure: Failure<'_>) {
         self.total += 1;
         self.spelled.clear();
         _ = write!(self.spelled, "{}", failure.stage);
-        let (id, at) = (group_id(&self.spelled, failure.reason), letter.origin.identity.accepted_at);
+        let (id, at) = (group_id(&self.spelled, failure.reason), found.letter.origin.identity.accepted_at);
         if let Some(group) = self.groups.get_mut(&id) {
             group.absorb(1, at, at);
         } else if self.groups.len() < MAX_GROUPS {
-            let (stage, example) = (self.spelled.clone(), id_of(letter));
+            let (stage, example) = (self.spelled.clone(), found.id());
             let reason = without_position(failure.reason).to_owned();
             let group = Group { id: format!("{id:08x}"), stage, reason, count: 1, first_at: at, last_at: at, example };
             self.groups.insert(id, group);

@@ -1,21 +1,36 @@
-//! What operators do with dead letters: look at them, replay them and purge them. Every call blocks.
+//! What operators do with dead letters: look at them, replay them and purge them, on disk or in their table. A call that
+//! is not `async` blocks, and takes its memory a page at a time.
 
 mod cutoff;
 mod filter;
 mod groups;
+mod purge;
 mod replay;
+mod selection;
+mod table;
 
 use std::io;
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::OwnedEvent;
-use crate::spool::{Letter, LetterAction, Refusal, Spool};
+use crate::event::{Event, OwnedEvent};
+use crate::spool::Letter;
 pub use cutoff::Cutoff;
-pub use filter::{Filter, Matcher, contains_text, names_stage};
+pub use filter::{Filter, contains_text, names_stage};
 pub use groups::{Group, Groups};
+pub use purge::{PurgeReport, purge};
 pub use replay::{Replay, ReplayReport};
+pub use selection::Selection;
+pub use table::{LetterTable, Outbox};
+pub(super) use table::{resume_claims, ship_letters};
+
+/// A letter in its store.
+pub struct Found<'a> {
+    pub letter: Letter<'a>,
+    /// Unless it is on disk.
+    row: Option<&'a table::Row<'a>>,
+}
 
 /// A letter as the API shows it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,10 +44,22 @@ pub struct ShownLetter {
     pub event: OwnedEvent,
 }
 
-impl From<&Letter<'_>> for ShownLetter {
-    fn from(letter: &Letter<'_>) -> Self {
+impl<'a> Found<'a> {
+    fn on_disk(letter: &Letter<'a>) -> Self {
+        Self { letter: letter.clone(), row: None }
+    }
+
+    /// In the table, the time of acceptance comes before the letter's own id, so that its row is found without a search.
+    fn id(&self) -> String {
+        let (id, accepted_at) = (self.letter.id(), self.letter.origin.identity.accepted_at.max(0));
+        if self.row.is_some() { format!("{accepted_at:011x}{id:016x}") } else { format!("{id:016x}") }
+    }
+}
+
+impl From<&Found<'_>> for ShownLetter {
+    fn from(found @ Found { letter, .. }: &Found<'_>) -> Self {
         Self {
-            id: id_of(letter),
+            id: found.id(),
             accepted_at: letter.origin.identity.accepted_at,
             stage: letter.failure.stage.to_string(),
             reason: letter.failure.reason.to_owned(),
@@ -41,40 +68,22 @@ impl From<&Letter<'_>> for ShownLetter {
     }
 }
 
-fn id_of(letter: &Letter<'_>) -> String {
-    format!("{:016x}", letter.id())
+/// About the memory that an event takes as JSON.
+pub fn shown_bytes(event: &Event<'_>) -> usize {
+    /// Beside its text.
+    const HEADER_BYTES: usize = 160;
+    // Base64 is a third longer.
+    event.size() * 4 / 3 + (event.headers.len() + 2) * HEADER_BYTES
 }
 
-/// Shows `visit` the letters that match, oldest first, after the first `offset` of them.
-pub fn visit(
-    spool: &Spool,
-    matcher: &mut Matcher,
-    mut offset: u64,
-    mut visit: impl FnMut(&Letter<'_>) -> ControlFlow<()>,
-) -> io::Result<()> {
-    spool.visit_letters(..=matcher.last_file, |letter| match matcher.matches(&letter) {
-        true if offset == 0 => visit(&letter),
-        matches => {
-            offset -= u64::from(matches);
-            ControlFlow::Continue(())
-        }
-    })
-}
-
-pub fn groups(spool: &Spool, matcher: &mut Matcher) -> io::Result<Groups> {
-    let mut counter = groups::GroupCounter::default();
-    visit(spool, matcher, 0, |letter| {
-        counter.add(letter, letter.failure);
+pub fn groups(mut selection: Selection) -> io::Result<Groups> {
+    let mut all = groups::GroupCounter::default();
+    let add = |page: &mut groups::GroupCounter, found: &Found<'_>| {
+        page.add(found, found.letter.failure);
         ControlFlow::Continue(())
-    })?;
-    Ok(counter.finish())
-}
-
-/// Adds those that go to `count`, as they go.
-pub fn purge(spool: &Spool, matcher: &mut Matcher, count: &mut u64) -> Result<(), Refusal> {
-    let discard = |letters: &[Letter<'_>]| {
-        *count += letters.len() as u64;
-        LetterAction::Discard
     };
-    spool.update_letters(matcher.last_file, |letter| matcher.matches(letter), discard)
+    while let Some(page) = selection.next_page(Default::default, add)? {
+        all.merge(page);
+    }
+    Ok(all.finish())
 }

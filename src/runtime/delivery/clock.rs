@@ -4,7 +4,7 @@ use crate::event::now_millis;
 use crate::spool::{BatchPlan, Channel};
 
 /// The skew that HBase allows between its own servers.
-pub(super) const MAX_STEP_MILLIS: i64 = 30_000;
+pub const MAX_STEP_MILLIS: i64 = 30_000;
 
 /// The bounds for a batch that ends by `end`, and by how many milliseconds the clock has stepped back if that is too far
 /// to ride out. Timestamps then follow the clock, or one wrong clock would date every later cell in the future.

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use tokio::sync::watch;
 
 use super::channel::ChannelState;
+use super::gate::Gate;
 use super::health::Trouble;
 use crate::config::SinkConfig;
 use crate::event::{Failure, Identity};
@@ -27,6 +28,7 @@ pub struct SinkHandle {
     pub(super) deferred: AtomicU64,
     /// How many of those the sink's own channel has passed since.
     pub(super) deferred_and_passed: AtomicU64,
+    pub(super) gate: Gate,
     is_draining: AtomicBool,
     /// By the identity of the request's first event.
     waiters: Mutex<HashMap<(u64, u64), Confirmation>>,
@@ -73,6 +75,7 @@ impl SinkHandle {
             target: ArcSwap::from_pointee(target),
             deferred: 0.into(),
             deferred_and_passed: 0.into(),
+            gate: Gate::default(),
             is_draining: false.into(),
             waiters: Mutex::default(),
         }
@@ -134,6 +137,23 @@ impl SinkHandle {
 
     pub fn oldest_pending(&self) -> Duration {
         self.channels().iter().map(|state| state.oldest_pending()).max().unwrap_or_default()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.gate.is_paused()
+    }
+
+    pub fn set_paused(&self, is_paused: bool) {
+        if self.is_paused() && !is_paused {
+            self.own.health.lock().unwrap().record_resumption();
+        }
+        self.gate.set_paused(is_paused);
+        self.channels().iter().for_each(|state| state.wake.notify_one());
+    }
+
+    /// Returns when a paused sink has no write under way.
+    pub async fn settled(&self) {
+        self.gate.settled().await;
     }
 
     /// Fails, with the cause, if a write that began now would probably not be confirmed within `timeout`.

@@ -25,6 +25,8 @@ pub(super) struct Health {
     pub last_trouble: Option<Trouble>,
     /// When the oldest unfinished batch was first sent.
     pub oldest_sent_at: Option<Instant>,
+    /// The time before this was spent paused, which says nothing about the destination.
+    resumed_at: Option<Instant>,
     logged: Option<(String, Instant)>,
 }
 
@@ -51,9 +53,13 @@ impl Health {
         }
     }
 
+    pub fn record_resumption(&mut self) {
+        self.resumed_at = Some(Instant::now());
+    }
+
     /// Why a write that began now would probably not be confirmed within `timeout`.
     pub fn why_away(&self, timeout: Duration) -> Option<String> {
-        let waited = self.oldest_sent_at.map(|sent| sent.elapsed());
+        let waited = self.oldest_sent_at.map(|sent| self.resumed_at.map_or(sent, |at| at.max(sent)).elapsed());
         match self.last_trouble.as_ref().filter(|trouble| trouble.is_ongoing) {
             Some(trouble) if waited.is_none_or(|waited| waited > BRIEF_ERROR) => Some(trouble.message.clone()),
             _ => waited.filter(|waited| *waited > timeout).map(|_| "an earlier write is still unanswered".into()),

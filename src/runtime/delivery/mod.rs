@@ -9,6 +9,7 @@ mod channel;
 mod clock;
 mod compaction;
 mod defer;
+mod gate;
 mod handle;
 mod health;
 mod letters;
@@ -16,8 +17,10 @@ mod retry;
 mod task;
 mod worker;
 
+pub use clock::MAX_STEP_MILLIS;
 pub use compaction::compact_spool;
 pub use handle::{SinkHandle, Target, Waiter};
 pub use health::Trouble;
 pub use letters::move_dead_letters;
+pub(super) use retry::BACKOFF;
 pub use worker::Worker;

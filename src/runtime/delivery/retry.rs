@@ -5,7 +5,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::process::backoff::Backoff;
 
-pub(super) const BACKOFF: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_secs(5) };
+pub const BACKOFF: Backoff = Backoff { first: Duration::from_millis(50), longest: Duration::from_secs(5) };
 /// A batch retries this often on its own clock. Most faults, such as a moved region, are over by then.
 const FREE_RETRIES: u32 = 3;
 const RETRYING_AT_ONCE: usize = 4;

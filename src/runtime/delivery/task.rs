@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
+use futures_util::future::OptionFuture;
 use tokio::sync::{SemaphorePermit, oneshot};
 
 use super::batch::{self, FilledBatch, Outcome};
@@ -15,7 +16,7 @@ use super::channel::ChannelState;
 use super::defer::Deferrer;
 use super::handle::{SinkHandle, Target};
 use super::retry::{RetryLimiter, record_disk_failure};
-use crate::process::memory::Lease;
+use crate::process::memory::{Lease, Share};
 use crate::sinks::{Report, WaitingEvent};
 use crate::spool::{BatchPlan, Reader, Spool};
 use crate::telemetry::traces::Span;
@@ -97,7 +98,10 @@ impl BatchTask {
         while self.position < self.plan.end {
             let (batch, lease) = match part.take() {
                 Some(part) => part,
-                None => self.read().await,
+                None => {
+                    context.handle.gate.opened().await;
+                    self.read().await
+                }
             };
             let (end, [_, timestamp]) = (batch.end, batch.timestamps);
             let written = self.write(batch, lease, &mut retries).await;
@@ -145,8 +149,16 @@ impl BatchTask {
             progress.bytes_leased.store(lease.bytes(), Ordering::Relaxed);
             (bytes > 0).then(|| lease.share())
         };
-        keep_only(batch.contents.memory_bytes());
-        while let Err(error) = batch.contents.attempt(&mut report).await {
+        let wanted = |share: Option<&'static Share>| OptionFuture::from(share.map(Share::wanted));
+        let mut share = keep_only(batch.contents.memory_bytes());
+        loop {
+            let attempt = tokio::select! {
+                biased;
+                attempt = handle.gate.enter() => attempt,
+                Some(()) = wanted(share) => return None,
+            };
+            let Err(error) = batch.contents.attempt(&mut report).await else { break };
+            drop(attempt);
             retries.span.record_retry(&error.message);
             if batch.contents.has_better_destination() {
                 retries.failures = 1;
@@ -168,11 +180,11 @@ impl BatchTask {
             }
             retries.failures += 1;
             handle.record_error(state, error);
-            let share = keep_only(batch.contents.memory_bytes());
+            share = keep_only(batch.contents.memory_bytes());
             state.wake.notify_one();
             tokio::select! {
                 () = retries.pause() => {}
-                Some(()) = futures_util::future::OptionFuture::from(share.map(|share| share.wanted())) => return None,
+                Some(()) = wanted(share) => return None,
             }
         }
         if retries.failures > 0 {

@@ -190,6 +190,8 @@ impl State {
             // A call that hangs cannot give its memory back, so each sink keeps to its part.
             || leased >= BATCHES.size / target.sink_count
             || dead >= HELD_DEAD_EVENTS
+            // One batch waits for the pause to end, and tells how old the backlog is.
+            || handle.is_paused() && !self.in_flight.is_empty()
         {
             return None;
         }

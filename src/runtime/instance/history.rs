@@ -84,30 +84,32 @@ impl History {
         all_have_ended
     }
 
-    /// Where in `chain` to resume an event of `source` that was accepted `at` and failed at the interceptor `failed`,
-    /// or else at the selector.
-    pub fn resume(
-        &self,
-        chain: &[InterceptorSignature],
-        source: &str,
-        failed: Option<&str>,
-        at: i64,
-    ) -> Result<usize, ResumeError> {
+    /// The chains that `source` had in force `at`: one, unless that was during a reload.
+    pub fn chains(&self, source: &str, at: i64) -> Vec<&[InterceptorSignature]> {
         let generations = self
             .generations
             .iter()
             .filter(|generation| generation.from <= at && generation.until.is_none_or(|until| at <= until));
-        let mut answers = generations.filter_map(|generation| {
-            let then = generation.sources.0.get(source)?;
-            let passed = failed.map_or(Some(then.len()), |name| then.iter().position(|member| member.name == name))?;
-            Some(first_not_passed(then, passed, chain))
-        });
-        let answer = answers.next().ok_or(ResumeError::Unrecorded)?;
-        if answers.all(|other| other == answer) {
-            answer.ok_or(ResumeError::Rearranged)
-        } else {
-            Err(ResumeError::Unrecorded)
-        }
+        generations.filter_map(|generation| Some(&generation.sources.0.get(source)?[..])).collect()
+    }
+}
+
+/// Where in the chain `now` to resume an event that met one of the chains `then`, and failed at the interceptor `failed`
+/// or else at the selector.
+pub fn resume_at(
+    then: &[&[InterceptorSignature]],
+    failed: Option<&str>,
+    now: &[InterceptorSignature],
+) -> Result<usize, ResumeError> {
+    let mut answers = then.iter().filter_map(|then| {
+        let passed = failed.map_or(Some(then.len()), |name| then.iter().position(|member| member.name == name))?;
+        Some(first_not_passed(then, passed, now))
+    });
+    let answer = answers.next().ok_or(ResumeError::Unrecorded)?;
+    if answers.all(|other| other == answer) {
+        answer.ok_or(ResumeError::Rearranged)
+    } else {
+        Err(ResumeError::Unrecorded)
     }
 }
 

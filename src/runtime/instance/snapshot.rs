@@ -3,6 +3,7 @@ use std::sync::Arc;
 use crate::config::load::Loaded;
 use crate::config::{Config, SourceConfig};
 use crate::pipeline::Processed;
+use crate::runtime::dead_letters::LetterTable;
 use crate::runtime::delivery::SinkHandle;
 use crate::spool::{ChannelShare, DEAD_LETTER_CHANNEL};
 use crate::telemetry::metrics::{SinkMetrics, SourceMetrics, StageLabels};
@@ -18,6 +19,7 @@ pub struct Snapshot {
     pub sinks: Vec<RunningSink>,
     /// The counts of the sinks that a reload has removed or renamed, which the ledger still needs.
     pub former_sinks: Vec<SinkMetrics>,
+    pub letter_table: Option<Arc<LetterTable>>,
 }
 
 pub struct RunningSink {
@@ -32,6 +34,10 @@ impl Snapshot {
 
     pub fn source_index(&self, name: &str) -> Option<usize> {
         self.config().sources.iter().position(|source| source.name == name)
+    }
+
+    pub fn sink(&self, name: &str) -> Option<&Arc<SinkHandle>> {
+        Some(&self.sinks[self.config().sinks.iter().position(|sink| sink.name == name)?].handle)
     }
 
     pub(super) fn has_stage(&self, StageLabels { source, interceptor, sink }: StageLabels<'_>) -> bool {

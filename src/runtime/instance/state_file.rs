@@ -19,17 +19,18 @@ struct Envelope<T> {
 
 /// A failure is only logged: only a later start reads these files.
 pub fn save(path: &Path, value: &impl Serialize) {
-    let write = || -> io::Result<()> {
-        let directory = path.with_file_name(".");
-        let mut draft = NamedTempFile::new_in(&directory)?;
-        draft.write_all(&serde_json::to_vec(&Envelope { format: FORMAT, saved: value })?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        File::open(directory)?.sync_all()
-    };
-    if let Err(error) = write() {
+    if let Err(error) = try_save(path, value) {
         tracing::error!(%error, file = %path.display(), "cannot save a file for the next start");
     }
+}
+
+pub fn try_save(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let directory = path.with_file_name(".");
+    let mut draft = NamedTempFile::new_in(&directory)?;
+    draft.write_all(&serde_json::to_vec(&Envelope { format: FORMAT, saved: value })?)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    File::open(directory)?.sync_all()
 }
 
 pub fn restore<T: DeserializeOwned>(path: &Path) -> Option<T> {

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod commit;
+mod letters;
 mod scheduling;
 mod transaction;
 
@@ -96,6 +97,10 @@ impl Intake for SourceIntake {
     async fn confirmed(&self) {
         let snapshot = self.instance.snapshot();
         futures_util::future::join_all(snapshot.sinks.iter().map(|sink| sink.handle.finished())).await;
+        let Instance { outbox, spool, .. } = &*self.instance;
+        while snapshot.letter_table.is_some() && outbox.flush(spool, Duration::from_secs(60)).await.is_err() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
     }
 
     async fn checkpoints(&self, place: &str) -> Result<Vec<Checkpoint>, Refusal> {

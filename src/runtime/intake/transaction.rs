@@ -9,6 +9,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::checkpoints;
+use super::letters::LetterCheck;
 use super::scheduling::{Job, Scheduler};
 use crate::config::{Ack, SourceConfig};
 use crate::event::{Arena, Identity, host_name, now_millis};
@@ -40,6 +41,7 @@ struct Prepared {
     key: Option<u128>,
     /// With a key: how many events the sinks had deferred before the entry was looked at.
     deferred: u64,
+    letter_check: Option<LetterCheck>,
 }
 
 impl Transaction {
@@ -59,12 +61,13 @@ impl Transaction {
         scheduler: &Scheduler,
         span: &mut Span,
     ) -> Result<ControlFlow<Taken, Arc<dyn Batch>>, Refusal> {
-        let (Prepared { mut processed, entry, first, key, deferred }, mut lease) =
+        let (Prepared { mut processed, entry, first, key, deferred, letter_check }, mut lease) =
             self.schedule(&batch, scheduler).await?;
         lease.shrink_to(entry.size() as usize + processed.rejected_bytes());
         span.remember(first);
         span.record("millrace.events", processed.counts.received);
 
+        letter_check.iter().try_for_each(|check| check.before_storing(&self.instance, &entry))?;
         let waiters = self.waiters(&entry, first).await?;
         let receipt = match self.store(entry).await {
             Err(spool::Refusal::ChannelClosed) => return Ok(ControlFlow::Continue(batch)),
@@ -87,6 +90,9 @@ impl Transaction {
             by_sinks = Box::pin(self.repeat_first_answer(key, request, &mut taken)).await?;
         }
         add_rejections(&mut taken, by_sinks);
+        if let Some(check) = letter_check.filter(|_| taken.counts.dead_lettered > 0) {
+            taken = Box::pin(check.confirm(&self.instance, taken, self.source().options.ack_timeout.0)).await?;
+        }
         Ok(ControlFlow::Break(taken))
     }
 
@@ -115,21 +121,27 @@ impl Transaction {
         if self.needs_dry_run() {
             self.dry_run(&processed, first, &mut shares);
         }
+        let letter_check = self.confirms_letters().then(|| LetterCheck::new(&self.instance, batch, &processed));
         let info = RequestInfo { host: host_name(), summary: processed.counts.into() };
         let checkpoints: Vec<_> =
             batch.checkpoints().into_iter().map(|it| checkpoints::stored(&source.name, it)).collect();
         let entry = Entry::of_request(first, key, info, &checkpoints, shares, std::mem::take(&mut processed.records));
-        Ok(Prepared { processed, entry, first, key, deferred })
+        Ok(Prepared { processed, entry, first, key, deferred, letter_check })
     }
 
     fn deferred(&self) -> u64 {
         self.snapshot.sinks.iter().map(|sink| sink.handle.deferred()).sum()
     }
 
+    fn confirms_letters(&self) -> bool {
+        self.source().options.ack == Ack::Written && self.snapshot.letter_table.is_some()
+    }
+
     fn needs_dry_run(&self) -> bool {
         let spool = &self.instance.spool;
         let waiting_matters = self.source().options.ack == Ack::Written || spool.bytes() > spool.limits().max_bytes / 2;
         spool.could_letters_overflow()
+            || self.confirms_letters() && self.instance.outbox.why_stuck().is_some()
             || waiting_matters && self.snapshot.sinks.iter().any(|sink| sink.handle.waiting() > 0)
     }
 
@@ -202,6 +214,9 @@ impl Transaction {
                     sink.handle.channel.name()
                 ))
             };
+            if sink.handle.is_paused() {
+                return Err(Refusal::for_now(format!("the sink {} is paused", sink.handle.channel.name())));
+            }
             if share.would_wait {
                 return Err(away(sink.handle.last_trouble().map_or("earlier events wait".into(), |it| it.message)));
             }

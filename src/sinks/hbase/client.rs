@@ -17,6 +17,12 @@ pub trait Client: Send + Sync {
     /// with the same `nonce` only once.
     async fn increment(&self, table: &str, rows: Arc<Rows>, nonce: u128) -> Vec<FailedRows>;
 
+    /// Deletes rows of a table with one family, each up to [its time](Rows::set_time). Their one cell names the family.
+    async fn delete(&self, table: &str, rows: Arc<Rows>) -> Vec<FailedRows>;
+
+    /// Has HBase make a table with one family. It may take a moment longer to be ready.
+    async fn create_table(&self, table: &str, family: &str) -> Result<(), Error>;
+
     /// Fails if a `put` could not even be sent. Costs no round trip while a connection is open.
     async fn reach(&self, table: &str) -> Result<(), Error>;
 

@@ -22,7 +22,7 @@ pub(super) async fn diagnose(client: &dyn Client, table: &str, families: &[Strin
         Ok(()) if families.is_empty() => diagnosis.writable = Some(table.into()),
         Ok(()) => diagnosis.writable = Some(format!("{table} ({})", families.join(", "))),
         Err(error) => {
-            diagnosis.statements = to_mend(&error, table, families, diagnosis.user.as_deref());
+            diagnosis.statements = to_mend(&error, table, families, diagnosis.user.as_deref(), "W");
             diagnosis.error = Some(match &error {
                 Error::MissingFamilies(missing) => format!("{error}: {}", missing.join(", ")),
                 _ => error.to_string(),
@@ -45,7 +45,13 @@ async fn check_writing(client: &dyn Client, table: &str, families: &[String]) ->
 }
 
 /// Statements for HBase's shell that make what `error` says is missing.
-fn to_mend(error: &Error, table: &str, families: &[String], user: Option<&str>) -> Vec<String> {
+pub(super) fn to_mend(
+    error: &Error,
+    table: &str,
+    families: &[String],
+    user: Option<&str>,
+    rights: &str,
+) -> Vec<String> {
     // The shell is Ruby, and no name may hold a backslash.
     let quoted = |name: &str| format!("'{}'", name.replace('\'', r"\'"));
     let list = |families: &[String]| {
@@ -67,7 +73,7 @@ fn to_mend(error: &Error, table: &str, families: &[String], user: Option<&str>) 
         // Hadoop's usual rule makes a user's name of a principal's first part.
         &DENIED => Vec::from_iter(
             user.and_then(|user| user.split(['/', '@']).next())
-                .map(|user| format!("grant {}, 'W', {}", quoted(user), quoted(table))),
+                .map(|user| format!("grant {}, '{rights}', {}", quoted(user), quoted(table))),
         ),
         _ => Vec::new(),
     }
@@ -81,10 +87,10 @@ mod tests {
     fn what_is_missing_has_its_statement() {
         let families = ["d".to_owned(), "it's".to_owned()];
         assert_eq!(
-            to_mend(&Error::MissingTable, "logs:web", &families, None),
+            to_mend(&Error::MissingTable, "logs:web", &families, None, "W"),
             ["create_namespace 'logs'  # unless it exists", r"create 'logs:web', {NAME => 'd'}, {NAME => 'it\'s'}"]
         );
         let missing = Error::MissingFamilies(vec!["d".into()]);
-        assert_eq!(to_mend(&missing, "web", &families, None), ["alter 'web', {NAME => 'd'}"]);
+        assert_eq!(to_mend(&missing, "web", &families, None, "W"), ["alter 'web', {NAME => 'd'}"]);
     }
 }

@@ -13,6 +13,7 @@ mod known_tables;
 mod last_write;
 mod limits;
 mod output;
+mod own_table;
 mod request_size;
 mod rows;
 mod rpc;
@@ -30,6 +31,7 @@ pub use client::{Client, Description, Error, FailedRows, Page, ScannedCell};
 pub use connector::Connector;
 pub use counters::{Chosen, Increment};
 pub use limits::{Limits, MAX_ROW_BYTES, check_family, check_table_name};
+pub use own_table::OwnTable;
 pub use rows::{Cell, Row, Rows};
 #[cfg(fuzzing)]
 pub use rpc::read_rpc_reply;

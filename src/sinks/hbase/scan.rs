@@ -1,6 +1,5 @@
 //! Reads a table of a real HBase through a sink's connection.
 
-use std::any::Any;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -35,11 +34,7 @@ pub struct Scanner(Arc<HBaseSink>);
 impl Scanner {
     /// `None` unless the sink writes to a real HBase.
     pub fn of(sink: Arc<dyn Sink>) -> Option<Self> {
-        (crate::sinks::Group::first_of(sink) as Arc<dyn Any + Send + Sync>)
-            .downcast::<HBaseSink>()
-            .ok()
-            .filter(|sink| !sink.settings.is_embedded())
-            .map(Self)
+        HBaseSink::on_cluster(sink).map(Self)
     }
 
     /// The sink's own table, and those that events have chosen in this run.

@@ -176,6 +176,12 @@ impl Sink for HBaseSink {
 }
 
 impl HBaseSink {
+    /// `None` unless `sink`, or its first destination, writes to a real HBase.
+    pub fn on_cluster(sink: Arc<dyn Sink>) -> Option<Arc<Self>> {
+        let first: Arc<dyn Any + Send + Sync> = sinks::Group::first_of(sink);
+        first.downcast::<Self>().ok().filter(|sink| !sink.settings.is_embedded())
+    }
+
     pub fn client(&self) -> &dyn Client {
         &**self.client.get().expect("the sink is open")
     }

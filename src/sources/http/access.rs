@@ -4,37 +4,58 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use axum::http::{HeaderMap, header};
 use rustls::ServerConfig;
 use subtle::ConstantTimeEq;
 
+use super::Options;
 use crate::options::{Environment, Host};
 use crate::process::rotating::Rotating;
-use crate::process::tls::ServerOptions;
+
+type Tokens = Rotating<Vec<String>>;
 
 pub struct Access {
     tls: Option<Rotating<ServerConfig>>,
-    tokens: Option<Rotating<Vec<String>>>,
+    tokens: Option<Tokens>,
+    /// For each of the rate limit's `senders`.
+    listed: Vec<Option<Tokens>>,
 }
 
 impl Access {
     /// The error begins with the option at fault.
-    pub fn load(tls: Option<ServerOptions>, token_file: Option<PathBuf>, offers_http2: bool) -> anyhow::Result<Self> {
-        let tls = tls.map(|options| options.open(if offers_http2 { &["h2", "http/1.1"] } else { &[] }));
-        let tokens = token_file.map(|file| Rotating::new(move || read_tokens(&file)).context("bearerTokenFile"));
-        Ok(Self { tls: tls.transpose()?, tokens: tokens.transpose()? })
+    pub(super) fn load(options: &Options, offers_http2: bool) -> anyhow::Result<Self> {
+        let tls = options.tls.clone().map(|tls| tls.open(if offers_http2 { &["h2", "http/1.1"] } else { &[] }));
+        let open =
+            |file: &Option<PathBuf>| file.clone().map(|file| Rotating::new(move || read_tokens(&file))).transpose();
+        let listed = options.rate_limit.iter().flat_map(|limit| &limit.senders).map(|sender| open(&sender.token_file));
+        Ok(Self {
+            tls: tls.transpose()?,
+            tokens: open(&options.bearer_token_file).context("bearerTokenFile")?,
+            listed: listed.collect::<Result<_, _>>().context("rateLimit.senders")?,
+        })
     }
 
     pub fn tls(&self) -> Option<Arc<ServerConfig>> {
         self.tls.as_ref().map(Rotating::get)
     }
 
-    /// `authorization` is the request's header of that name.
-    pub fn admits(&self, authorization: Option<&[u8]>) -> bool {
-        let Some(tokens) = &self.tokens else { return true };
-        let Some((scheme, shown)) = authorization.and_then(|value| value.split_at_checked(7)) else { return false };
-        scheme.eq_ignore_ascii_case(b"bearer ")
-            && tokens.get().iter().any(|token| token.as_bytes().ct_eq(shown.trim_ascii()).into())
+    pub fn admits(&self, token: Option<&[u8]>) -> bool {
+        self.tokens.as_ref().is_none_or(|tokens| token.is_some_and(|token| is_among(token, tokens)))
     }
+
+    /// Whether `token` is in the file of the rate limit's sender with this index.
+    pub fn is_listed(&self, sender: usize, token: &[u8]) -> bool {
+        self.listed[sender].as_ref().is_some_and(|tokens| is_among(token, tokens))
+    }
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked(7)?;
+    scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
+}
+
+fn is_among(token: &[u8], tokens: &Tokens) -> bool {
+    tokens.get().iter().any(|known| known.as_bytes().ct_eq(token).into())
 }
 
 fn read_tokens(file: &Path) -> anyhow::Result<Vec<String>> {

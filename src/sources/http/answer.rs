@@ -1,6 +1,8 @@
 //! What the source answers: a status, and a JSON body that says what was taken or why nothing was.
 
+use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -10,7 +12,7 @@ use serde::Serialize;
 use super::handler::otlp::{self, Encoding};
 use crate::pipeline::{InputError, Position, Rejection};
 use crate::process::memory::Overflow;
-use crate::sources::{Refusal, Taken};
+use crate::sources::{Partial, Refusal, Taken};
 
 /// An answer with more rejections than this is large enough to need a buffer.
 const FEW_REJECTIONS: usize = 8;
@@ -19,6 +21,12 @@ const FEW_REJECTIONS: usize = 8;
 pub(super) struct Refused {
     #[serde(skip)]
     pub status: StatusCode,
+    /// In seconds.
+    #[serde(skip)]
+    pub retry_after: Option<u64>,
+    /// It stands for the whole body.
+    #[serde(skip)]
+    pub partial: Option<Box<Partial>>,
     error: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     position: Option<Position>,
@@ -29,7 +37,19 @@ pub(super) struct Refused {
 
 impl Refused {
     pub fn new(status: StatusCode, cause: impl ToString) -> Self {
-        Self { status, error: cause.to_string(), position: None, index: None }
+        let retry_after = (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1);
+        Self { status, retry_after, partial: None, error: cause.to_string(), position: None, index: None }
+    }
+
+    pub fn over_rate(address: Option<IpAddr>, wait: Duration) -> Self {
+        let at = address.map(|address| format!(" at {address}")).unwrap_or_default();
+        let cause = format!("the sender{at} is over its rate (rateLimit)");
+        Self { retry_after: Some(wait.as_secs() + 1), ..Self::new(StatusCode::TOO_MANY_REQUESTS, cause) }
+    }
+
+    /// The cause of any other can quote the request.
+    pub fn loggable_cause(&self) -> Option<&str> {
+        matches!(self.status.as_u16(), 422 | 429 | 500..).then_some(&self.error)
     }
 
     pub fn cause(&self) -> &str {
@@ -45,6 +65,10 @@ impl From<Refusal> for Refused {
                 Self { position, index: event, ..Self::new(status, cause) }
             }
             Refusal::Unconfirmed(cause) => Self::new(status, format!("{cause}; resend with the same Idempotency-Key")),
+            Refusal::Partial(partial) => {
+                let cause = partial.cause.clone();
+                Self { partial: Some(partial), ..Self::new(status, cause) }
+            }
             refusal => Self::new(status, refusal),
         }
     }
@@ -57,29 +81,19 @@ pub(super) fn otlp_success(taken: &Taken, encoding: Encoding) -> Vec<u8> {
 
 /// `otlp` is the request's encoding, if it is for the handler of that name.
 pub(super) fn respond(answer: &Result<Taken, Refused>, otlp: Option<Encoding>, overflow: &Arc<Overflow>) -> Response {
-    let in_memory = |value: serde_json::Result<Vec<u8>>| {
-        let mut json = value.expect("an answer is plain data");
-        json.push(b'\n');
-        Body::from(json)
-    };
     let body = match (answer, otlp) {
         (Ok(taken), Some(encoding)) => otlp_success(taken, encoding).into(),
         (Err(refused), Some(encoding)) => otlp::error_body(encoding, refused.cause()).into(),
-        (Ok(taken), None) if taken.rejected.len() > FEW_REJECTIONS => {
-            let mut buffer = overflow.buffer();
-            match buffer.write_json_line(taken) {
-                Ok(()) => Body::from_stream(futures_util::stream::iter(buffer.into_chunks())),
-                // The events are stored, so the answer must be given.
-                Err(_) => in_memory(serde_json::to_vec(taken)),
-            }
-        }
-        (Ok(taken), None) => in_memory(serde_json::to_vec(taken)),
-        (Err(refused), None) => in_memory(serde_json::to_vec(refused)),
+        (Ok(taken), None) if taken.rejected.len() > FEW_REJECTIONS => buffered(taken, overflow),
+        (Ok(taken), None) => in_memory(taken),
+        (Err(Refused { partial: Some(partial), .. }), None) => buffered(partial, overflow),
+        (Err(refused), None) => in_memory(refused),
     };
     let mut response = Response::new(body);
     *response.status_mut() = answer.as_ref().map_or_else(|refused| refused.status, |_| StatusCode::OK);
+    let retry_after = answer.as_ref().err().and_then(|refused| refused.retry_after);
+    response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
     let hint = match response.status() {
-        StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
         StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
         StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "POST")),
         _ => None,
@@ -90,4 +104,19 @@ pub(super) fn respond(answer: &Result<Taken, Refused>, otlp: Option<Encoding>, o
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
+}
+
+fn in_memory(answer: &impl Serialize) -> Body {
+    let mut json = serde_json::to_vec(answer).expect("an answer is plain data");
+    json.push(b'\n');
+    json.into()
+}
+
+fn buffered(answer: &impl Serialize, overflow: &Arc<Overflow>) -> Body {
+    let mut buffer = overflow.buffer();
+    match buffer.write_json_line(answer) {
+        Ok(()) => Body::from_stream(futures_util::stream::iter(buffer.into_chunks())),
+        // The events are stored, so the answer must be given.
+        Err(_) => in_memory(answer),
+    }
 }

@@ -5,8 +5,10 @@ use std::convert::Infallible;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::Response;
+use base64::prelude::*;
 use http_body_util::{BodyExt, Full};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use prost::Message;
 
 use super::answer::Refused;
 use crate::pipeline::InputError;
@@ -46,6 +48,8 @@ pub(super) fn respond(answer: Result<Vec<u8>, &Refused>) -> Response {
             let cause = utf8_percent_encode(refused.cause(), ESCAPED).to_string().try_into();
             let cause = cause.map(|cause| (HeaderName::from_static("grpc-message"), cause));
             response.headers_mut().extend([status(code(refused.status))].into_iter().chain(cause));
+            let wait = refused.retry_after.filter(|_| refused.status == StatusCode::TOO_MANY_REQUESTS);
+            response.headers_mut().extend(wait.map(|seconds| retry_info(refused, seconds)));
             response
         }
     };
@@ -54,11 +58,48 @@ pub(super) fn respond(answer: Result<Vec<u8>, &Refused>) -> Response {
     response
 }
 
+/// `google.rpc.Status`.
+#[derive(Message)]
+struct Status {
+    #[prost(uint32, tag = "1")]
+    code: u32,
+    #[prost(string, tag = "2")]
+    message: String,
+    #[prost(message, optional, tag = "3")]
+    detail: Option<Detail>,
+}
+
+/// A `google.protobuf.Any` that holds a [`RetryInfo`].
+#[derive(Message)]
+struct Detail {
+    #[prost(string, tag = "1")]
+    type_url: String,
+    #[prost(message, optional, tag = "2")]
+    value: Option<RetryInfo>,
+}
+
+#[derive(Message)]
+struct RetryInfo {
+    /// A `Duration` of whole seconds is encoded like a wrapped number.
+    #[prost(message, optional, tag = "1")]
+    seconds: Option<u64>,
+}
+
+/// OTLP's clients send a call again after RESOURCE_EXHAUSTED only if it has this.
+fn retry_info(refused: &Refused, seconds: u64) -> (HeaderName, HeaderValue) {
+    let value = Some(RetryInfo { seconds: Some(seconds) });
+    let detail = Some(Detail { type_url: "type.googleapis.com/google.rpc.RetryInfo".into(), value });
+    let status = Status { code: code(refused.status).into(), message: refused.cause().into(), detail };
+    let encoded = BASE64_STANDARD_NO_PAD.encode(status.encode_to_vec());
+    (HeaderName::from_static("grpc-status-details-bin"), encoded.try_into().expect("base64 is a header's value"))
+}
+
 /// Of these, OTLP's clients send a call again after DEADLINE_EXCEEDED and UNAVAILABLE.
 fn code(status: StatusCode) -> u16 {
     const INVALID_ARGUMENT: u16 = 3;
     const DEADLINE_EXCEEDED: u16 = 4;
     const RESOURCE_EXHAUSTED: u16 = 8;
+    const FAILED_PRECONDITION: u16 = 9;
     const UNIMPLEMENTED: u16 = 12;
     const INTERNAL: u16 = 13;
     const UNAVAILABLE: u16 = 14;
@@ -68,7 +109,8 @@ fn code(status: StatusCode) -> u16 {
         401 => UNAUTHENTICATED,
         404 | 405 | 415 => UNIMPLEMENTED,
         408 | 504 => DEADLINE_EXCEEDED,
-        413 => RESOURCE_EXHAUSTED,
+        413 | 429 => RESOURCE_EXHAUSTED,
+        422 => FAILED_PRECONDITION,
         503 => UNAVAILABLE,
         _ => INTERNAL,
     }

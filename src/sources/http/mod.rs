@@ -6,6 +6,7 @@ mod body;
 mod cors;
 mod grpc;
 pub mod handler;
+mod rate;
 mod serve;
 mod upload;
 
@@ -21,6 +22,7 @@ use crate::process::tls::ServerOptions;
 use access::Access;
 use cors::Cors;
 use handler::{Cursor, Handler};
+use rate::RateLimit;
 
 pub const NAMES: &[&str] = &["http", "org.apache.flume.source.http.HTTPSource"];
 const DEFAULT_PORT: u16 = 5140;
@@ -40,6 +42,8 @@ pub struct Options {
     bearer_token_file: Option<PathBuf>,
     /// Lets pages of other origins send events from a browser. Default: off.
     cors: Option<Cors>,
+    /// Keeps each sender to a rate. One that is over it gets 429, and the others pass. Default: off.
+    rate_limit: Option<RateLimit>,
 }
 
 struct Http {
@@ -50,8 +54,8 @@ struct Http {
 
 impl Default for Options {
     fn default() -> Self {
-        let (listen, handler, tls, bearer_token_file, cors) = Default::default();
-        Self { listen, handler, max_request_bytes: DEFAULT_MAX_BATCH_BYTES, tls, bearer_token_file, cors }
+        let (listen, handler, tls, bearer_token_file, cors, rate_limit) = Default::default();
+        Self { listen, handler, max_request_bytes: DEFAULT_MAX_BATCH_BYTES, tls, bearer_token_file, cors, rate_limit }
     }
 }
 
@@ -60,6 +64,8 @@ pub(super) fn build(mut options: Options, section: &Section<'_>, (): &()) -> Opt
     options.cors.iter().for_each(|cors| cors.check(&section.get("cors")));
     options.tls.iter_mut().for_each(|tls| tls.resolve(&section.get("tls")));
     options.bearer_token_file = options.bearer_token_file.map(|file| section.environment().resolve(&file));
+    let has_tokens = options.bearer_token_file.is_some();
+    options.rate_limit.iter_mut().for_each(|limit| limit.check(&section.get("rateLimit"), has_tokens));
     Some(Arc::new(Http { options, handler: Handler::read(&section.get("handler"))?, access: OnceLock::new() }))
 }
 
@@ -83,8 +89,7 @@ impl Source for Http {
     }
 
     fn open_files(&self) -> anyhow::Result<()> {
-        let Options { tls, bearer_token_file, .. } = &self.options;
-        let access = Access::load(tls.clone(), bearer_token_file.clone(), matches!(self.handler, Handler::Otlp));
+        let access = Access::load(&self.options, matches!(self.handler, Handler::Otlp));
         access.map(|access| _ = self.access.set(access))
     }
 

@@ -11,10 +11,12 @@ use hyper::Request;
 use hyper::body::{Body, Incoming};
 use opentelemetry::propagation::Extractor;
 
+use super::access::bearer_token;
 use super::answer::{self, Refused};
 use super::body::{self, Compression};
 use super::handler::Handler;
 use super::handler::otlp::Encoding;
+use super::rate::Senders;
 use super::upload::Upload;
 use super::{Http, grpc};
 use crate::process::http;
@@ -24,13 +26,13 @@ use crate::telemetry::traces::Span;
 
 pub(super) async fn serve(mut context: Context) {
     let (listener, context) = (context.listeners.pop().expect("it has an address"), Arc::new(context));
-    let served = context.clone();
-    let handler: http::Handler = Arc::new(move |request| handle(served.clone(), request).boxed());
+    let (served, senders) = (context.clone(), Arc::<Senders>::default());
+    let handler: http::Handler = Arc::new(move |request| handle(served.clone(), senders.clone(), request).boxed());
     let tls = || Http::current(context.intake.source().as_deref()).ok().and_then(|(_, access)| access.tls());
     http::serve(listener, handler, Capacity::for_sources(), &tls, context.stop.clone()).await;
 }
 
-async fn handle(context: Arc<Context>, request: Request<Incoming>) -> Response {
+async fn handle(context: Arc<Context>, senders: Arc<Senders>, request: Request<Incoming>) -> Response {
     let ((head, body), source) = (request.into_parts(), context.intake.source());
     let http = Http::current(source.as_deref()).ok().map(|(http, _)| http);
     let cors = http.and_then(|http| http.options.cors.as_ref());
@@ -42,7 +44,7 @@ async fn handle(context: Arc<Context>, request: Request<Incoming>) -> Response {
         Method::OPTIONS if cors.is_some() => StatusCode::NO_CONTENT.into_response(),
         Method::HEAD => readiness(&context),
         Method::GET if !carries_events => readiness(&context),
-        _ => answer(&context, &head, body, otlp).await,
+        _ => answer(&context, &senders, &head, body, otlp).await,
     };
     cors.iter().for_each(|cors| cors.allow(&head.headers, response.headers_mut()));
     response
@@ -56,18 +58,23 @@ fn readiness(context: &Context) -> Response {
     }
 }
 
-async fn answer(context: &Context, head: &Parts, mut body: Incoming, otlp: Option<Encoding>) -> Response {
+async fn answer(
+    context: &Context,
+    senders: &Senders,
+    head: &Parts,
+    mut body: Incoming,
+    otlp: Option<Encoding>,
+) -> Response {
     let started = Instant::now();
     let mut span = Span::request(&context.name, &TraceHeaders(&head.headers));
-    let answer = take(context, head, &mut body, &mut span).await;
+    let answer = take(context, senders, head, &mut body, &mut span).await;
 
     let status = answer.as_ref().map_or_else(|refused| refused.status, |_| StatusCode::OK).as_u16();
     let mut response = match grpc::is_call(&head.headers) {
         true => grpc::respond(answer.as_ref().map(|taken| answer::otlp_success(taken, Encoding::Protobuf))),
         false => answer::respond(&answer, otlp, &context.overflow),
     };
-    // The cause of a 4xx can quote the request.
-    let cause = answer.as_ref().err().filter(|refused| refused.status.is_server_error()).map(Refused::cause);
+    let cause = answer.as_ref().err().and_then(Refused::loggable_cause);
     if answer.is_err() {
         Box::pin(body::discard(body, &head.headers)).await;
     }
@@ -80,10 +87,17 @@ async fn answer(context: &Context, head: &Parts, mut body: Incoming, otlp: Optio
     response
 }
 
-async fn take(context: &Context, head: &Parts, body: &mut Incoming, span: &mut Span) -> Result<Taken, Refused> {
+async fn take(
+    context: &Context,
+    senders: &Senders,
+    head: &Parts,
+    body: &mut Incoming,
+    span: &mut Span,
+) -> Result<Taken, Refused> {
     let (source, header) = (context.intake.source(), |name| head.headers.get(name));
     let (http, access) = Http::current(source.as_deref())?;
-    if !access.admits(header(header::AUTHORIZATION).map(HeaderValue::as_bytes)) {
+    let token = bearer_token(&head.headers);
+    if !access.admits(token) {
         return Err(Refused::new(StatusCode::UNAUTHORIZED, "send a valid token as `Authorization: Bearer TOKEN`"));
     }
     if !matches!(head.method, Method::POST | Method::GET) {
@@ -100,6 +114,9 @@ async fn take(context: &Context, head: &Parts, body: &mut Incoming, span: &mut S
     if is_grpc && !is_otlp {
         return Err(Refused::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "for gRPC, set the source's `handler` to otlp"));
     }
+    let address = head.extensions.get().map(|http::Peer(address)| *address);
+    let pass = http.options.rate_limit.as_ref().map_or(Ok(None), |limit| senders.admit(limit, access, address, token));
+    let mut pass = pass.map_err(|wait| Refused::over_rate(address, wait))?;
     let _under_way = context.intake.begin()?;
     let max_bytes = http.options.max_request_bytes;
     let idempotency_key = head.headers.get("idempotency-key").filter(|key| !key.is_empty());
@@ -113,7 +130,11 @@ async fn take(context: &Context, head: &Parts, body: &mut Incoming, span: &mut S
         idempotency_key: idempotency_key.map(|key| (context.name.clone(), key.clone())),
         uri: head.uri.clone(),
     };
-    Ok(context.intake.take(Arc::new(upload), span).await?)
+    pass.iter_mut().for_each(|pass| pass.bytes = upload.body.len() as u64);
+    let answer = context.intake.take(Arc::new(upload), span).await.map_err(Refused::from);
+    let taken = answer.as_ref().map_or_else(|refused| refused.partial.as_ref().map(|partial| &partial.taken), Some);
+    pass.iter_mut().zip(taken).for_each(|(pass, taken)| pass.events = taken.counts.received);
+    answer
 }
 
 struct TraceHeaders<'a>(&'a HeaderMap);

@@ -37,6 +37,10 @@ impl Batch for Upload {
         self.is_handler_quick && self.compression.is_none()
     }
 
+    fn takes_partial_answer(&self) -> bool {
+        true
+    }
+
     fn decode(&self, source: &dyn Source, processor: &mut Processor<'_>) -> Result<Option<u128>, Refusal> {
         let ((http, _), mut charge) = (Http::current(Some(source))?, Charge::default());
         let sent = self.body.load(processor.pipeline, &mut charge)?;

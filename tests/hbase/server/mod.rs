@@ -5,6 +5,7 @@ mod commands;
 mod crashes;
 mod faults;
 mod full_volume;
+mod letters;
 mod rows;
 mod soak;
 

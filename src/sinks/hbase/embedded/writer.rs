@@ -59,6 +59,16 @@ impl Client for Writer {
         }
     }
 
+    async fn delete(&self, _: &str, rows: Arc<Rows>) -> Vec<FailedRows> {
+        let error = Error::Configuration("the embedded store deletes nothing".into());
+        vec![FailedRows { rows: (0..rows.len()).collect(), error }]
+    }
+
+    /// It takes any table and family.
+    async fn create_table(&self, _: &str, _: &str) -> Result<(), Error> {
+        Ok(())
+    }
+
     async fn reach(&self, _: &str) -> Result<(), Error> {
         if self.store.disk_bytes() < self.max_bytes.0 { Ok(()) } else { self.run(|_| Ok(())).await }
     }

@@ -3,7 +3,7 @@
 
 use prost::Message;
 
-use super::messages::RegionSpecifier;
+use super::messages::{RegionSpecifier, TableName};
 use super::region::Location;
 use super::registry::Registry;
 use super::servers::{Servers, Service};
@@ -33,9 +33,8 @@ pub async fn may_write_to(
     table: &str,
     families: &[String],
 ) -> bool {
-    let (namespace, name) = table.split_once(':').unwrap_or(("default", table));
     let permission = |family: &String| {
-        let table = Some(TableName { namespace: namespace.into(), name: name.into() });
+        let table = Some(TableName::of(table));
         Permission {
             kind: TABLE_PERMISSION,
             table: Some(TablePermission { table, family: family.clone(), action: WRITE }),
@@ -119,12 +118,4 @@ struct TablePermission {
     family: String,
     #[prost(int32, required, tag = "4")]
     action: i32,
-}
-
-#[derive(Clone, PartialEq, Message)]
-struct TableName {
-    #[prost(string, required, tag = "1")]
-    namespace: String,
-    #[prost(string, required, tag = "2")]
-    name: String,
 }

@@ -8,6 +8,7 @@ pub const TABLES_DURABILITY: i32 = 0;
 pub const SKIP_WAL: i32 = 1;
 pub const INCREMENT: i32 = 1;
 pub const PUT: i32 = 2;
+pub const DELETE: i32 = 3;
 /// What precedes a message that is stored in ZooKeeper or in a cell.
 pub const MAGIC: &[u8] = b"PBUF";
 
@@ -285,6 +286,21 @@ pub struct ActionResult {
     pub result: Option<()>,
     #[prost(message, optional, boxed, tag = "3")]
     pub exception: Option<Box<Exception>>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct TableName {
+    #[prost(string, required, tag = "1")]
+    namespace: String,
+    #[prost(string, required, tag = "2")]
+    name: String,
+}
+
+impl TableName {
+    pub fn of(table: &str) -> Self {
+        let (namespace, name) = table.split_once(':').unwrap_or(("default", table));
+        Self { namespace: namespace.into(), name: name.into() }
+    }
 }
 
 impl RegionSpecifier {

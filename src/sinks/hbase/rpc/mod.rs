@@ -6,6 +6,7 @@
 mod cells;
 mod columns;
 mod connection;
+mod create;
 mod dispatch;
 mod error;
 mod frame;

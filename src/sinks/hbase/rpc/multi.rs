@@ -6,7 +6,7 @@ use prost::Message;
 use super::error::RpcError;
 use super::frame::{Packing, Request};
 use super::locator::Group;
-use super::messages::{Action, MultiRequest, MultiResponse, Mutation, RegionAction, RegionSpecifier};
+use super::messages::{Action, DELETE, MultiRequest, MultiResponse, Mutation, RegionAction, RegionSpecifier};
 use super::{cells, columns};
 use crate::sinks::hbase::{Error, Row, Rows};
 
@@ -39,18 +39,23 @@ impl Write<'_> {
         u128::from_le_bytes(digest.finalize().into()) as u64
     }
 
+    fn fits_cell_block(&self, row: Row<'_>) -> bool {
+        self.kind != DELETE && !row.is_mostly_key()
+    }
+
     fn mutation(&self, index: usize, packing: Packing) -> Mutation {
         let row = self.rows.get(index);
         // A nonce of 0 is none.
         let nonce = self.nonce.map(|nonce| (nonce as u64 ^ self.cell_digest(row)).max(1));
         let bare = Mutation { kind: self.kind, durability: self.durability, nonce, ..Mutation::default() };
         match packing {
-            Packing::CellBlock if !row.is_mostly_key() => {
+            Packing::CellBlock if self.fits_cell_block(row) => {
                 Mutation { associated_cell_count: row.cells().len() as i32, ..bare }
             }
             _ => Mutation {
                 row: Some(row.key.into()),
-                columns: columns::encode(row),
+                // A delete that names no column takes the whole row.
+                columns: if self.kind == DELETE { Vec::new() } else { columns::encode(row) },
                 timestamp: Some(row.time().unwrap_or(self.timestamp)),
                 ..bare
             },
@@ -62,7 +67,7 @@ impl<'a> Multi<'a> {
     /// The others travel in the message, which has each key once.
     fn rows_in_cell_block(&self) -> impl Iterator<Item = Row<'a>> {
         let rows = self.groups.iter().flat_map(|group| &group.rows).map(|&index| self.write.rows.get(index));
-        rows.filter(|row| !row.is_mostly_key())
+        rows.filter(|row| self.write.fits_cell_block(*row))
     }
 }
 

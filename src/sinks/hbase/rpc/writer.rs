@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
+use super::create;
 use super::dispatch::{Dispatch, unassigned};
 use super::error::RpcError;
 use super::inquiry;
 use super::locator::Locator;
-use super::messages::{GetRequest, INCREMENT, PUT, SKIP_WAL, Scan, ScanRequest, TABLES_DURABILITY};
+use super::messages::{DELETE, GetRequest, INCREMENT, PUT, SKIP_WAL, Scan, ScanRequest, TABLES_DURABILITY};
 use super::meta::Meta;
 use super::multi::Write;
 use super::region::Region;
@@ -92,6 +93,15 @@ impl Client for Writer {
 
     async fn increment(&self, table: &str, rows: Arc<Rows>, nonce: u128) -> Vec<FailedRows> {
         self.write(table, &rows, LATEST, INCREMENT, Some(nonce)).await
+    }
+
+    async fn delete(&self, table: &str, rows: Arc<Rows>) -> Vec<FailedRows> {
+        self.write(table, &rows, LATEST, DELETE, None).await
+    }
+
+    async fn create_table(&self, table: &str, family: &str) -> Result<(), Error> {
+        let Locator { meta, servers, .. } = &*self.locator;
+        servers.timeouts.bound(create::table(&meta.registry, servers, table, family)).await
     }
 
     async fn reach(&self, table: &str) -> Result<(), Error> {

@@ -18,6 +18,7 @@ pub const REPLY: &Call<()> = &|client| client.mutate_rows_ts(Vec::new(), Vec::ne
 const CALL_BYTES: usize = 60;
 const ROW_BYTES: usize = 16;
 const CELL_BYTES: usize = 19;
+const DELETE_BYTES: usize = 4;
 
 pub struct Mutations<'a> {
     pub table: &'a str,
@@ -25,6 +26,8 @@ pub struct Mutations<'a> {
     /// For the rows that have no time of their own.
     pub timestamp: i64,
     pub write_to_wal: bool,
+    /// The cells only name the families to delete.
+    pub is_delete: bool,
 }
 
 /// The rows of one request.
@@ -40,7 +43,8 @@ pub struct Part {
 impl Mutations<'_> {
     /// Parts of one timestamp each, whose requests fit in `max_bytes` unless they have a single row.
     pub fn split(&self, max_bytes: usize) -> Vec<Part> {
-        let size = |row: Row<'_>| ROW_BYTES + row.key.len() + row.cell_bytes() + row.cells().len() * CELL_BYTES;
+        let cell_bytes = CELL_BYTES + if self.is_delete { DELETE_BYTES } else { 0 };
+        let size = |row: Row<'_>| ROW_BYTES + row.key.len() + row.cell_bytes() + row.cells().len() * cell_bytes;
         let times = self.rows.iter().map(|row| row.time().unwrap_or(self.timestamp));
         let mut by_time: Vec<(i64, usize)> = times.zip(0..).collect();
         by_time.sort_unstable();
@@ -95,8 +99,12 @@ impl Mutations<'_> {
             out.write_list_begin(&structs(row.cells().len()))?;
             for cell in row.cells() {
                 out.write_struct_begin(&unnamed)?;
+                if self.is_delete {
+                    out.write_field_begin(&field(1, TType::Bool))?;
+                    out.write_bool(true)?;
+                }
                 out.write_field_begin(&column)?;
-                out.write_bytes(cell.column)?;
+                out.write_bytes(if self.is_delete { cell.family } else { cell.column })?;
                 out.write_field_begin(&value)?;
                 out.write_bytes(cell.value)?;
                 out.write_field_begin(&wal)?;
@@ -132,7 +140,8 @@ mod tests {
             rows.start_row(&[b'k'; 30_000]);
             (0..200).for_each(|qualifier| rows.push_cell(b"f", &[qualifier], b""));
         }
-        let parts = Mutations { table: "t", rows: &rows, timestamp: 5, write_to_wal: true }.split(usize::MAX);
+        let parts =
+            Mutations { table: "t", rows: &rows, timestamp: 5, write_to_wal: true, is_delete: false }.split(usize::MAX);
         assert_eq!(parts.iter().map(|part| part.rows.len()).collect::<Vec<_>>(), [2, 2, 1]);
         assert!(parts.iter().map(|part| part.max_bytes).sum::<usize>() <= rows.wire_bytes());
     }
@@ -142,7 +151,8 @@ mod tests {
         let mut rows = Rows::default();
         (0..5).for_each(|_| rows.start_row(b"key"));
         [(0, 9), (2, 9), (3, 5), (4, 2)].into_iter().for_each(|(row, time)| rows.set_time(row, time));
-        let parts = Mutations { table: "t", rows: &rows, timestamp: 5, write_to_wal: true }.split(usize::MAX);
+        let parts =
+            Mutations { table: "t", rows: &rows, timestamp: 5, write_to_wal: true, is_delete: false }.split(usize::MAX);
         let parts: Vec<_> = parts.into_iter().map(|part| (part.timestamp, part.rows)).collect();
         assert_eq!(parts, [(2, vec![4]), (5, vec![1, 3]), (9, vec![0, 2])]);
     }
@@ -163,7 +173,7 @@ mod tests {
                 rows.start_row(key.as_bytes());
                 lengths.iter().for_each(|length| rows.push_cell(b"f", b"q", &vec![7; *length]));
             }
-            let mutations = Mutations { table: "t", rows: &rows, timestamp, write_to_wal };
+            let mutations = Mutations { table: "t", rows: &rows, timestamp, write_to_wal, is_delete: false };
             let parts = mutations.split(max_bytes);
             prop_assert!(parts.iter().flat_map(|part| part.rows.clone()).eq(0..rows.len()));
             for part in parts {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use hbase_thrift::hbase::ColumnDescriptor;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::codec::{self, Call, Refusal, Reply};
@@ -60,6 +61,30 @@ impl Writer {
             disabled_tables: Mutex::default(),
             internal_errors: 0.into(),
         }
+    }
+
+    async fn mutate(&self, mutations: Mutations<'_>) -> Vec<FailedRows> {
+        let (table, deadline) = (mutations.table, Instant::now() + self.timeouts.call);
+        let mut failures = Failures::default();
+        let mut parts = mutations.split(self.max_frame.unwrap_or(usize::MAX)).into_iter();
+        while let Some(mut part) = parts.next() {
+            let attempt = async {
+                self.check_before_writing(table).await?;
+                self.put_part(&mutations, &mut part, &mut failures).await
+            };
+            let result = timeout_at(deadline, attempt).await.unwrap_or_else(|_| {
+                // If a firewall has forgotten this connection, it has forgotten the idle ones too.
+                self.pool.close_idle();
+                // It also says nothing while it retries a request that is too large for a quota.
+                Err(Error::Overloaded(no_answer("the Thrift gateway", self.timeouts.call).to_string()))
+            });
+            match result {
+                Ok(()) => {}
+                Err(error @ Error::Rejected(_)) => failures.add(part.rows, error),
+                Err(error) => failures.add(part.rows.into_iter().chain(parts.by_ref().flat_map(|it| it.rows)), error),
+            }
+        }
+        failures.finish()
     }
 
     /// Sends one request. Rows that lack a family go to `failures`; an error concerns the rows left in `part`.
@@ -250,28 +275,25 @@ impl Refusal {
 #[async_trait::async_trait]
 impl Client for Writer {
     async fn put(&self, table: &str, rows: Arc<Rows>, timestamp: i64) -> Vec<FailedRows> {
-        let deadline = Instant::now() + self.timeouts.call;
-        let mutations = Mutations { table, rows: &rows, timestamp, write_to_wal: self.write_to_wal };
-        let mut failures = Failures::default();
-        let mut parts = mutations.split(self.max_frame.unwrap_or(usize::MAX)).into_iter();
-        while let Some(mut part) = parts.next() {
-            let attempt = async {
-                self.check_before_writing(table).await?;
-                self.put_part(&mutations, &mut part, &mut failures).await
-            };
-            let result = timeout_at(deadline, attempt).await.unwrap_or_else(|_| {
-                // If a firewall has forgotten this connection, it has forgotten the idle ones too.
-                self.pool.close_idle();
-                // It also says nothing while it retries a request that is too large for a quota.
-                Err(Error::Overloaded(no_answer("the Thrift gateway", self.timeouts.call).to_string()))
-            });
-            match result {
-                Ok(()) => {}
-                Err(error @ Error::Rejected(_)) => failures.add(part.rows, error),
-                Err(error) => failures.add(part.rows.into_iter().chain(parts.by_ref().flat_map(|it| it.rows)), error),
-            }
-        }
-        failures.finish()
+        self.mutate(Mutations { table, rows: &rows, timestamp, write_to_wal: self.write_to_wal, is_delete: false })
+            .await
+    }
+
+    async fn delete(&self, table: &str, rows: Arc<Rows>) -> Vec<FailedRows> {
+        self.mutate(Mutations { table, rows: &rows, timestamp: i64::MAX, write_to_wal: true, is_delete: true }).await
+    }
+
+    async fn create_table(&self, table: &str, family: &str) -> Result<(), Error> {
+        // The gateway's defaults are not HBase's.
+        let family = ColumnDescriptor {
+            name: Some(format!("{family}:").into()),
+            max_versions: Some(1),
+            block_cache_enabled: Some(true),
+            time_to_live: Some(i32::MAX),
+            ..ColumnDescriptor::new(None, None, "NONE".to_owned(), None, "ROW".to_owned(), None, None, None, None)
+        };
+        let call: &Call<_> = &|client| client.create_table(table.into(), vec![family.clone()]);
+        self.timeouts.bound(self.call(table, call)).await?.map_err(|refusal| refusal.classify())
     }
 
     async fn increment(&self, table: &str, rows: Arc<Rows>, _: u128) -> Vec<FailedRows> {

@@ -1,0 +1,143 @@
+//! Dead letters in an HBase table, which all instances share. A letter is first stored on disk like any other, and
+//! [shipped](ship) from there. A replay [claims](claim) it, and deletes its row once its event is written.
+
+mod claim;
+mod outbox;
+mod row;
+mod ship;
+
+use std::io;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+
+use super::Found;
+use super::selection::leased;
+use crate::process::memory::Charge;
+use crate::sinks::hbase::{OwnTable, Page, Rows};
+use crate::spool::Letter;
+pub use claim::{Claim, resume_claims};
+pub use outbox::Outbox;
+pub use row::{Row, RowName, first_key_at, tables_of};
+pub use ship::ship_letters;
+
+const PAGE_ROWS: usize = 1000;
+/// A page as it comes over the wire and as cells, or as rows and a request.
+const PAGE_MEMORY_BYTES: usize = 3 * Page::BYTES;
+/// Every instance counts again and again, so none reads a large table through.
+const MAX_COUNTED_PAGES: usize = 10;
+
+pub struct LetterTable {
+    pub hbase: Arc<OwnTable>,
+    count: Mutex<Count>,
+    /// Readers hold their memory while they wait for HBase, so there are few.
+    readers: Semaphore,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Count {
+    pub letters: u64,
+    /// The count stopped before the table's end.
+    pub has_more: bool,
+}
+
+impl LetterTable {
+    pub fn new(hbase: Arc<OwnTable>) -> Self {
+        Self { hbase, count: Mutex::default(), readers: Semaphore::new(2) }
+    }
+
+    /// The last that was made, with the letters that this instance has added since.
+    pub fn count(&self) -> Count {
+        *self.count.lock().unwrap()
+    }
+
+    /// Runs `read` on its turn, with the memory for a page.
+    pub(super) fn with_memory<T>(&self, mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        let _turn = Handle::current().block_on(self.readers.acquire());
+        leased(PAGE_MEMORY_BYTES, || {
+            let _page = Charge::of(PAGE_MEMORY_BYTES)?;
+            read()
+        })
+    }
+
+    /// Shows `visit` some rows from `start` on and before `stop`. Returns where the next begin, also after a break.
+    fn visit_rows(
+        &self,
+        start: &[u8],
+        stop: &[u8],
+        visit: &mut dyn FnMut(&Row<'_>) -> io::Result<ControlFlow<()>>,
+    ) -> io::Result<Option<Vec<u8>>> {
+        if start >= stop {
+            return Ok(None);
+        }
+        let page = Handle::current().block_on(self.hbase.scan(start, stop, PAGE_ROWS))?;
+        for row in page.cells.chunk_by(|a, b| a.row == b.row).filter_map(Row::read) {
+            if visit(&row)?.is_break() {
+                return Ok(Some(row.name.after()));
+            }
+        }
+        Ok(page.next)
+    }
+
+    /// The same for whole letters.
+    pub(super) fn visit_page(
+        &self,
+        start: &[u8],
+        stop: &[u8],
+        visit: &mut dyn FnMut(&Found<'_>) -> ControlFlow<()>,
+    ) -> io::Result<Option<Vec<u8>>> {
+        let mut bytes_in_parts = 0;
+        self.visit_rows(start, stop, &mut |row| {
+            let _whole = Charge::of(row.first_part.len() * row.name.parts as usize)?;
+            let whole = (row.name.parts > 0).then(|| self.join_parts(row)).transpose()?;
+            bytes_in_parts += whole.as_ref().map_or(0, Vec::len);
+            // A part is missing if the letter has been deleted meanwhile.
+            let found = Letter::decode(whole.as_deref().unwrap_or(row.first_part))
+                .map(|letter| Found { letter, row: Some(row) });
+            let is_last = found.is_some_and(|found| visit(&found).is_break()) || bytes_in_parts > Page::BYTES;
+            Ok(if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })
+    }
+
+    fn join_parts(&self, Row { name, first_part, .. }: &Row<'_>) -> io::Result<Vec<u8>> {
+        let mut whole = Vec::with_capacity(first_part.len() * (name.parts as usize + 1));
+        whole.extend_from_slice(first_part);
+        let (mut next, stop) = (Some(name.part_key(1)), name.part_key(name.parts + 1));
+        while let Some(start) = next.filter(|start| *start < stop) {
+            let page = Handle::current().block_on(self.hbase.scan(&start, &stop, PAGE_ROWS))?;
+            page.cells.iter().for_each(|cell| whole.extend_from_slice(&cell.value));
+            next = page.next;
+        }
+        Ok(whole)
+    }
+
+    fn recount(&self) -> io::Result<()> {
+        let (mut letters, mut next, stop) = (0, Some(first_key_at(0)), first_key_at(i64::MAX));
+        for _ in 0..MAX_COUNTED_PAGES {
+            let Some(start) = next.take() else { break };
+            let before = letters;
+            next = self.with_memory(|| {
+                letters = before;
+                self.visit_rows(&start, &stop, &mut |_| {
+                    letters += 1;
+                    Ok(ControlFlow::Continue(()))
+                })
+            })?;
+        }
+        *self.count.lock().unwrap() = Count { letters, has_more: next.is_some() };
+        Ok(())
+    }
+
+    /// Further parts go last, so that no letter is left without them.
+    pub(super) async fn delete(&self, names: &[RowName]) -> io::Result<()> {
+        let [mut letters, mut parts] = [Rows::default(), Rows::default()];
+        for name in names {
+            name.start(&mut letters, 0, b"", b"");
+            (1..=name.parts).for_each(|part| name.start(&mut parts, part, b"", b""));
+        }
+        self.hbase.delete(letters).await?;
+        self.hbase.delete(parts).await
+    }
+}
