@@ -30,11 +30,10 @@ fn examples(page: &str) -> impl Iterator<Item = &str> {
 }
 
 #[test]
-fn the_examples_load_and_pass_their_tests_and_fit_the_schema() {
+fn the_examples_fit_the_schema() {
     let schema = schema();
     assert!(examples(CONFIGURATION).count() >= 5);
     for yaml in OTHERS_WITH_WHOLE_FILES.into_iter().chain([CONFIGURATION]).flat_map(examples) {
-        assert_eq!(run(&Server::prepare(yaml), "validate -c millrace.yaml").gives(0, &["is valid"]).err, "");
         assert_eq!(check(&schema, yaml), Ok(()));
     }
     let (source, sink) = (&schema["properties"]["sources"]["additionalProperties"], &schema["properties"]["sinks"]);

@@ -1,11 +1,11 @@
-//! Finds the manual's pages, and checks that what they point to exists.
+//! Finds the manual's pages, and checks their links, commands and configurations.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::support::millrace;
+use crate::support::{CONFIG, Server, millrace};
 
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -84,4 +84,24 @@ fn every_command_and_flag_that_a_page_names_exists() {
         }
     }
     assert!(checked > 20, "only {checked} commands were found");
+}
+
+#[test]
+fn every_configuration_in_the_reference_is_valid_and_passes_its_tests() {
+    let has_key = |yaml: &str, key: &str| yaml.lines().any(|line| line.starts_with(key));
+    let mut checked = 0;
+    for page in below("docs/reference") {
+        let text = fs::read_to_string(&page).unwrap();
+        let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("yaml\n"));
+        for yaml in blocks.filter(|yaml| has_key(yaml, "sinks:")) {
+            let sources = if has_key(yaml, "sources:") { "" } else { "sources: {http: {}}" };
+            let output = Server::prepare(&format!("{yaml}{sources}")).command(&["validate", "-c", CONFIG]);
+            let problems = String::from_utf8(output.stderr).unwrap();
+            // A certificate or a token is the reader's to supply.
+            let is_valid = problems.lines().all(|line| line.contains("cannot read \"/etc/millrace/"));
+            assert!(is_valid && output.status.success() == problems.is_empty(), "{}: {problems}", page.display());
+            checked += 1;
+        }
+    }
+    assert!(checked > 15, "only {checked} configurations were found");
 }
