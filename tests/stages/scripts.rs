@@ -41,6 +41,31 @@ fn headers_keep_their_order_and_take_numbers_and_nil() {
 }
 
 #[test]
+fn headers_are_an_ordinary_table_however_many_there_are() {
+    let change = "local h = event.headers; h.h0 = nil; h.h1 = 'x'; h.h1 = nil; h.h2 = nil; h.h2 = 'y'; h.new = h.h3;";
+    for expression in [
+        "tostring(h.h0) .. tostring(h.h1) .. h.h2 .. tostring(h[1])",
+        "next(h)",
+        "json.encode({event.headers}):sub(1, 5)",
+        "(function() for name, value in pairs(h) do return name .. value end end)()",
+        "tostring(getmetatable(h)) .. setmetatable(h, {__index = {h0 = 'z'}}).h0 .. h.h3",
+    ] {
+        let script = script(&format!("{change} event.body = {expression}; return event"));
+        // Up to 64 are read where they are, and more are copied.
+        let [few, most, many] = [4, 64, 65].map(|count| {
+            let names: Vec<_> = (0..count).map(|n| if n < 4 { format!("h{n}") } else { format!("z{n}") }).collect();
+            let event = run(&*script, Event::new(names.iter().map(|name| (&name[..], "v")), "")).unwrap();
+            let headers = event["headers"].as_object().unwrap();
+            assert!(headers.keys().eq(names[2..].iter().chain([&"new".to_owned()])), "{expression}: {event}");
+            assert_eq!([&headers["h2"], &headers["new"]], ["y", "v"]);
+            event["body"].clone()
+        });
+        assert_eq!([&few, &most], [&many; 2], "{expression}");
+    }
+    assert_fails(run(&*script("return event.headers"), Event::new([("a", "1")], "")), "must return an event");
+}
+
+#[test]
 fn a_body_comes_as_utf8_or_as_its_bytes_and_stays_as_it_was_unless_changed() {
     let (script, arena) = (script("event.headers.n = #event.body; return event"), Arena::new());
     for (body, length) in [(Body::new(b"\0\xE9", Charset::Utf16Be), "2"), (Body::new(b"\xFF\0a", Charset::Utf8), "3")] {
@@ -75,9 +100,9 @@ fn a_script_that_cannot_work_is_refused_with_its_line() {
     let load = |yaml: &str| load_interceptor(yaml, &Registry::default());
     assert_reports(
         load("type: lua\nscript: |\n  local a = 1\n  if a then\n  end end\n"),
-        "test.yaml:5: <eof> expected",
+        "test.yaml:5: error: script: <eof> expected",
     );
-    assert_reports(load("type: lua\n\nscript: error('no')"), "test.yaml:3: no");
+    assert_reports(load("type: lua\n\nscript: error('no')"), "test.yaml:3: error: script: no");
     assert_reports(load("{type: lua, script: 'while true do end'}"), "runs for too long");
     assert_reports(load("{type: lua, script: 'function serialize() end'}"), "no global function `intercept`");
     assert_reports(load("{type: lua, file: missing.lua}"), "cannot read");

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Context, Interceptor, MAX_BODY_BYTES, Registry, Stop};
 use crate::event::{Body, Charset, Event, Headers};
-use crate::pipeline::script::{Given, MAX_RESULTS, Script, Table, Value};
+use crate::pipeline::script::{Given, MAX_RESULTS, Replaced, Script, Table, Value};
 use crate::process::memory::Charge;
 
 pub(super) fn register(registry: &mut Registry) {
@@ -69,7 +69,12 @@ impl<'a> Results<'_, 'a> {
         let (mut event, mut time) = (Event::default(), None);
         for entry in table.entries() {
             match entry {
-                (Value::Text(b"headers"), Value::Table(headers)) => event.headers = self.headers(headers)?,
+                (Value::Text(b"headers"), Value::Table(headers)) => {
+                    event.headers = self.headers(headers, Replaced::ALL)?
+                }
+                (Value::Text(b"headers"), Value::Headers(set, replaced)) => {
+                    event.headers = self.headers(set, replaced)?
+                }
                 (Value::Text(b"body"), value) => event.body = self.body(value)?,
                 (Value::Text(b"time"), Value::Integer(millis)) => time = Some(millis),
                 (Value::Text(b"time"), Value::Float(millis)) if millis.is_finite() => time = Some(millis as i64),
@@ -96,10 +101,12 @@ impl<'a> Results<'_, 'a> {
     }
 
     /// Those that the event had keep their order, and new ones follow by name.
-    fn headers(&mut self, table: Table<'_>) -> Result<Headers<'a>, String> {
+    fn headers(&mut self, table: Table<'_>, replaced: Replaced) -> Result<Headers<'a>, String> {
         let (arena, mut placed) = (self.context.arena, SmallVec::<[_; 2 * Headers::USUAL]>::new());
         let keep =
             |bytes| str::from_utf8(bytes).map(|text| &*arena.alloc_str(text)).map_err(|_| "a header is not UTF-8");
+        placed.extend(replaced.rest(&self.before.headers).map(|(place, (name, value))| (place, name, value)));
+        self.count(placed.iter().map(|(_, name, value)| name.len() + value.len() + size_of::<[&str; 2]>()).sum())?;
         for (name, value) in table.entries().filter(|(_, value)| !matches!(value, Value::Nil)) {
             let (name, value) = name
                 .bytes(arena)

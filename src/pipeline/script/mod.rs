@@ -4,6 +4,7 @@
 //! run that needs more is charged for more, and starts again.
 
 mod budget;
+mod headers;
 mod json;
 mod library;
 mod pattern;
@@ -20,9 +21,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::event::{Arena, Charset, Event, Identity};
-use crate::options::{Nested, Node, Section, Size};
+use crate::options::{Nested, Node, Place, Problem, Section, Size};
 use crate::pipeline::template::Input;
 use crate::process::memory::Charge;
+pub use headers::Replaced;
 #[cfg(fuzzing)]
 pub use pattern::Matcher;
 pub use stack::{Table, Value};
@@ -95,8 +97,16 @@ impl Script {
         let name = Path::new(file.trim()).file_name().unwrap_or_default().to_string_lossy();
         let name = name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned();
         let script = Self { name, text, entry, options: section.get("options").node().clone(), idle: Mutex::default() };
-        section.get(key).check(script.call(None, &mut |_| Ok(())))?;
-        Some(script)
+        let Err(error) = script.call(None, &mut |_| Ok(())) else { return Some(script) };
+        let located = error.strip_prefix(&format!("{}:", script.name)).and_then(|rest| rest.split_once(": "));
+        match located.and_then(|(line, message)| Some((line.parse().ok()?, message))) {
+            Some((line, message)) => {
+                let place = Place { file: file.trim().into(), line: Some(line), ..section.get(key).place() };
+                section.include([Problem::error(place, message)]);
+            }
+            None => section.get(key).error(error),
+        }
+        None
     }
 
     pub fn mentions(&self, word: &str) -> bool {

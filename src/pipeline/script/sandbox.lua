@@ -1,5 +1,5 @@
 -- All that a script can reach. It returns the function that runs the script for one event.
-local chunk, entry, options, locate, is_spent = ...
+local chunk, entry, options, locate, is_spent, copy_headers = ...
 local error, next, rawget, select, setmetatable, tonumber, type, xpcall =
   error, next, rawget, select, setmetatable, tonumber, type, xpcall
 local getmetatable, tointeger, sort = getmetatable, math.tointeger, table.sort
@@ -45,6 +45,7 @@ end
 
 local function sorted_pairs(t)
   if type(t) ~= "table" then error("pairs needs a table, and got " .. type(t), 0) end
+  copy_headers(t)
   t = contents_of[t] or t
   local keys, count, at, order = {}, 0, 0, nil
   for key in next, t do
@@ -63,6 +64,7 @@ local function sorted_pairs(t)
 end
 
 local function sorted_next(t, after)
+  copy_headers(t)
   local least
   for key in next, contents_of[t] or t do
     if (after == nil or comes_before(after, key)) and (least == nil or comes_before(key, least)) then least = key end
@@ -106,6 +108,13 @@ function string.rep(text, count, separator)
 end
 string.dump, math.random, math.randomseed = nil, nil, nil
 
+-- The event's headers may be anywhere in what is encoded.
+local encode, headers = json.encode, nil
+function json.encode(...)
+  copy_headers(headers)
+  return encode(...)
+end
+
 local globals = {
   assert = assert, error = error, ipairs = ipairs, rawequal = rawequal, select = select,
   tonumber = tonumber, tostring = tostring, type = type, next = sorted_next, pairs = sorted_pairs, pcall = protected_call,
@@ -118,10 +127,12 @@ function globals.xpcall(f, handler, ...)
   return handle(handler, protected_call(f, ...))
 end
 function globals.getmetatable(value)
+  copy_headers(value)
   return type(value) == "table" and getmetatable(value) or nil
 end
 function globals.setmetatable(t, metatable)
   if type(metatable) == "table" and rawget(metatable, "__gc") then error("__gc would run after the event", 0) end
+  copy_headers(t)
   return setmetatable(t, metatable)
 end
 
@@ -173,6 +184,7 @@ local timeless = {
 
 return function(event)
   if change_count > 0 then undo_changes() end
+  headers = event and event.headers
   local environment = setmetatable({}, inherits)
   chunk(environment)
   local main = environment[entry]

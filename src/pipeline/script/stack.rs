@@ -12,6 +12,7 @@ use mlua::{Function, Lua};
 
 use super::Given;
 use super::budget::{Budget, STEPS_PER_CHECK, TOO_LONG};
+use super::headers::{Borrowed, Replaced};
 use crate::event::Arena;
 
 /// More than reading one table needs.
@@ -26,6 +27,8 @@ pub enum Value<'s> {
     Float(f64),
     Text(&'s [u8]),
     Table(Table<'s>),
+    /// What the script has set in `event.headers`. The event's own that it has not replaced belong there too.
+    Headers(Table<'s>, Replaced),
     Other,
 }
 
@@ -42,18 +45,21 @@ pub(super) fn call(
     lua: &Lua,
     run: &Function,
     locate: &Function,
+    borrowed: &Borrowed,
     given: Option<&Given<'_>>,
     read: &mut dyn FnMut(Result<Value<'_>, Value<'_>>),
 ) -> mlua::Result<()> {
-    // SAFETY: the call is protected and has 20 free slots, of which this uses 5.
-    unsafe {
+    // SAFETY: the call is protected and has 20 free slots, of which this uses 6.
+    let called = unsafe {
         lua.exec_raw((locate, run), |state| {
-            given.into_iter().for_each(|given| push_event(state, given));
+            given.into_iter().for_each(|given| push_event(state, borrowed, given));
             let status = lua_pcall(state, given.is_some().into(), 1, 1);
             read(if status == LUA_OK { Ok(take(state)) } else { Err(take(state)) });
             lua_settop(state, 0);
         })
-    }
+    };
+    borrowed.end();
+    called
 }
 
 /// Has `budget` count the steps of whatever runs in `lua`. mlua's own hook would run a script's `__close` where nothing counts.
@@ -84,19 +90,13 @@ pub(super) unsafe fn count_steps(lua: &Lua, budget: &Budget) -> mlua::Result<()>
     }
 }
 
-unsafe fn push_event(state: *mut lua_State, Given { event, body, identity, time }: &Given<'_>) {
+unsafe fn push_event(state: *mut lua_State, borrowed: &Borrowed, Given { event, body, identity, time }: &Given<'_>) {
     // SAFETY: each value is taken off the stack by the call that stores it.
     unsafe {
         let push = |bytes: &[u8]| _ = lua_pushlstring(state, bytes.as_ptr().cast(), bytes.len());
         let store = |field: &CStr| lua_setfield(state, -2, field.as_ptr());
         lua_createtable(state, 0, 4);
-        // With room for a few more, most scripts never make the table grow.
-        lua_createtable(state, 0, event.headers.len() as c_int + 3);
-        for (name, value) in event.headers.iter() {
-            push(name.as_bytes());
-            push(value.as_bytes());
-            lua_rawset(state, -3);
-        }
+        borrowed.push(state, &event.headers);
         store(c"headers");
         push(body);
         store(c"body");
@@ -110,7 +110,7 @@ unsafe fn push_event(state: *mut lua_State, Given { event, body, identity, time 
 }
 
 /// Reads the value at `index`, unless it is a table.
-unsafe fn scalar<'s>(state: *mut lua_State, index: c_int) -> Value<'s> {
+pub(super) unsafe fn scalar<'s>(state: *mut lua_State, index: c_int) -> Value<'s> {
     // SAFETY: only a string is asked for its text, which therefore converts nothing.
     unsafe {
         match lua_type(state, index) {
@@ -136,10 +136,13 @@ unsafe fn take<'s>(state: *mut lua_State) -> Value<'s> {
             return scalar(state, -1);
         }
         // A shared table's metatable has its contents as its first item.
+        let mut replaced = None;
         if lua_getmetatable(state, -1) != 0 && lua_rawgeti(state, -1, 1) != LUA_TTABLE {
+            replaced = Borrowed::replaced_at_top(state);
             lua_pop(state, 2);
         }
-        Value::Table(Table { state, index: lua_gettop(state), lifetime: PhantomData })
+        let table = Table { state, index: lua_gettop(state), lifetime: PhantomData };
+        replaced.map_or(Value::Table(table), |replaced| Value::Headers(table, replaced))
     }
 }
 
@@ -182,7 +185,7 @@ impl<'s> Table<'s> {
         // SAFETY: this table keeps a string alive once it is off the stack.
         unsafe {
             let value = take(self.state);
-            if !matches!(value, Value::Table(_)) {
+            if !matches!(value, Value::Table(_) | Value::Headers(..)) {
                 lua_pop(self.state, 1);
             }
             value
@@ -199,7 +202,7 @@ impl<'s> Value<'s> {
             Self::Boolean(false) => b"false",
             Self::Integer(number) => arena.alloc_slice_copy(itoa::Buffer::new().format(number).as_bytes()),
             Self::Float(number) => arena.alloc_slice_copy(number.to_string().as_bytes()),
-            Self::Nil | Self::Table(_) | Self::Other => return None,
+            Self::Nil | Self::Table(_) | Self::Headers(..) | Self::Other => return None,
         })
     }
 }

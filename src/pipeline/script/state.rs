@@ -8,6 +8,7 @@ use mlua::state::GcMode;
 use mlua::{Error, Function, IntoLua, Lua, LuaOptions, StdLib};
 
 use super::budget::Budget;
+use super::headers::Borrowed;
 use super::{Given, Script, Value, json, library, stack, strings};
 use crate::options::Node;
 
@@ -23,6 +24,7 @@ pub struct State {
     run: Function,
     locate: Function,
     budget: Arc<Budget>,
+    borrowed: Box<Borrowed>,
     loaded_bytes: usize,
 }
 
@@ -50,13 +52,16 @@ impl State {
         let chunk = chunk.set_mode(ChunkMode::Text).into_function()?;
         let options = if script.options == Node::Null { &Node::Map(Vec::new()) } else { &script.options };
         let sandbox = lua.load(SANDBOX).set_name(format!("={SANDBOX_NAME}"));
-        let run = sandbox.call((chunk, script.entry, options, &locate, is_spent))?;
+        let borrowed = Box::<Borrowed>::default();
+        // SAFETY: the state keeps the box, and is the only way into Lua.
+        let copy_headers = unsafe { borrowed.install(&lua) }?;
+        let run = sandbox.call((chunk, script.entry, options, &locate, is_spent, copy_headers))?;
 
-        // SAFETY: the state keeps the budget, and is the only way into Lua.
+        // SAFETY: it keeps the budget too.
         unsafe { stack::count_steps(&lua, &budget) }?;
         // What an event leaves behind dies young.
         lua.gc_set_mode(GcMode::Generational(Default::default()));
-        Ok(Self { loaded_bytes: lua.used_memory(), lua, run, locate, budget })
+        Ok(Self { loaded_bytes: lua.used_memory(), lua, run, locate, budget, borrowed })
     }
 
     /// What it takes between events, with room for their garbage.
@@ -76,7 +81,7 @@ impl State {
         _ = self.lua.set_memory_limit(memory);
         let mut outcome = Err(Failure::Memory);
         // Only a want of memory fails the call itself.
-        _ = stack::call(&self.lua, &self.run, &self.locate, given, &mut |result| {
+        _ = stack::call(&self.lua, &self.run, &self.locate, &self.borrowed, given, &mut |result| {
             outcome = match result {
                 _ if self.budget.lacks_memory.load(Relaxed) => Err(Failure::Memory),
                 Ok(value) => read(value).map_err(Failure::Result),
