@@ -8,6 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::cri;
 use super::records::{self, Records};
 use crate::event::{Arena, Body, Charset, Event, Headers};
 use crate::java::regex::Regex;
@@ -18,7 +19,7 @@ use crate::pipeline::{Decoded, InputError, Processor};
 pub(super) const MAX_LINE_CHARACTERS: usize = 1 << 20;
 pub(super) const MAX_BYTES_PER_CHARACTER: usize = 4;
 /// Once an event has this much, no further line joins it.
-const MAX_JOINED_BYTES: usize = 1 << 20;
+pub(super) const MAX_JOINED_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[schemars(title = "Multiline")]
@@ -26,7 +27,7 @@ pub struct Multiline {
     /// A regex. Only a line that holds a match begins an event, and the others join the one before. Required.
     pub start: Regex,
     /// How long an event of a stream or a file waits for its next line. Default: 1s.
-    timeout: Option<Span>,
+    pub(super) timeout: Option<Span>,
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +38,8 @@ pub(super) struct Format {
     pub multiline: Option<Multiline>,
     /// The charset that bodies are turned into. Without it they keep their bytes, valid or not.
     pub conversion: Option<(Charset, OnInvalid)>,
+    /// The lines are a container runtime's entries.
+    pub is_cri: bool,
     /// For every event.
     pub headers: Vec<(String, String)>,
 }
@@ -91,12 +94,24 @@ pub(super) struct Lines {
 
 impl Default for Format {
     fn default() -> Self {
-        let (charset, multiline, conversion, headers) = Default::default();
-        Self { charset, ends: LineEnds::CrLf, max_characters: MAX_LINE_CHARACTERS, multiline, conversion, headers }
+        let (charset, multiline, conversion, is_cri, headers) = Default::default();
+        Self {
+            charset,
+            ends: LineEnds::CrLf,
+            max_characters: MAX_LINE_CHARACTERS,
+            multiline,
+            conversion,
+            is_cri,
+            headers,
+        }
     }
 }
 
 impl Format {
+    pub fn of_containers(multiline: Option<Multiline>) -> Self {
+        Self { multiline, is_cri: true, ..Self::default() }
+    }
+
     /// How long an event waits for more lines, if it does.
     pub fn patience(&self) -> Option<Duration> {
         self.multiline.as_ref().map(|multiline| multiline.timeout.unwrap_or(Span::seconds(1)).0)
@@ -130,9 +145,15 @@ impl Format {
 
     pub fn split(&self, bytes: &[u8], mut at: usize, until: Until) -> Vec<Line> {
         let [newline, carriage_return] = ["\n", "\r"].map(|text| self.charset.encode(text).unwrap_or_default());
+        let lines = std::iter::from_fn(|| {
+            self.line_at(bytes, at, until, &newline, &carriage_return).inspect(|line| at = line.next)
+        });
+        if self.is_cri {
+            let goes_on = |text: &[u8]| self.goes_on(text);
+            return cri::join(bytes, lines, until, self.multiline.is_some().then_some(&goes_on));
+        }
         let mut events = Vec::<Line>::new();
-        while let Some(line) = self.line_at(bytes, at, until, &newline, &carriage_return) {
-            at = line.next;
+        for line in lines {
             match events.last_mut() {
                 Some(event) if event.body.len() < MAX_JOINED_BYTES && self.goes_on(&bytes[line.body.clone()]) => {
                     (event.body.end, event.next) = (line.body.end, line.next);
@@ -200,11 +221,13 @@ impl Format {
     pub fn event<'a>(&'a self, line: &'a [u8], arena: &'a Arena) -> Decoded<'a> {
         let mut headers = Headers::with_capacity(Headers::USUAL);
         self.headers.iter().for_each(|(name, value)| headers.set(name, value));
+        let body = match self.conversion {
+            Some((charset, on_invalid)) => self.convert(line, charset, on_invalid, arena),
+            None if self.is_cri => cri::text_of(line, &mut headers, arena).map(|text| Body::new(text, self.charset)),
+            None => Ok(Body::new(line, self.charset)),
+        };
         let (body, failure) =
-            match self.conversion.map(|(charset, on_invalid)| self.convert(line, charset, on_invalid, arena)) {
-                Some(Ok(body)) => (body, None),
-                other => (Body::new(line, self.charset), other.and_then(Result::err)),
-            };
+            body.map_or_else(|cause| (Body::new(line, self.charset), Some(cause)), |body| (body, None));
         Decoded { failure, ..Event { headers, body }.into() }
     }
 

@@ -1,6 +1,7 @@
 //! Where events come from. A source knows its protocol and nothing else: it hands batches to an [`Intake`], which
 //! takes them, or refuses them for now or for good.
 
+mod cri;
 mod exec;
 mod files;
 pub mod http;

@@ -142,3 +142,27 @@ fn a_file_that_no_longer_matches_is_left_alone_and_keeps_its_place() {
     server.write(CONFIG, config(&taildir("a|b", "")));
     expect_rows(&server, "one\ntwo\nthree");
 }
+
+#[test]
+fn container_logs_are_followed_as_pods_come_and_go() {
+    let source = r"{type: taildir, format: cri, filegroups: {pods: 'logs/*/*/\d+\.log'},
+        interceptors: [{type: set, body: '%{namespace}/%{pod}/%{container} %{stream} %{timestamp} %{body}'}]}";
+    let mut server = start(source);
+    let (web, db) = (server.path("logs/shop_web-0_1f/app"), server.path("logs/bank_db-0_2e/postgres"));
+    let entry = |text: &str| format!("2026-01-02T04:04:05.678901234+01:00 {text}\n");
+    fs::create_dir_all(&web).unwrap();
+    append(web.join("0.log"), entry("stdout F one") + &entry("stdout P tw") + &entry("stderr F oops"));
+    let mut expected = "shop/web-0/app stdout 1767323045678 one\n".to_owned();
+    expect_rows(&server, &expected);
+
+    server.kill();
+    append(web.join("0.log"), entry("stdout F o"));
+    fs::rename(web.join("0.log"), web.join("0.log.20260102-030405")).unwrap();
+    fs::create_dir_all(&db).unwrap();
+    append(db.join("1.log"), entry("stderr F three") + "{\"log\": \"Docker's format\"}\n");
+    server.launch();
+    expected += "shop/web-0/app stdout 1767323045678 two\nshop/web-0/app stderr 1767323045678 oops\n";
+    expected += "bank/db-0/postgres stderr 1767323045678 three\n";
+    expect_rows(&server, &expected);
+    assert_eq!(server.metric("dead_letters", &[]), 1.0);
+}

@@ -15,7 +15,7 @@ use super::mark::{FileId, Mark, modified, read_at};
 use super::rotation::{Files, Followed, Listed};
 use crate::java::regex::Regex;
 use crate::sources::lines::{Format, Until};
-use crate::sources::{Checkpoint, Context};
+use crate::sources::{Checkpoint, Context, cri};
 
 pub const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 /// A rotated file's last line waits this long for its end.
@@ -80,6 +80,9 @@ impl Follower {
         let mut format =
             self.groups.iter().find(|group| group.name == stored.group).or(self.groups.first())?.format.clone();
         format.headers.extend(self.file_header.clone().map(|header| (header, stored.path.clone())));
+        if format.is_cri {
+            format.headers.extend(cri::headers_of(stored.path.as_ref()));
+        }
         Some(format)
     }
 
@@ -143,11 +146,16 @@ impl<'a> Run<'a> {
         let mut listed = Vec::new();
         self.reported.retain(|_, at| at.elapsed() < REPORT_EVERY);
         for Group { name, directory, file_names, .. } in &self.follower.groups {
-            match super::list(directory, |name| file_names.is_whole_match(name) == Ok(true)) {
-                Ok(files) => {
-                    listed.extend(files.into_iter().map(|(path, metadata)| Listed { path, metadata, group: name }))
+            let directories = super::expand(directory).inspect_err(|error| self.report(directory, error));
+            for found in directories.unwrap_or_default() {
+                match super::list(&found, |name| file_names.is_whole_match(name) == Ok(true)) {
+                    Ok(files) => {
+                        listed.extend(files.into_iter().map(|(path, metadata)| Listed { path, metadata, group: name }))
+                    }
+                    // A directory that a wildcard has matched may be gone by now.
+                    Err(error) if error.kind() == ErrorKind::NotFound && found != *directory => {}
+                    Err(error) => self.report(&found, &error),
                 }
-                Err(error) => self.report(directory, &error),
             }
         }
         listed

@@ -27,6 +27,17 @@ fn list(directory: &Path, is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec<(P
     Ok(files)
 }
 
+/// The directories that match, where `*` stands for any characters of a name.
+fn expand(pattern: &Path) -> io::Result<Vec<PathBuf>> {
+    let Some(text) = pattern.to_str().filter(|text| text.contains('*')) else { return Ok(vec![pattern.into()]) };
+    // It would otherwise go unnoticed that a volume is not mounted.
+    fs::read_dir(pattern.iter().take_while(|name| !name.as_encoded_bytes().contains(&b'*')).collect::<PathBuf>())?;
+    let escaped: Vec<_> = text.split('*').map(glob::Pattern::escape).collect();
+    let found = glob::glob(&escaped.join("*")).map_err(io::Error::other)?;
+    // Listing a directory that cannot be read reports why.
+    Ok(found.map(|path| path.unwrap_or_else(|error| error.path().into())).filter(|path| !path.is_file()).collect())
+}
+
 /// Looking for changes takes about 2% of a core at most, however many files there are.
 fn pause_after_scan(scan_time: Duration) -> Duration {
     (scan_time * 50).clamp(Duration::from_millis(100), Duration::from_secs(2))

@@ -18,7 +18,8 @@ pub const NAMES: &[&str] = &["taildir", "org.apache.flume.source.taildir.Taildir
 #[serde(rename_all = "camelCase", default)]
 #[schemars(rename = "Taildir")]
 pub struct Options {
-    /// Names, each with a path whose last part is a regex for files' names. Required.
+    /// Names, each with a path whose last part is a regex for files' names. In its directories, `*` stands for any
+    /// characters. Required.
     filegroups: BTreeMap<String, String>,
     /// Headers for the events of each group, such as `{app: {team: shop}}`. Default: none.
     headers: BTreeMap<String, BTreeMap<String, String>>,
@@ -37,6 +38,18 @@ pub struct Options {
     idle_timeout: Option<u64>,
     /// Joins lines, such as those of a stack trace, into one event. Default: off.
     multiline: Option<Multiline>,
+    /// How the files are written. Default: `lines`.
+    format: FileFormat,
+}
+
+#[derive(Default, Clone, Copy, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum FileFormat {
+    /// Each line is an event.
+    #[default]
+    Lines,
+    /// A container runtime's log. Events get the headers `namespace`, `pod`, `container`, `stream` and `timestamp`.
+    Cri,
 }
 
 pub fn build(options: Options, section: &Section<'_>, (): &()) -> Option<Arc<dyn Source>> {
@@ -50,14 +63,17 @@ pub fn build(options: Options, section: &Section<'_>, (): &()) -> Option<Arc<dyn
     let group = |(name, pattern): (&String, &String)| {
         let (key, (directory, file_names)) =
             (list.get(name), pattern.split_at(pattern.rfind('/').map_or(0, |slash| slash + 1)));
-        if directory.contains('*') {
-            key.warn("only the file's name is a regex, as in Flume; give each directory a group");
+        if directory.contains(".*") {
+            key.warn("only the file's name is a regex, as in Flume; in a directory, write * for any characters");
         }
         let advice = |error| format!(r"{error}; the file's name is a regex, such as .*\.log");
         let file_names = key.check(Regex::new(file_names).map_err(advice))?;
         let headers = options.headers.get(name).cloned().unwrap_or_default().into_iter().collect();
         let directory = key.check(std::path::absolute(environment.resolve(Path::new(directory)).join(".")))?;
-        let format = Format { multiline: options.multiline.clone(), headers, ..Format::default() };
+        let format = match options.format {
+            FileFormat::Lines => Format { multiline: options.multiline.clone(), headers, ..Format::default() },
+            FileFormat::Cri => Format { headers, ..Format::of_containers(options.multiline.clone()) },
+        };
         Some(Group { name: name.clone(), directory, file_names, format })
     };
     let groups: Vec<_> = options.filegroups.iter().map(group).collect();
