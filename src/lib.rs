@@ -8,6 +8,7 @@ pub mod cli;
 pub mod config;
 pub mod event;
 pub mod java;
+mod kubernetes;
 pub mod options;
 pub mod pipeline;
 pub mod process;

@@ -12,6 +12,7 @@ use ureq::http::Response;
 use ureq::{Agent, Body};
 
 use crate::config::ADMIN_PORT;
+use crate::kubernetes::pods::Pod;
 use crate::options::Address;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -27,6 +28,8 @@ pub struct AdminAddress {
 
 pub struct Client {
     address: Address,
+    /// Where that address is, unless it is here.
+    pub pod: Option<Pod>,
     agent: Agent,
 }
 
@@ -49,7 +52,12 @@ impl AdminAddress {
             _ => {}
         }
         let config = Agent::config_builder().proxy(None).http_status_as_error(false).max_redirects(0);
-        Client { address, agent: config.timeout_connect(Some(CONNECT_TIMEOUT)).build().into() }
+        let config = config.max_idle_connections(0).timeout_connect(Some(CONNECT_TIMEOUT));
+        Client { address, pod: None, agent: config.build().into() }
+    }
+
+    pub fn client_of(&self, pod: Pod) -> Client {
+        Client { pod: Some(pod), ..self.client() }
     }
 }
 
@@ -60,7 +68,7 @@ impl Client {
     }
 
     pub fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> anyhow::Result<T> {
-        let request = self.agent.post(format!("http://{}{path}", self.address)).header("host", "localhost");
+        let request = self.agent.post(self.url(path)?).header("host", "localhost");
         self.read(self.body_of(request.content_type("application/json").send(body.to_string()))?)
     }
 
@@ -76,8 +84,15 @@ impl Client {
             .map(|line| line.with_context(|| self.gone())))
     }
 
+    fn url(&self, path: &str) -> anyhow::Result<String> {
+        Ok(match &self.pod {
+            Some(pod) => format!("http://{}{path}", pod.forward(self.address.port.unwrap_or(ADMIN_PORT))?),
+            None => format!("http://{}{path}", self.address),
+        })
+    }
+
     fn open(&self, path: &str, query: &impl Serialize) -> anyhow::Result<Body> {
-        let url = format!("http://{}{path}?{}", self.address, serde_urlencoded::to_string(query)?);
+        let url = self.url(&format!("{path}?{}", serde_urlencoded::to_string(query)?))?;
         let request = self.agent.get(url).header("host", "localhost");
         self.body_of(request.config().timeout_recv_response(Some(READ_TIMEOUT)).build().call())
     }

@@ -4,6 +4,7 @@ mod client;
 mod dead_letters;
 mod drain;
 mod explain;
+mod fleet;
 mod flume;
 mod run;
 mod scan;
@@ -13,6 +14,7 @@ mod tap;
 mod terminal;
 mod test;
 mod validate;
+mod webhook;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -49,6 +51,7 @@ enum Command {
     Tap(tap::Tap),
     DeadLetters(dead_letters::DeadLetters),
     Drain(drain::Drain),
+    Webhook(webhook::Webhook),
     #[command(flatten)]
     Flume(flume::Command),
     /// Print the configuration's JSON Schema, for editors
@@ -80,6 +83,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Tap(command) => command.run(),
         Command::DeadLetters(command) => command.run(),
         Command::Drain(command) => command.run(registry),
+        Command::Webhook(command) => command.run(registry),
         Command::Flume(command) => command.run(registry),
         Command::Schema => print(format!("{:#}\n", crate::config::schema::schema(&registry)).as_bytes()),
         Command::Completions { shell } => {

@@ -52,7 +52,8 @@ fn build(options: MaskOptions, section: &Section<'_>, _: &Registry) -> Option<Bo
             With::Text(section.get("replacement").check(Replacement::parse(text.as_deref().unwrap_or("***"), &regex))?)
         }
         (None, Some(file)) => {
-            With::Digest(section.get("keyFile").check(read_key(&section.environment().resolve_secret(&file)))?)
+            let key = read_key(&section.environment().resolve_secret(&file));
+            With::Digest(section.get("keyFile").check(key.map_err(|cause| format!("{file:?}: {cause}")))?)
         }
     };
     Some(Box::new(Mask { regex, with }))
@@ -64,7 +65,7 @@ fn read_key(path: &Path) -> Result<Hmac<Sha256>, String> {
     }
     let mut key = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(2 * *KEY_BYTES.end() as u64).read_to_end(&mut key));
-    read.map_err(|error| format!("cannot read {path:?}: {error}"))?;
+    read.map_err(|error| format!("cannot read it: {error}"))?;
     let key = Some(key.trim_ascii_end()).filter(|key| KEY_BYTES.contains(&key.len()));
     key.and_then(|key| Hmac::new_from_slice(key).ok()).ok_or("a key has 16 to 4,096 bytes".into())
 }

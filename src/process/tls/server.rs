@@ -21,7 +21,7 @@ use crate::process::rotating::Rotating;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKE_BYTES: usize = 48 << 10;
 
-#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "ServerTls", title = "Server TLS")]
 pub struct ServerOptions {
@@ -42,6 +42,10 @@ pub struct ServerOptions {
 }
 
 impl ServerOptions {
+    pub fn of_pem_files(certificate: PathBuf, key: PathBuf) -> Self {
+        Self { cert_file: Some(certificate), key_file: Some(key), ..Self::default() }
+    }
+
     /// `section` is that of these options.
     pub fn resolve(&mut self, section: &Section<'_>) {
         if !matches!(

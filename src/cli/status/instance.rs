@@ -1,74 +1,13 @@
-use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
-use std::time::Duration;
+//! The status of one instance.
 
-use super::client::AdminAddress;
-use super::terminal::{
-    BAD, BOLD, GOOD, ODD, count, escape, escape_lines, json_line, paint, print_table, span, with_stdout,
-};
+use std::io::{self, Write};
+
 use crate::admin::status::{Ledger, Status};
+use crate::cli::terminal::{BAD, BOLD, GOOD, ODD, count, escape, escape_lines, paint, print_table, span};
 use crate::options::Size;
 use crate::runtime::instance::Phase;
 
-const WATCH_EVERY: Duration = Duration::from_secs(1);
-/// A single look needs two readings for its rates.
-const RATE_SAMPLE: Duration = Duration::from_millis(500);
-const CLEAR_SCREEN: &str = "\x1B[H\x1B[2J";
-
-/// Show a running instance's ledger, rates, backlog and configuration
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  millrace status
-  millrace status --watch
-  kubectl exec millrace-0 -- millrace status --json")]
-pub struct ShowStatus {
-    /// Show it anew every second
-    #[arg(short, long)]
-    watch: bool,
-    /// Print a JSON object, with --watch one a second
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    admin: AdminAddress,
-}
-
-impl ShowStatus {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        let client = self.admin.client();
-        let read = || client.get::<Status>("/api/status", &());
-        let mut status = read()?;
-        let mut earlier = None;
-        if !self.json {
-            std::thread::sleep(RATE_SAMPLE);
-            earlier = Some(std::mem::replace(&mut status, read()?));
-        }
-        loop {
-            with_stdout(|out| {
-                match &earlier {
-                    Some(earlier) if !self.json => {
-                        if self.watch {
-                            write!(out, "{}", if io::stdout().is_terminal() { CLEAR_SCREEN } else { "\n" })?;
-                        }
-                        print(out, &status, earlier)?;
-                    }
-                    _ => json_line(out, &status)?,
-                }
-                Ok(())
-            })?;
-            if !self.watch {
-                return Ok(ExitCode::SUCCESS);
-            }
-            // A watcher wants to see the instance come back from a restart.
-            let next = std::iter::repeat_with(|| {
-                std::thread::sleep(WATCH_EVERY);
-                read().inspect_err(|error| eprintln!("{}", escape(&format!("{error:#}")))).ok()
-            });
-            earlier = next.flatten().next().map(|next| std::mem::replace(&mut status, next));
-        }
-    }
-}
-
-fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> io::Result<()> {
+pub(super) fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> io::Result<()> {
     let Status { version, phase, now, config, spool, .. } = status;
     let phase = paint(if *phase == Phase::Ready { GOOD } else { ODD }, format!("{phase:?}").to_lowercase());
     writeln!(
