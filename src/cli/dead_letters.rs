@@ -1,13 +1,13 @@
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
 use serde_json::json;
 
-use super::client::{AdminAddress, Client};
-use super::terminal::{
-    BAD, BOLD, DIM, ODD, Out, count, escape, json_line, json_text, paint, print_event, time, with_stdout,
-};
+use super::client::Client;
+use super::fleet::{Fleet, Instances};
+use super::terminal::{BAD, BOLD, DIM, ODD, Out, count, escape, json_text, paint, print_event, time, with_stdout};
 use crate::admin::status::Status;
 use crate::runtime::dead_letters::{Filter, Groups, PurgeReport, ReplayReport, ShownLetter};
 
@@ -18,7 +18,7 @@ const PREVIEW_CHARACTERS: usize = 110;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   millrace dead-letters list --groups
-  millrace dead-letters replay --dry-run
+  millrace dead-letters replay --dry-run -l app=shop
   millrace dead-letters purge --until 7d")]
 pub struct DeadLetters {
     #[command(subcommand)]
@@ -27,7 +27,7 @@ pub struct DeadLetters {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    admin: AdminAddress,
+    instances: Instances,
 }
 
 #[derive(clap::Subcommand)]
@@ -100,29 +100,67 @@ Examples:
 
 impl DeadLetters {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let client = self.admin.client();
+        if matches!(&self.action, Action::Purge { all: false, filter, .. } if filter.is_empty()) {
+            bail!("say which letters to purge: give a filter, or --all");
+        }
+        match self.instances.fleet()? {
+            Some(fleet) => self.ask_each(&fleet),
+            None => self.ask(&self.instances.admin.client()),
+        }
+    }
+
+    /// Of the pods that would give the same letters, only the first is asked.
+    fn ask_each(&self, fleet: &Fleet<'_>) -> anyhow::Result<ExitCode> {
+        let (on_disk, acts_on_own) = match &self.action {
+            Action::Show { id } => {
+                let mut clients = fleet.clients()?;
+                let found = clients.iter().position(|client| fetch(client, id).is_ok());
+                return self.ask(&clients.swap_remove(found.unwrap_or(0)));
+            }
+            Action::List { filter, .. } => (filter.on_disk, false),
+            Action::Replay { filter, include_foreign, .. } | Action::Purge { filter, include_foreign, .. } => {
+                (filter.on_disk, !include_foreign)
+            }
+        };
+        let (mut code, mut asked) = (ExitCode::SUCCESS, HashSet::new());
+        for (client, status) in fleet.statuses()? {
+            let result = status.and_then(|Status { spool, .. }| {
+                let owner = client.config_map().filter(|_| acts_on_own).map(str::to_owned);
+                if spool.dead_letter_table.is_some_and(|it| !on_disk && !asked.insert((it.hbase, it.name, owner))) {
+                    return Ok(ExitCode::SUCCESS);
+                }
+                if !self.json {
+                    with_stdout(|out| Ok(writeln!(out, "{}", paint(BOLD, escape(client.pod_name()) + ":"))?))?;
+                }
+                self.ask(&client)
+            });
+            if result.unwrap_or_else(|error| client.report(&error)) != ExitCode::SUCCESS {
+                code = ExitCode::FAILURE;
+            }
+        }
+        Ok(code)
+    }
+
+    fn ask(&self, client: &Client) -> anyhow::Result<ExitCode> {
         with_stdout(|out| {
             match &self.action {
-                Action::List { groups: true, filter, .. } => self.list_groups(out, &client, filter)?,
-                Action::List { limit, offset, filter, .. } => self.list(out, &client, filter, *offset, *limit)?,
-                Action::Show { id } => self.show(out, &client, id)?,
-                Action::Purge { all, dry_run, yes, include_foreign, filter } => {
-                    if filter.is_empty() && !all {
-                        bail!("say which letters to purge: give a filter, or --all");
-                    }
+                Action::List { groups: true, filter, .. } => self.list_groups(out, client, filter)?,
+                Action::List { limit, offset, filter, .. } => self.list(out, client, filter, *offset, *limit)?,
+                Action::Show { id } => self.show(out, client, id)?,
+                Action::Purge { dry_run, yes, include_foreign, filter, .. } => {
                     let asks = !dry_run && !yes && io::stdin().is_terminal() && io::stderr().is_terminal();
                     let purge = |filter: &Filter, dry_run: bool| {
                         let request = json!({"filter": filter, "all": true, "dryRun": dry_run, "includeForeign": include_foreign});
                         client.post("/api/dead-letters/purge", &request)
                     };
                     let filter = if asks { &confirm_purge(purge(filter, true)?, filter)? } else { filter };
-                    self.print_purge(out, &purge(filter, *dry_run)?, *dry_run)?
+                    self.print_purge(out, client, &purge(filter, *dry_run)?, *dry_run)?
                 }
                 Action::Replay { dry_run, from_start, include_foreign, filter } => {
                     let request = json!({"filter": filter, "dryRun": dry_run, "fromStart": from_start, "includeForeign": include_foreign});
                     let report: ReplayReport = client.post("/api/dead-letters/replay", &request)?;
                     if self.json {
-                        json_line(out, &report)?
+                        client.print_json(out, &report)?
                     } else {
                         print_replay(out, &report, *dry_run)?
                     }
@@ -132,7 +170,7 @@ impl DeadLetters {
                 }
             }
             if let Action::List { filter: Filter { on_disk: false, .. }, .. } = self.action {
-                note_waiting(out, &client)?;
+                note_waiting(out, client)?;
             }
             Ok(ExitCode::SUCCESS)
         })
@@ -157,7 +195,7 @@ impl DeadLetters {
             seen += 1;
             match () {
                 () if seen > limit => {}
-                () if self.json => json_text(out, &line)?,
+                () if self.json => json_text(out, &client.with_pod(&line))?,
                 () => print_summary(out, &serde_json::from_str(&line)?)?,
             }
         }
@@ -172,7 +210,7 @@ impl DeadLetters {
     fn list_groups(&self, out: &mut Out, client: &Client, filter: &Filter) -> anyhow::Result<()> {
         let Groups { total, groups } = client.get("/api/dead-letters/groups", filter)?;
         if self.json {
-            return Ok(groups.iter().try_for_each(|group| json_line(out, group))?);
+            return Ok(groups.iter().try_for_each(|group| client.print_json(out, group))?);
         }
         for group in &groups {
             writeln!(out, "{} at {}", paint(BOLD, count(group.count, "letter")), escape(&group.stage))?;
@@ -185,18 +223,17 @@ impl DeadLetters {
     }
 
     fn show(&self, out: &mut Out, client: &Client, id: &str) -> anyhow::Result<()> {
-        let id = percent_encoding::utf8_percent_encode(id.trim(), percent_encoding::NON_ALPHANUMERIC);
-        let letter: ShownLetter = client.get(&format!("/api/dead-letters/{id}"), &())?;
+        let letter = fetch(client, id)?;
         if self.json {
-            return Ok(json_line(out, &letter)?);
+            return Ok(client.print_json(out, &letter)?);
         }
         print_heading(out, &letter)?;
         Ok(print_event(out, &letter.event)?)
     }
 
-    fn print_purge(&self, out: &mut Out, report: &PurgeReport, dry_run: bool) -> io::Result<()> {
+    fn print_purge(&self, out: &mut Out, client: &Client, report: &PurgeReport, dry_run: bool) -> io::Result<()> {
         if self.json {
-            return json_line(out, report);
+            return client.print_json(out, report);
         }
         writeln!(out, "{} {}", if dry_run { "would purge" } else { "purged" }, count(report.purged, "dead letter"))?;
         if report.foreign > 0 {
@@ -208,6 +245,11 @@ impl DeadLetters {
         }
         if dry_run { print_cutoff(out, &report.up_to) } else { Ok(()) }
     }
+}
+
+fn fetch(client: &Client, id: &str) -> anyhow::Result<ShownLetter> {
+    let id = percent_encoding::utf8_percent_encode(id.trim(), percent_encoding::NON_ALPHANUMERIC);
+    client.get(&format!("/api/dead-letters/{id}"), &())
 }
 
 /// A table that can be read may still refuse writes.

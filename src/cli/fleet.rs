@@ -1,9 +1,10 @@
 //! For commands that can ask many instances as one: those in the pods that a selector matches.
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::client::{AdminAddress, Client};
-use super::terminal::escape;
+use super::terminal::{escape, json_text};
 use crate::admin::status::Status;
 use crate::kubernetes::pods::{Cluster, Selection};
 
@@ -56,12 +57,20 @@ impl Client {
         self.pod.as_ref().map_or("", |pod| &pod.label)
     }
 
+    pub fn config_map(&self) -> Option<&str> {
+        self.pod.as_ref()?.config_map.as_deref()
+    }
+
     /// Adds the pod, if there is one, to an object that the instance has sent.
     pub fn with_pod(&self, json: &str) -> String {
         match (&self.pod, json.strip_prefix('{')) {
             (Some(pod), Some(members)) => format!("{{\"pod\":{},{members}", serde_json::json!(pod.label)),
             _ => json.to_owned(),
         }
+    }
+
+    pub fn print_json(&self, out: &mut impl Write, answer: &impl serde::Serialize) -> io::Result<()> {
+        json_text(out, &self.with_pod(&serde_json::to_string(answer)?))
     }
 
     /// One pod's failure does not keep the others from being asked.

@@ -9,6 +9,8 @@ mod flume;
 mod run;
 mod scan;
 pub mod server;
+mod sink;
+mod spool;
 mod status;
 mod tap;
 mod terminal;
@@ -50,6 +52,8 @@ enum Command {
     Status(status::ShowStatus),
     Tap(tap::Tap),
     DeadLetters(dead_letters::DeadLetters),
+    Sink(sink::ControlSink),
+    Spool(spool::ShowSpool),
     Drain(drain::Drain),
     Webhook(webhook::Webhook),
     #[command(flatten)]
@@ -82,6 +86,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Status(command) => command.run(),
         Command::Tap(command) => command.run(),
         Command::DeadLetters(command) => command.run(),
+        Command::Sink(command) => command.run(),
+        Command::Spool(command) => command.run(),
         Command::Drain(command) => command.run(registry),
         Command::Webhook(command) => command.run(registry),
         Command::Flume(command) => command.run(registry),

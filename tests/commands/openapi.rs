@@ -107,7 +107,12 @@ sinks:
 deadLetters: {{table: letters}}"
     ));
     for status in [422, 429] {
-        let answer = try_post(&agent(), &format!("http://{}", server.address_of("strict")), &[], br#"[{"body": "not JSON, and long enough to take minutes at that rate"}]"#);
+        let answer = try_post(
+            &agent(),
+            &format!("http://{}", server.address_of("strict")),
+            &[],
+            br#"[{"body": "not JSON, and long enough to take minutes at that rate"}]"#,
+        );
         contract.check("post", "/", status, &answer.unwrap());
     }
     contract.check("get", "/api/dead-letters", 503, &get(&server, "/api/dead-letters"));

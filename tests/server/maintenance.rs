@@ -91,7 +91,8 @@ fn a_backlog_reads_the_same_running_and_stopped_and_stays_untouched() {
     server.expect("spool export --data-dir millrace-data --sink other", 1, &["no sink \"other\""]);
     assert!(server.expect("spool export --data-dir millrace-data", 0, &[]) == exported);
     let list: Value = server.expect("spool list --data-dir millrace-data --json", 0, &[]).parse().unwrap();
-    let expected = json!({"name": "events", "pending": 3000, "waiting": 0, "oldestAt": lines[0]["acceptedAt"], "paused": true});
+    let expected =
+        json!({"name": "events", "pending": 3000, "waiting": 0, "oldestAt": lines[0]["acceptedAt"], "paused": true});
     assert_eq!((&list["sinks"][0]["pending"], &list["sinks"][1]), (&json!(0), &expected));
     assert!(files(&server) == before);
 

@@ -43,7 +43,8 @@ fn a_noisy_address_gets_429_while_others_pass() {
 
 #[test]
 fn a_noisy_token_is_told_how_long_to_wait_and_then_passes() {
-    let source = "{bearerTokenFile: tokens, rateLimit: {by: token, events: 100, senders: [{tokenFile: slow, events: 1}]}}";
+    let source =
+        "{bearerTokenFile: tokens, rateLimit: {by: token, events: 100, senders: [{tokenFile: slow, events: 1}]}}";
     let mut server = Server::prepare(&config(source, EMBEDDED, ""));
     server.write("tokens", "first\nsecond\nsecret-third\n");
     server.write("slow", "\u{feff}secret-third\r\n");

@@ -55,7 +55,7 @@ class Fleet(ClusterTest):
         self.assertTrue(post(1, "waits", "waits"))
         table = self.millrace("status")
         self.assertRegex(table, r"LETTERS\nmillrace-1 +ready +\S+ +[0-9a-f]{12} +[1-9].*\nmillrace-0 +ready")
-        self.assertIn("millrace-1: has paused events", table)
+        self.assertIn("millrace-1: has paused the sink events", table)
 
         # A pod that has the labels and cannot start must not hide the others.
         stuck = {"metadata": {"name": "stuck", "labels": pods[0]["metadata"]["labels"]}}

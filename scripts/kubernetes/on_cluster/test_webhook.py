@@ -1,13 +1,13 @@
-"""The admission webhook, on the manifests that its guide shows."""
+"""The admission webhook, as its guide sets it up."""
 
 import json
-import re
 from typing import Any
 
-from cluster import BUSYBOX, ClusterTest, scrape
+from cluster import BUSYBOX, IMAGE, ClusterTest, scrape
 from configs import GATEWAY, QUICK_STOP
-from harness import PROJECT, CommandFailed, wait_for
+from harness import PROJECT, CommandFailed, run, wait_for
 
+GUIDE = PROJECT / "docs/guides/webhook.md"
 APPLICATION = r"""
 echo '{"id": "logged"}' >/var/log/shop/app.log
 wget -q -O - --post-data '{"id": "posted"}' 127.0.0.1:5140
@@ -30,16 +30,34 @@ class Webhook(ClusterTest):
 
     def test_one_annotation_adds_the_sidecar_and_a_typo_is_refused(self) -> None:
         space = self.namespace("injected")
+        pod = self.pod("shop", {})
+        template = {"metadata": {"labels": {"app": "shop"}}, "spec": pod["spec"]}
+        spec = {"selector": {"matchLabels": {"app": "shop"}}, "template": template}
+        space.apply({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "shop"}, "spec": spec})
         only_here = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": space.name}}}
-        values = {"mode": "webhook", "replicaCount": 1, "webhook": only_here} | QUICK_STOP
-        space.release(values)
+        values = {"mode": "webhook", "replicaCount": 1, "webhook": only_here, "image": IMAGE} | QUICK_STOP
+        replacements = {
+            "--set mode": f"-n injected --set-json '{json.dumps(values)}' --set mode",
+            "REGISTRY/millrace": IMAGE["repository"],
+            "kubectl ": "kubectl -n injected ",
+            "hbase-thrift:9090": GATEWAY["thrift"],
+            "table: logs": "table: injected",
+        }
+        flags = [argument for pair in replacements.items() for argument in ["--replace", "=".join(pair)]]
         self.addCleanup(space.helm, "uninstall", "millrace")
+        run(PROJECT / "scripts/run-guide", "--needs", "kubernetes", *flags, GUIDE)
+        wait_for("both events", lambda: sorted(row["id"] for row in space.stored_headers()) == ["logged", "posted"])
+        [shop] = space.pods("millrace/injected")
+        command = ["exec", shop["metadata"]["name"], "-c", "millrace", "--", "millrace", "status", "--json"]
+        status = json.loads(space.kubectl(*command))
+        self.assertEqual({source["ack"] for source in status["sources"]}, {"hbase"})
+        self.assertIsNotNone(status["spool"]["deadLetterTable"])
+
         certificate = space.get("secret/millrace")["data"]
         space.release(values)
         self.assertEqual(space.get("secret/millrace")["data"], certificate)
 
-        config_map, template = re.findall(r"```yaml\n(.*?)```", (PROJECT / "docs/guides/webhook.md").read_text(), re.S)
-        config_map = config_map.replace("hbase-thrift:9090", GATEWAY["thrift"]).replace("table: logs", "table: injected")
+        config_map = GUIDE.read_text().split("file=shop-millrace.yaml")[1].split("```")[0]
 
         def refusal(old: str, new: str) -> str:
             self.assertIn(old, config_map)
@@ -49,21 +67,13 @@ class Webhook(ClusterTest):
             except CommandFailed as error:
                 return str(error)
 
-        # Until the Service routes, everything is let through.
-        self.assertRegex(wait_for("a refusal", lambda: refusal("parse_json", "parse_jsn")), r"millrace\.yaml:\d+.*parse_jsn")
+        self.assertRegex(refusal("parse_json", "parse_jsn"), r"millrace\.yaml:\d+.*parse_jsn")
         self.assertIn("fails", refusal("{id: a1}", "{id: other}"))
-        space.kubectl("apply", "-f-", stdin=config_map)
-
-        asked = dict(re.findall(r"(millrace/\S+): (\S+)", template))
+        self.assertEqual(refusal("a1", "b2"), "")
+        asked = {"millrace/sidecar": "missing"}
         with self.assertRaisesRegex(CommandFailed, "did you mean millrace/logs"):
             space.apply(self.pod("misspelt", asked | {"millrace/log": "/logs"}))
-        space.apply(self.pod("shop", asked))
-        space.apply(self.pod("unconfigured", asked | {"millrace/sidecar": "missing"}))
-        wait_for("both events", lambda: sorted(row["id"] for row in space.stored_headers()) == ["logged", "posted"])
-        status = json.loads(space.kubectl("exec", "shop", "-c", "millrace", "--", "millrace", "status", "--json"))
-        self.assertEqual({source["ack"] for source in status["sources"]}, {"hbase"})
-        self.assertIsNotNone(status["spool"]["deadLetterTable"])
-        self.assertEqual(len(space.pods("millrace/injected")), 2)
+        space.apply(self.pod("unconfigured", asked))
         wait_for("the application with no ConfigMap", lambda: space.get("pod/unconfigured")["status"]["phase"] == "Running")
         self.assertEqual(scrape(space.get("pod/unconfigured"))["config_last_reload_successful"], 0)
 

@@ -6,6 +6,7 @@ use crate::admin::status::{Ledger, Status};
 use crate::cli::terminal::{BAD, BOLD, GOOD, ODD, count, escape, escape_lines, paint, print_table, span};
 use crate::options::Size;
 use crate::runtime::instance::Phase;
+use crate::runtime::workload::StrandedVolume;
 
 pub(super) fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> io::Result<()> {
     let Status { version, phase, now, config, spool, .. } = status;
@@ -24,9 +25,21 @@ pub(super) fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> 
     }
     let letters = count(spool.dead_letters, "dead letter");
     writeln!(out, "spool          {} of {}, {letters}", Size(spool.bytes), Size(spool.limit_bytes))?;
+    if let Some(table) = &spool.dead_letter_table {
+        let (least, letters) = (if table.has_more { "at least " } else { "" }, table.letters);
+        let (name, hbase) = (escape(&table.name), escape(&table.hbase));
+        writeln!(out, "  {least}{letters} in the table {name} of {hbase}, {} on their way there", table.waiting)?;
+        if let Some(trouble) = table.last_trouble.as_ref().filter(|trouble| trouble.is_ongoing) {
+            writeln!(out, "  {} {}", paint(BAD, "cannot write to that table:"), escape(&trouble.message))?;
+        }
+    }
+    if spool.dead_letters_full {
+        writeln!(out, "  {}", paint(BAD, "there is no room for more dead letters"))?;
+    }
     if spool.damage > 0 {
         writeln!(out, "  {}", paint(BAD, format!("{} set aside", count(spool.damage, "damaged place"))))?;
     }
+    status.stranded_volumes.iter().try_for_each(|volume| print_stranded(out, volume))?;
     print_ledger(out, &status.ledger)?;
 
     let seconds = (now - earlier.now).max(1) as f64 / 1000.0;
@@ -36,6 +49,13 @@ pub(super) fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> 
     print_sources(out, status, earlier, &rate)?;
     writeln!(out)?;
     print_sinks(out, status, earlier, &rate)
+}
+
+pub(super) fn print_stranded(out: &mut impl Write, volume: &StrandedVolume) -> io::Result<()> {
+    let contents = volume.contents.map_or("may hold events".into(), |left| {
+        format!("holds {} and {}", count(left.pending, "event"), count(left.dead_letters, "dead letter"))
+    });
+    writeln!(out, "{} {} {contents}", paint(BAD, "the stranded volume"), escape(&volume.claim))
 }
 
 type Rate<'a> = &'a dyn Fn(u64, Option<u64>) -> String;
@@ -94,6 +114,9 @@ fn print_sinks(out: &mut impl Write, status: &Status, earlier: &Status, rate: Ra
     });
     let heads = ["SINK", "TO", "TABLE", "OUT/S", "WRITTEN", "FAILED", "PENDING", "OLDEST"];
     print_table(out, 3, &heads, &rows.collect::<Vec<_>>())?;
+    for sink in status.sinks.iter().filter(|sink| sink.paused) {
+        writeln!(out, "{} {}", escape(&sink.name), paint(ODD, "is paused; `millrace sink resume` lets it write"))?;
+    }
     for (sink, trouble) in status.sinks.iter().filter_map(|sink| Some((sink, sink.last_trouble.as_ref()?))) {
         let state = match trouble.is_ongoing {
             true if sink.waiting > 0 => paint(BAD, format!("cannot write {}:", count(sink.waiting, "event"))),

@@ -1,11 +1,12 @@
 //! The status of a fleet, with a line for each pod.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::instance::print_stranded;
 use crate::admin::status::Status;
 use crate::cli::client::Client;
 use crate::cli::terminal::{BAD, count, escape, paint, print_table, span};
@@ -22,16 +23,15 @@ pub(super) struct PodStatus<'a> {
 
 /// Pods that do not answer, then those in other trouble, and otherwise by the age of their backlog.
 pub(super) fn stragglers_first(answers: &[(Client, anyhow::Result<Status>)]) -> Vec<PodStatus<'_>> {
-    let config_map = |client: &Client| client.pod.as_ref().and_then(|pod| pod.config_map.clone());
     let mut answered: Vec<_> = answers.iter().filter_map(|(client, it)| Some((client, it.as_ref().ok()?))).collect();
     answered.sort_by_key(|(_, status)| status.config.applied_at);
-    let newest: HashMap<_, _> = answered.iter().map(|(client, it)| (config_map(client), &it.config.hash)).collect();
+    let newest: HashMap<_, _> = answered.iter().map(|(client, it)| (client.config_map(), &it.config.hash)).collect();
     let mut pods: Vec<_> = answers
         .iter()
         .map(|(client, status)| PodStatus {
             pod: client.pod_name(),
             troubles: match status {
-                Ok(status) => troubles(status, newest[&config_map(client)]),
+                Ok(status) => troubles(status, newest[&client.config_map()]),
                 Err(error) => vec![format!("{error:#}")],
             },
             status: status.as_ref().ok(),
@@ -50,6 +50,9 @@ fn troubles(status: &Status, newest_hash: &str) -> Vec<String> {
         None => (status.config.hash != newest_hash).then(|| format!("has not got the configuration {newest_hash}")),
     };
     let sinks = status.sinks.iter().filter_map(|sink| {
+        if sink.paused {
+            return Some(format!("has paused the sink {}", sink.name));
+        }
         let trouble = sink.last_trouble.as_ref().filter(|trouble| trouble.is_ongoing)?;
         Some(format!("cannot write to {}: {}", sink.name, trouble.message))
     });
@@ -83,5 +86,8 @@ pub(super) fn print(out: &mut impl Write, pods: &[PodStatus<'_>]) -> io::Result<
             .iter()
             .try_for_each(|trouble| writeln!(out, "{} {}", paint(BAD, escape(pod) + ":"), escape(trouble)))?;
     }
-    Ok(())
+    // Each pod of a StatefulSet knows of the same ones.
+    let volumes = pods.iter().filter_map(|pod| pod.status).flat_map(|status| &status.stranded_volumes);
+    let volumes: BTreeMap<_, _> = volumes.map(|volume| (&volume.claim, volume)).collect();
+    volumes.values().try_for_each(|volume| print_stranded(out, volume))
 }

@@ -119,7 +119,8 @@ fn instances_that_replay_at_once_write_each_event_once() {
     let configs = [config.replace(&cluster.native(), &cluster.thrift()), config.clone(), config];
     let servers = configs.each_ref().map(|config| Server::start(config));
     let queued = std::thread::scope(|scope| {
-        let replays = servers.each_ref().map(|server| scope.spawn(|| server.expect("dead-letters replay --json", 0, &[])));
+        let replays =
+            servers.each_ref().map(|server| scope.spawn(|| server.expect("dead-letters replay --json", 0, &[])));
         replays.map(|replay| json_lines(replay.join().unwrap().as_bytes())[0]["queued"].as_u64().unwrap())
     });
     assert!(queued.iter().sum::<u64>() == 3000 && !queued.contains(&3000), "{queued:?}");
@@ -136,7 +137,8 @@ fn a_replay_that_is_cut_short_is_finished_by_its_restart_or_later_by_another() {
         // The events wait for a family that is missing, with their letters claimed.
         let mut first = Server::start(&application.mended.replace("'f:", "'missing:"));
         let mut replay = crate::support::millrace();
-        let replay = replay.args(["dead-letters", "replay", "--admin", &first.admin]).stderr(std::process::Stdio::null());
+        let replay =
+            replay.args(["dead-letters", "replay", "--admin", &first.admin]).stderr(std::process::Stdio::null());
         let mut replay = replay.spawn().unwrap();
         wait_until("the events are in the spool", || first.metric("sink_pending_events", &[]) == 10.0);
         first.kill();
