@@ -570,6 +570,7 @@ components:
             appliedAt: {type: integer}
             warnings: {type: array, items: {type: string}}
             reloadFailure: {type: [string, "null"], description: Why the newest configuration is not in force}
+            needingRestart: {type: array, description: Its settings that wait for a restart, items: {type: string}}
         ledger:
           type: object
           required: [sources, sinks, carriedOver, pending, unaccounted]

@@ -88,8 +88,7 @@ impl Admin {
             _ if !is_in_table => ApiError::internal(error),
             0 => ApiError(StatusCode::SERVICE_UNAVAILABLE, error.to_string()),
             waiting => {
-                let cause =
-                    format!("{waiting} wait on this instance's disk (see --on-disk), and the others are in {error}");
+                let cause = format!("{error}\nletters that wait on this instance's disk (see --on-disk): {waiting}");
                 ApiError(StatusCode::SERVICE_UNAVAILABLE, cause)
             }
         })

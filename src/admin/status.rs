@@ -1,7 +1,7 @@
 //! The instance at a glance. Counters run from its start, and times are milliseconds since the epoch.
 
-use axum::Json;
 use axum::extract::State;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 
 use super::Shared;
@@ -12,6 +12,7 @@ use crate::event::{Stage, now_millis};
 use crate::pipeline::{Counts, NamedInterceptor};
 use crate::runtime::delivery::Trouble;
 use crate::runtime::instance::{Phase, RunningSink};
+use crate::runtime::reload::Placement;
 use crate::runtime::workload::StrandedVolume;
 use crate::spool::WhenFull;
 use crate::telemetry::metrics::{InterceptorMetrics, SourceMetrics};
@@ -42,6 +43,9 @@ pub struct Configuration {
     pub applied_at: i64,
     pub warnings: Vec<String>,
     pub reload_failure: Option<String>,
+    /// Its settings that are not in force until a restart.
+    #[serde(default)]
+    pub needing_restart: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -130,7 +134,7 @@ pub struct SinkStatus {
     pub last_trouble: Option<Trouble>,
 }
 
-pub(super) async fn get(State(admin): Shared) -> Json<Status> {
+pub(super) async fn get(State(admin): Shared, Extension(placement): Extension<Placement>) -> Json<Status> {
     let ledger = Ledger::of(&admin.instance).await;
     let (instance, spool, snapshot) = (&admin.instance, &admin.instance.spool, admin.instance.snapshot());
     let (config, loaded) = (snapshot.config(), &snapshot.loaded);
@@ -146,6 +150,11 @@ pub(super) async fn get(State(admin): Shared) -> Json<Status> {
             applied_at: snapshot.applied_at,
             warnings: loaded.report.0.iter().map(ToString::to_string).collect(),
             reload_failure: instance.reload_failure.lock().unwrap().clone(),
+            needing_restart: (placement.lay_out)(loaded)
+                .iter()
+                .flat_map(|wanted| placement.layout.needing_restart(wanted))
+                .map(Into::into)
+                .collect(),
         },
         ledger,
         spool: SpoolStatus {

@@ -22,10 +22,10 @@ pub struct Options {
     pub spool: SpoolOptions,
     /// The events that a stage could not take.
     pub dead_letters: DeadLetterOptions,
-    /// Serves `/metrics`, `/healthz` and `/readyz`. Default: 127.0.0.1:5141.
+    /// Serves `/metrics`, `/healthz` and `/readyz`. Default: `{listen: 127.0.0.1:5141}`.
     pub metrics: ListenerOptions,
     /// Serves the admin API and the console. They show events and have no password, so keep them on loopback. Default:
-    /// 127.0.0.1:5142.
+    /// `{listen: 127.0.0.1:5142}`.
     pub admin: ListenerOptions,
     /// What happens after SIGTERM.
     pub shutdown: ShutdownOptions,

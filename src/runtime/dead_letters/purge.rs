@@ -4,7 +4,6 @@ use std::io;
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
-use tokio::runtime::Handle;
 
 use super::selection::leased;
 use super::table::{RowName, tables_of};
@@ -47,7 +46,7 @@ pub fn purge(mut selection: Selection, includes_foreign: bool, is_dry_run: bool)
     };
     while let Some((page, rows)) = selection.next_page(Default::default, add)? {
         if let Some(table) = selection.table.as_ref().filter(|_| !is_dry_run) {
-            Handle::current().block_on(table.delete(&rows))?;
+            table.wait_for(table.delete(&rows))?;
         }
         (report.purged, report.foreign) = (report.purged + page.purged, report.foreign + page.foreign);
     }

@@ -199,7 +199,9 @@ impl Instance {
         });
         let letter_table = config.letter_table.as_ref().map(|hbase| {
             let earlier = previous.as_ref().and_then(|previous| previous.letter_table.clone());
-            earlier.filter(|table| table.hbase == *hbase).unwrap_or_else(|| Arc::new(LetterTable::new(hbase.clone())))
+            earlier
+                .filter(|table| table.hbase == *hbase)
+                .unwrap_or_else(|| Arc::new(LetterTable::new(hbase.clone(), self.upkeep.1.clone())))
         });
         let former_sinks = previous.map(|previous| previous.sinks_gone_in(&config)).unwrap_or_default();
         let snapshot = Arc::new(Snapshot {
@@ -272,7 +274,6 @@ impl Instance {
             let snapshot = self.snapshot();
             snapshot.sinks.iter().filter(|sink| sink.handle.is_paused()).map(|sink| sink.handle.pending()).sum()
         };
-        // What is held only shrinks, so reading it second never ends the wait early.
         while self.pending() > held() {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }

@@ -54,36 +54,32 @@ impl OwnTable {
     pub async fn prepare(&self) -> io::Result<()> {
         let families = [Self::FAMILY.to_owned()];
         let check = || self.client().check(&self.name, &families);
-        let mut checked = check().await;
-        if checked == Err(Error::MissingTable) {
-            let created = self.client().create_table(&self.name, Self::FAMILY).await;
-            // Another instance may have come first.
-            checked = check().await;
-            match created {
-                Err(refusal) if checked == Err(Error::MissingTable) => return Err(self.not_created(&refusal).await),
-                _ if checked.is_ok() => {}
-                // It is missing or disabled until its region is open.
-                _ => checked = self.persist(|_| true, |_| check()).await,
-            }
-            if checked.is_ok() {
-                tracing::info!(table = self.name, "created the table");
-            }
+        let checked = check().await;
+        if checked != Err(Error::MissingTable) {
+            return self.explain(checked).await;
         }
-        self.explain(checked).await
+        match self.client().create_table(&self.name, Self::FAMILY).await {
+            Ok(()) => tracing::info!(table = self.name, "created the table"),
+            Err(refusal) if check().await == checked => return Err(self.not_created(&refusal).await),
+            // Another instance has come first.
+            Err(_) => {}
+        }
+        // It is missing or disabled until its region is open.
+        self.explain(persist(self.settings.timeout, |_| true, |_| check()).await).await
     }
 
     /// The rows have their own times.
     pub async fn put(&self, rows: Rows) -> io::Result<()> {
         let rows = Arc::new(rows);
         let put = |_| self.client().put(&self.name, rows.clone(), 0).map(first_error);
-        self.explain(self.persist(Error::is_transient, put).await).await
+        self.explain(persist(RETRY_FOR, Error::is_transient, put).await).await
     }
 
     /// See [`Client::delete`].
     pub async fn delete(&self, rows: Rows) -> io::Result<()> {
         let rows = Arc::new(rows);
         let delete = |_| self.client().delete(&self.name, rows.clone()).map(first_error);
-        self.explain(self.persist(Error::is_transient, delete).await).await
+        self.explain(persist(RETRY_FOR, Error::is_transient, delete).await).await
     }
 
     /// Some of the rows from `start` on and before `stop`.
@@ -91,27 +87,11 @@ impl OwnTable {
         // The Thrift gateway's reply has no limit in bytes, and may be too large to read.
         let rows = |failures| if failures == 0 { max_rows } else { max_rows.div_ceil(8) };
         let scan = |failures| self.client().scan(&self.name, start, stop, rows(failures));
-        self.explain(self.persist(Error::is_transient, scan).await).await
+        self.explain(persist(RETRY_FOR, Error::is_transient, scan).await).await
     }
 
     fn client(&self) -> &dyn Client {
         &**self.client.get_or_init(|| Connector::new("").client(&self.settings, true))
-    }
-
-    /// `call` is told how often it has failed.
-    async fn persist<T, Call: Future<Output = Result<T, Error>>>(
-        &self,
-        may_pass: fn(&Error) -> bool,
-        call: impl Fn(u32) -> Call,
-    ) -> Result<T, Error> {
-        let (started, mut failures) = (Instant::now(), 0);
-        loop {
-            match call(failures).await {
-                Err(error) if may_pass(&error) && started.elapsed() < RETRY_FOR => failures += 1,
-                result => return result,
-            }
-            tokio::time::sleep(BACKOFF.pause_after(failures)).await;
-        }
     }
 
     async fn explain<T>(&self, result: Result<T, Error>) -> io::Result<T> {
@@ -119,7 +99,11 @@ impl OwnTable {
             Ok(value) => return Ok(value),
             Err(error) => error,
         };
-        let cause = if error == DENIED { "HBase denies access".into() } else { error.to_string() };
+        let cause = match error {
+            DENIED => "HBase denies access".into(),
+            Error::MissingTable => "it does not exist".into(),
+            _ => error.to_string(),
+        };
         Err(self.failure(&cause, &[error]).await)
     }
 
@@ -140,6 +124,22 @@ impl OwnTable {
         let statements: Vec<_> = statements.map(|it| it.split("  #").next().unwrap_or_default().to_owned()).collect();
         let advice = if statements.is_empty() { "" } else { "; in HBase's shell: " };
         io::Error::other(format!("the table {}: {cause}{advice}{}", self.name, statements.join("; ")))
+    }
+}
+
+/// `call` is told how often it has failed.
+async fn persist<T, Call: Future<Output = Result<T, Error>>>(
+    time: Duration,
+    may_pass: fn(&Error) -> bool,
+    call: impl Fn(u32) -> Call,
+) -> Result<T, Error> {
+    let (started, mut failures) = (Instant::now(), 0);
+    loop {
+        match call(failures).await {
+            Err(error) if may_pass(&error) && started.elapsed() < time => failures += 1,
+            result => return result,
+        }
+        tokio::time::sleep(BACKOFF.pause_after(failures)).await;
     }
 }
 

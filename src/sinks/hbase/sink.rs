@@ -44,7 +44,7 @@ pub struct HBaseOptions {
     spec: Option<Spec>,
     /// What happens to an event that the serializer has no use for. Default: deadLetter.
     on_unmapped: Option<OnUnmapped>,
-    /// The most bytes in a batch, up to 64MiB; 0 stands for the default. Default: 1MiB.
+    /// The most bytes in a batch. Up to 64MiB is accepted, and 16MiB used; 0 stands for the default. Default: 1MiB.
     write_buffer_size: Option<Size>,
     /// With false, HBase may lose what it confirmed. Default: true.
     write_to_wal: Option<bool>,

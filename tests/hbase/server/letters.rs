@@ -1,5 +1,7 @@
 //! Dead letters in a table. Dropping a server deletes its directory, as deleting a pod does.
 
+use std::time::Instant;
+
 use serde_json::{Value, json};
 
 use super::{Transport, use_settable_clock};
@@ -251,4 +253,39 @@ fn a_properties_file_names_the_table_and_one_that_cannot_be_created_has_its_stat
     server.arguments[2] = "flume.properties".into();
     server.launch();
     server.wait_for_log("create_namespace 'absent'; create 'absent:letters', {NAME => 'd'}");
+}
+
+/// With `LETTERS=1000000` and `--nocapture`, it prints how long each step takes at that size.
+#[test]
+fn a_table_too_large_to_count_stays_usable_in_flat_memory() {
+    let count: usize = std::env::var("LETTERS").map_or(12_000, |count| count.parse().unwrap());
+    let cluster = Cluster::shared();
+    let application = Application::new(&cluster, &cluster.native());
+    let started = std::cell::Cell::new(Instant::now());
+    let lap = |step: &str, server: &Server| {
+        let (taken, memory) = (started.replace(Instant::now()).elapsed(), server.memory_mib("RssAnon"));
+        println!("{step}: {taken:.1?}, {memory} MiB, at most {} MiB with the code", server.memory_mib("VmHWM"));
+        assert!(memory < 100, "{memory} MiB after {step}");
+    };
+    let server = Server::start(&application.broken);
+    (0..count).step_by(4000).for_each(|first| _ = post(&server, (first..count.min(first + 4000)).map(bad)));
+    lap("storing", &server);
+
+    let server = Server::start(&application.mended);
+    wait_until("they are counted", || table_status(&server)["hasMore"] == true);
+    lap("starting", &server);
+    server.expect("dead-letters list", 0, &["there are more"]);
+    lap("list", &server);
+    server.expect("dead-letters list --groups", 0, &[&format!("{count} dead letters in all")]);
+    lap("list --groups", &server);
+    let last = list(&server, &format!("--contains >{}", count - 1)).remove(0);
+    lap("list --contains", &server);
+    server.expect(&format!("dead-letters show {}", last["id"].as_str().unwrap()), 0, &[]);
+    lap("show", &server);
+    server.expect("dead-letters replay --stage date", 0, &[&format!("{} queued", count / 2)]);
+    lap("replay of half", &server);
+    server.expect("dead-letters purge --all", 0, &[&format!("purged {}", count / 2)]);
+    lap("purge of the rest", &server);
+    assert_eq!(cluster.counter(&application.events, "total f count"), count as i64 / 2);
+    server.expect("dead-letters list", 0, &["no dead letters"]);
 }

@@ -64,11 +64,12 @@ impl Replay {
                 continue;
             }
             let (claim, started) = (Claim::new(table.clone(), rows), Instant::now());
-            let asserted = runtime.block_on(claim.assert());
+            let asserted = table.wait_for(claim.assert());
             let offer = asserted.and_then(|()| table.with_memory(|| self.offer(table, &snapshot, &claim, started)));
             let offer = offer.unwrap_or_else(|error| Offer::Failed(error.to_string()));
             if !matches!(offer, Offer::Stored(..)) {
-                runtime.block_on(claim.withdraw());
+                // If this fails, the claim lapses.
+                _ = table.wait_for(claim.withdraw());
                 self.selection = before;
             }
             match offer {

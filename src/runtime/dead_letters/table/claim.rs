@@ -49,9 +49,8 @@ impl Claim {
         self.put(&(now_millis() + LIFETIME.as_millis() as i64).to_be_bytes()).await
     }
 
-    /// If this fails, it lapses.
-    pub async fn withdraw(&self) {
-        _ = self.put(&[]).await;
+    pub async fn withdraw(&self) -> io::Result<()> {
+        self.put(&[]).await
     }
 
     async fn put(&self, until: &[u8]) -> io::Result<()> {

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use super::Found;
 use super::selection::leased;
@@ -34,6 +35,8 @@ pub struct LetterTable {
     count: Mutex<Count>,
     /// Readers hold their memory while they wait for HBase, so there are few.
     readers: Semaphore,
+    /// Cancelled when the instance closes.
+    stop: CancellationToken,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -44,13 +47,19 @@ pub struct Count {
 }
 
 impl LetterTable {
-    pub fn new(hbase: Arc<OwnTable>) -> Self {
-        Self { hbase, count: Mutex::default(), readers: Semaphore::new(2) }
+    pub fn new(hbase: Arc<OwnTable>, stop: CancellationToken) -> Self {
+        Self { hbase, count: Mutex::default(), readers: Semaphore::new(2), stop }
     }
 
     /// The last that was made, with the letters that this instance has added since.
     pub fn count(&self) -> Count {
         *self.count.lock().unwrap()
+    }
+
+    /// Blocks on a call to HBase. A thread that did so past the runtime's end would panic.
+    pub(super) fn wait_for<T>(&self, call: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+        let result = Handle::current().block_on(self.stop.run_until_cancelled(call));
+        result.unwrap_or_else(|| Err(io::Error::other("the instance is stopping")))
     }
 
     /// Runs `read` on its turn, with the memory for a page.
@@ -72,7 +81,7 @@ impl LetterTable {
         if start >= stop {
             return Ok(None);
         }
-        let page = Handle::current().block_on(self.hbase.scan(start, stop, PAGE_ROWS))?;
+        let page = self.wait_for(self.hbase.scan(start, stop, PAGE_ROWS))?;
         for row in page.cells.chunk_by(|a, b| a.row == b.row).filter_map(Row::read) {
             if visit(&row)?.is_break() {
                 return Ok(Some(row.name.after()));
@@ -106,7 +115,7 @@ impl LetterTable {
         whole.extend_from_slice(first_part);
         let (mut next, stop) = (Some(name.part_key(1)), name.part_key(name.parts + 1));
         while let Some(start) = next.filter(|start| *start < stop) {
-            let page = Handle::current().block_on(self.hbase.scan(&start, &stop, PAGE_ROWS))?;
+            let page = self.wait_for(self.hbase.scan(&start, &stop, PAGE_ROWS))?;
             page.cells.iter().for_each(|cell| whole.extend_from_slice(&cell.value));
             next = page.next;
         }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -93,7 +92,7 @@ impl Shipper {
                     spool.seal_letters()?;
                 }
                 let _turn = instance.outbox.turn.blocking_lock();
-                let count = leased(PAGE_MEMORY_BYTES, || ship_file(&instance, &table.hbase, file))?;
+                let count = leased(PAGE_MEMORY_BYTES, || ship_file(&instance, &table, file))?;
                 table.count.lock().unwrap().letters += count;
                 spool.remove_letter_file(file)?;
             }
@@ -114,10 +113,10 @@ impl Shipper {
 }
 
 /// Returns how many letters it has.
-fn ship_file(instance: &Instance, hbase: &OwnTable, file: u64) -> io::Result<u64> {
+fn ship_file(instance: &Instance, table: &LetterTable, file: u64) -> io::Result<u64> {
     let _rows = Charge::of(PAGE_MEMORY_BYTES)?;
     let (tables, history) = (tables_of(instance.snapshot().config()), instance.history());
-    let (mut writer, mut count, mut written) = (Writer { hbase, tables, history, rows: Rows::default() }, 0, Ok(()));
+    let (mut writer, mut count, mut written) = (Writer { table, tables, history, rows: Rows::default() }, 0, Ok(()));
     instance.spool.visit_letters(file..=file, |letter| {
         (count, written) = (count + 1, writer.add(&letter));
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -126,7 +125,7 @@ fn ship_file(instance: &Instance, hbase: &OwnTable, file: u64) -> io::Result<u64
 }
 
 struct Writer<'a> {
-    hbase: &'a OwnTable,
+    table: &'a LetterTable,
     tables: Vec<String>,
     history: History,
     rows: Rows,
@@ -136,7 +135,7 @@ impl Writer<'_> {
     fn add(&mut self, letter: &Letter<'_>) -> io::Result<()> {
         let _encoded = Charge::of(Letter::room_for(&letter.event, letter.failure.reason) as usize)?;
         let encoded = letter.encode();
-        let mut parts = encoded.chunks((self.hbase.max_bytes() / 2).clamp(MIN_PART_BYTES, PART_BYTES));
+        let mut parts = encoded.chunks((self.table.hbase.max_bytes() / 2).clamp(MIN_PART_BYTES, PART_BYTES));
         let first = parts.next().unwrap_or_default();
         let name = RowName::of(letter, parts.len() as u32);
         for (number, part) in (1..).zip(parts) {
@@ -164,6 +163,6 @@ impl Writer<'_> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Handle::current().block_on(self.hbase.put(std::mem::take(&mut self.rows)))
+        self.table.wait_for(self.table.hbase.put(std::mem::take(&mut self.rows)))
     }
 }

@@ -1,8 +1,11 @@
+use std::io::ErrorKind;
+
 use bytes::Bytes;
 
 use super::codec::{self, Call, Reply};
 use super::http::HttpConnection;
 use crate::remote::socket::{self, Stream};
+use crate::sinks::hbase::Error;
 use crate::sinks::hbase::settings::Protocol;
 use crate::sinks::hbase::wire::{self, Envelope, Receiver, Sender, WireError};
 
@@ -57,5 +60,16 @@ impl Connection {
             Transport::Tcp(_, receiver) => receiver.is_quiet(),
             Transport::Http(http) => http.is_open(),
         }
+    }
+}
+
+/// For a call that is not sent again elsewhere.
+pub fn lost(error: WireError) -> Error {
+    match error {
+        WireError::Refused(error) => error,
+        WireError::Io(error) if error.kind() == ErrorKind::FileTooLarge => {
+            Error::Transient("a row is too large to read".into())
+        }
+        WireError::Io(error) => Error::Transient(format!("lost the connection to the Thrift gateway: {error}")),
     }
 }

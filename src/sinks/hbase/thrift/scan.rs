@@ -1,13 +1,10 @@
 //! Reads a page of a table. A scanner lives in one gateway, so all its calls take one connection.
 
-use std::io::ErrorKind;
-
 use bytes::Bytes;
 use hbase_thrift::hbase::{TRowResult, TScan};
 
 use super::codec::{Call, Reply};
-use super::connection::Connection;
-use crate::sinks::hbase::wire::WireError;
+use super::connection::{Connection, lost};
 use crate::sinks::hbase::{Error, Page, ScannedCell};
 
 pub async fn page(
@@ -17,13 +14,6 @@ pub async fn page(
     stop: &[u8],
     max_rows: usize,
 ) -> Result<Reply<Page>, Error> {
-    let lost = |error| match error {
-        WireError::Refused(error) => error,
-        WireError::Io(error) if error.kind() == ErrorKind::FileTooLarge => {
-            Error::Transient("a row is too large to read".into())
-        }
-        WireError::Io(error) => Error::Transient(format!("lost the connection to the Thrift gateway: {error}")),
-    };
     let stop = (!stop.is_empty()).then(|| stop.to_vec());
     let scan = TScan::new(start.to_vec(), stop, None, None, max_rows as i32, None, None, None, None, false);
     let open: &Call<_> = &|client| client.scanner_open_with_scan(table.into(), scan.clone(), Default::default());

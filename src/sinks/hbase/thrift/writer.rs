@@ -8,6 +8,7 @@ use hbase_thrift::hbase::ColumnDescriptor;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::codec::{self, Call, Refusal, Reply};
+use super::connection::lost;
 use super::dial::{Dialect, Dialer, thrift2};
 use super::mutations::{Mutations, Part, REPLY};
 use super::pool::{Gateway, Pool};
@@ -293,7 +294,14 @@ impl Client for Writer {
             ..ColumnDescriptor::new(None, None, "NONE".to_owned(), None, "ROW".to_owned(), None, None, None, None)
         };
         let call: &Call<_> = &|client| client.create_table(table.into(), vec![family.clone()]);
-        self.timeouts.bound(self.call(table, call)).await?.map_err(|refusal| refusal.classify())
+        // Not through `send`, which gives up on a slow call while its table is missing.
+        let attempt = async {
+            let mut lease = self.pool.lease().await?;
+            let reply = lease.connection.call(call).await.map_err(lost)?;
+            lease.release();
+            reply.map_err(|refusal| refusal.classify())
+        };
+        self.timeouts.bound(attempt).await
     }
 
     async fn increment(&self, table: &str, rows: Arc<Rows>, _: u128) -> Vec<FailedRows> {
