@@ -33,3 +33,13 @@ fn the_ledger_carries_a_backlog_over_a_restart() {
     assert_eq!(values(&server, "events").len(), 2);
     run(&server, "status").gives(0, &["in balance", "0 queued + 2 carried over = 2 written"]);
 }
+
+#[test]
+fn a_paused_sink_ends_the_wait() {
+    let mut server = Server::start(LOGS);
+    run(&server, "sink pause events").gives(0, &[]);
+    assert_eq!(server.post("al [2024]").status, 200);
+    run(&server, "drain").gives(1, &["1 event still", "the sink events is paused"]);
+    server.kill();
+    run(&server, "drain -c millrace.yaml").gives(1, &["the sink events is paused"]);
+}

@@ -39,7 +39,7 @@ pub(super) async fn shut_down(
     close_ports: impl Future,
 ) -> anyhow::Result<()> {
     let options = instance.snapshot().config().options.shutdown.clone();
-    tracing::info!(pending = instance.spool.pending(), "stopping; a second signal stops at once");
+    tracing::info!(pending = instance.pending(), "stopping; a second signal stops at once");
     instance.set_phase(Phase::Leaving);
     let drain = async {
         supervisor.stop_reading().await;
@@ -71,6 +71,6 @@ pub(super) async fn shut_down(
     for sink in instance.snapshot().sinks.iter().map(|sink| &sink.handle).filter(|sink| sink.pending() > 0) {
         tracing::warn!(sink = sink.channel.name(), events = sink.pending(), %data_dir, "events remain in the spool; the next start on this directory delivers them");
     }
-    tracing::info!(pending = instance.spool.pending(), dead_letters = instance.spool.letter_count(), "stopped");
+    tracing::info!(pending = instance.pending(), dead_letters = instance.spool.letter_count(), "stopped");
     closed.context("cannot save the sinks' progress")
 }

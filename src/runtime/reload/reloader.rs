@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::backlog::{self, Backlog};
 use super::cluster::{Cluster, Notice, Versions};
 use super::reader::ConfigReader;
 use super::watch::Watch;
-use super::{LayOut, Layout, Trigger, last_good};
+use super::{LayOut, Layout, Trigger, backlog, last_good};
 use crate::config::load::{Files, Loaded};
 use crate::options::{Place, Problem, Report, Severity};
 use crate::runtime::instance::{Instance, Phase};
@@ -161,7 +160,7 @@ impl Reloader {
     fn apply(&self, loaded: Loaded) -> Result<(), Refusal> {
         let wanted = (self.lay_out)(&loaded).map_err(|report| Refusal::Invalid(self.reader.redact(report)))?;
         let apply = async {
-            Backlog::of_each_sink(&self.instance).iter().try_for_each(|backlog| backlog.check(&loaded.config))?;
+            self.instance.check(&loaded.config)?;
             if self.instance.phase() != Phase::Ready {
                 return self.instance.apply(loaded.clone()).await;
             }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::sleep;
 
 use super::instance::Instance;
 use api::{Api, DAEMON_SET, Kind, STATEFUL_SET, status_of};
@@ -67,19 +67,20 @@ impl Workload {
         is_removed.map_or_else(|error| matches!(status_of(&error), Some(401 | 403)).then_some(true), Some)
     }
 
-    /// Returns when the spool is empty, or when a pod is going to take it over.
+    /// Returns when the spool is empty, or when a pod is going to take it over. It also waits for a sink that is paused.
     pub async fn drain_while_removed(&self, instance: &Instance) {
-        if instance.spool.pending() == 0 || self.is_removed().await != Some(true) {
+        if instance.pending() == 0 || self.is_removed().await != Some(true) {
             return;
         }
-        tracing::warn!(pending = instance.spool.pending(), "no pod will take over these events; delivering them first");
+        tracing::warn!(pending = instance.pending(), "no pod will take over these events; delivering them first");
         let mut recorded = None;
         loop {
             let contents = Contents::of(instance);
             if recorded != Some(contents) && self.record(Some(contents)).await.is_ok() {
                 recorded = Some(contents);
             }
-            if timeout(LOOK_EVERY, instance.drained()).await.is_ok() || self.is_removed().await == Some(false) {
+            sleep(LOOK_EVERY).await;
+            if instance.pending() == 0 || self.is_removed().await == Some(false) {
                 return;
             }
         }

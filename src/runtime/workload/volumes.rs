@@ -26,12 +26,14 @@ pub struct StrandedVolume {
 #[serde(rename_all = "camelCase")]
 pub struct Contents {
     pub pending: u64,
+    /// Those that have no table to go to.
     pub dead_letters: u64,
 }
 
 impl Contents {
     pub fn of(instance: &Instance) -> Self {
-        Self { pending: instance.spool.pending(), dead_letters: instance.spool.letter_count() }
+        let dead_letters = instance.spool.letter_count().saturating_sub(instance.waiting_letters());
+        Self { pending: instance.pending(), dead_letters }
     }
 }
 
@@ -44,7 +46,7 @@ impl Workload {
             if let (Err(error), false) = (&found, is_failing) {
                 tracing::warn!(cause = format!("{error:#}"), "cannot look for stranded volumes");
             }
-            is_failing = found.is_err();
+            is_failing = found.map(|found| *instance.stranded_volumes.lock().unwrap() = found).is_err();
             tokio::time::sleep(SURVEY_EVERY).await;
         }
     }

@@ -1,3 +1,5 @@
+mod result;
+
 use std::io::{self, ErrorKind, IsTerminal, Write, stderr};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -5,10 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use serde::Serialize;
 
 use super::client::{AdminAddress, NotRunning};
-use super::terminal::{count, escape, json_line, with_stdout};
+use super::terminal::{json_line, with_stdout};
 use crate::admin::status::Status;
 use crate::cli::server;
 use crate::config::load::{Loaded, Origin, load_from_host};
@@ -18,6 +19,7 @@ use crate::runtime::instance::Instance;
 use crate::runtime::reload::open_to_drain;
 use crate::runtime::workload::{Contents, Workload, WorkloadOptions};
 use crate::spool;
+use result::DrainResult;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 const BAR_WIDTH: u64 = 30;
@@ -25,7 +27,7 @@ const CLEAR_LINE: &str = "\r\x1B[K";
 
 /// Wait for a running instance's spool to empty, or deliver a stopped one's
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 1 if events remain.
+#[command(after_help = "Exits with 1 if events remain, as a paused sink's do.
 
 Examples:
   millrace drain --timeout 5m                                   Wait for the running instance
@@ -52,20 +54,11 @@ pub struct Drain {
     workload: WorkloadOptions,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct DrainResult {
-    pending: u64,
-    dead_letters: u64,
-    /// For each sink that cannot write, why.
-    troubles: Vec<String>,
-}
-
 impl Drain {
     pub fn run(self, registry: Registry) -> anyhow::Result<ExitCode> {
         let result = match &self.data_dir {
             Some(data_dir) if self.volume_of.is_some() => match self.deliver_volume(data_dir, registry)? {
-                Some(left) => DrainResult { pending: left.pending, dead_letters: left.dead_letters, troubles: vec![] },
+                Some(result) => result,
                 None => return with_stdout(|out| Ok(writeln!(out, "a pod takes over").map(|()| ExitCode::SUCCESS)?)),
             },
             Some(data_dir) if !is_in_use(data_dir)? => self.deliver(data_dir, self.load(&registry)?, registry)?,
@@ -109,28 +102,15 @@ impl Drain {
                 let is_same = Path::new(&status.data_dir).canonicalize().ok() == data_dir.canonicalize().ok();
                 ensure!(is_same, "the one at the admin address uses {:?}; give the right --admin", status.data_dir);
             }
-            let troubles = status.sinks.iter().filter_map(|sink| {
-                let trouble = sink.last_trouble.as_ref().filter(|trouble| trouble.is_ongoing)?;
-                Some(format!("{}: {}", sink.name, trouble.message))
-            });
-            let (pending, dead_letters) = (status.spool.pending, status.spool.dead_letters);
-            Ok(DrainResult { pending, dead_letters, troubles: troubles.collect() })
+            Ok(DrainResult::of_status(&status))
         })
     }
 
     fn deliver(&self, data_dir: &Path, loaded: Loaded, registry: Registry) -> anyhow::Result<DrainResult> {
         let runtime = server::runtime()?;
         let instance = runtime.block_on(open_to_drain(data_dir, loaded, Arc::new(registry)))?;
-        let sinks = &instance.snapshot().sinks;
-        sinks.iter().for_each(|sink| sink.handle.drain());
-        let result = self.watch(|| {
-            let troubles = sinks.iter().filter_map(|sink| {
-                let trouble = sink.handle.last_trouble().filter(|trouble| trouble.is_ongoing)?;
-                Some(format!("{}: {}", sink.handle.channel.name(), trouble.message))
-            });
-            let (pending, dead_letters) = (instance.spool.pending(), instance.spool.letter_count());
-            Ok(DrainResult { pending, dead_letters, troubles: troubles.collect() })
-        });
+        instance.snapshot().sinks.iter().for_each(|sink| sink.handle.drain());
+        let result = self.watch(|| Ok(DrainResult::of_instance(&instance)));
         let closed = runtime.block_on(instance.close());
         // A call to HBase that hangs must not outlast the timeout.
         runtime.shutdown_background();
@@ -139,7 +119,7 @@ impl Drain {
     }
 
     /// What is left on the volume, unless its pod has returned.
-    fn deliver_volume(&self, data_dir: &Path, registry: Registry) -> anyhow::Result<Option<Contents>> {
+    fn deliver_volume(&self, data_dir: &Path, registry: Registry) -> anyhow::Result<Option<DrainResult>> {
         let runtime = server::runtime()?;
         let left = runtime.block_on(async {
             let workload = Workload::join(&self.workload, self.volume_of.as_deref()).await?;
@@ -154,17 +134,20 @@ impl Drain {
                 }
             }
             let instance = open_to_drain(data_dir, self.load(&registry)?, Arc::new(registry)).await?;
-            workload.drain_while_removed(&instance).await;
+            tokio::select! {
+                () = instance.drained() => {}
+                () = workload.drain_while_removed(&instance) => {}
+            }
             instance.close().await.context("cannot save the sinks' progress")?;
-            let left = Contents::of(&instance);
-            workload.leave(left).await;
-            anyhow::Ok((left.pending == 0 || workload.is_removed().await != Some(false)).then_some(left))
+            workload.leave(Contents::of(&instance)).await;
+            let result = DrainResult::of_instance(&instance);
+            anyhow::Ok((result.pending == 0 || workload.is_removed().await != Some(false)).then_some(result))
         });
         runtime.shutdown_background();
         left
     }
 
-    /// Looks until nothing is pending or the time is up.
+    /// Looks until nothing more will be delivered, or the time is up.
     fn watch(&self, mut look: impl FnMut() -> anyhow::Result<DrainResult>) -> anyhow::Result<DrainResult> {
         let (started, has_bar, mut most) = (Instant::now(), stderr().is_terminal(), 0);
         loop {
@@ -173,7 +156,7 @@ impl Drain {
                 eprint!("{CLEAR_LINE}");
             }
             let result = result?;
-            if result.pending == 0 || self.timeout.is_some_and(|timeout| started.elapsed() >= timeout.0) {
+            if result.is_final() || self.timeout.is_some_and(|timeout| started.elapsed() >= timeout.0) {
                 return Ok(result);
             }
             most = result.pending.max(most);
@@ -194,21 +177,5 @@ fn is_in_use(data_dir: &Path) -> anyhow::Result<bool> {
             Ok(true)
         }
         locked => locked.map(|_| false),
-    }
-}
-
-impl DrainResult {
-    fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        if self.pending == 0 {
-            writeln!(out, "the spool is empty")?;
-        } else {
-            writeln!(out, "the time is up, with {} still in the spool", count(self.pending, "event"))?;
-            self.troubles.iter().try_for_each(|trouble| writeln!(out, "  {}", escape(trouble)))?;
-        }
-        if self.dead_letters > 0 {
-            let letters = count(self.dead_letters, "dead letter");
-            writeln!(out, "the data directory still holds {letters}; see `millrace dead-letters --help`")?;
-        }
-        Ok(())
     }
 }
