@@ -17,6 +17,8 @@ from harness import CHART, PROJECT, request, run, wait_for
 RULES = CHART / "monitoring/alerts.yaml"
 DASHBOARD = json.loads((CHART / "monitoring/dashboard.json").read_text())
 MANUAL = (PROJECT / "docs/reference/monitoring.md").read_text()
+# It has a series only while there is such a volume, which a cluster test brings about.
+ONLY_ON_A_CLUSTER = {"millrace_stranded_volume"}
 GRAFANA_VARIABLES = {"$job": "millrace", "$instance": ".+", "$__rate_interval": "10m"}
 
 # Every stage has something to count: one interceptor drops, one sink makes dead letters, and one has no HBase.
@@ -110,7 +112,7 @@ class Monitoring(unittest.TestCase):
         return request(f"{self.urls['METRICS']}/metrics")[1]
 
     def metric_names(self) -> set[str]:
-        return set(re.findall(r"^# TYPE (millrace_\w+)", self.exposition(), re.MULTILINE))
+        return set(re.findall(r"^# TYPE (millrace_\w+)", self.exposition(), re.MULTILINE)) | ONLY_ON_A_CLUSTER
 
     def test_the_metrics_pass_promtool(self) -> None:
         self.assertIn("millrace_interceptor_events_total", self.exposition())
@@ -128,7 +130,7 @@ class Monitoring(unittest.TestCase):
     def test_the_rules_select_series_that_exist(self) -> None:
         selectors = set(re.findall(r"(?<!:)\bmillrace_\w+(?:\{(?!pod).*?\})?", RULES.read_text()))
         self.assertIn('millrace_sink_events_total{outcome="lost"}', selectors)
-        self.assertEqual([selector for selector in selectors if not self.query(selector)], [])
+        self.assertEqual([selector for selector in selectors - ONLY_ON_A_CLUSTER if not self.query(selector)], [])
 
     def test_real_trouble_sets_alerts_off(self) -> None:
         self.config.write_text(CONFIG.replace("regex_filter", "regex_fitler"))

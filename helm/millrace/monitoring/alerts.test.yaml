@@ -96,12 +96,20 @@ tests:
     input_series:
       - {series: 'millrace_config_last_reload_successful{instance="a"}', values: 1 0x5}
       - {series: 'millrace_config_last_reload_successful{instance="b"}', values: 1 1 1 0 1 1}
+      - {series: 'millrace_config_last_reload_successful{instance="without"}', values: 0x6}
+      - {series: 'millrace_config_info{instance="a", hash="1"}', values: 1x6}
+      - {series: 'millrace_config_info{instance="b", hash="1"}', values: 1x6}
     alert_rule_test:
       - alertname: MillraceReloadFailed
         eval_time: 3m
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: "The newest configuration was rejected, and an older one is in force."}
+      - alertname: MillraceHasNoConfiguration
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: without}
+            exp_annotations: {summary: "A sidecar has no configuration that runs, and takes no events."}
 
   - name: only a pod that took a backlog away with its volume has left events behind
     interval: 1m
@@ -119,6 +127,11 @@ tests:
         values: _ _ _ _ 240 0 stale
       - series: millrace_sink_oldest_pending_seconds{namespace="n", pod="running-0", instance="f"}
         values: 60x30
+      # Another pod reported its volume, until it had delivered that.
+      - series: millrace_sink_oldest_pending_seconds{namespace="n", pod="removed-1", instance="g"}
+        values: 0 60 120 stale
+      - series: millrace_stranded_volume{namespace="n", pod="removed-0", claim="millrace-data-removed-1"}
+        values: _ 1 1 stale
     alert_rule_test:
       - {alertname: MillraceLeftEventsBehind, eval_time: 10m}
       - alertname: MillraceLeftEventsBehind
@@ -146,3 +159,66 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a, source: udp}
             exp_annotations: {summary: The source udp drops events.}
+
+  - name: a stranded volume alerts once, however many pods report it
+    interval: 1m
+    input_series:
+      - {series: 'millrace_stranded_volume{namespace="n", instance="a", claim="left-2"}', values: 1x15}
+      - {series: 'millrace_stranded_volume{namespace="n", instance="b", claim="left-2"}', values: 1x15}
+      - {series: 'millrace_stranded_volume{namespace="n", instance="a", claim="drained-3"}', values: 1x5 stale}
+    alert_rule_test:
+      - alertname: MillraceVolumeIsStranded
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", claim: left-2}
+            exp_annotations: {summary: "The volume left-2 has no pod in service, and may hold events."}
+
+  - name: a spool alerts by how fast it fills, long before it is full
+    interval: 1m
+    input_series:
+      - {series: 'millrace_spool_bytes{instance="fast"}', values: 0+20x20}
+      - {series: 'millrace_spool_bytes{instance="slow"}', values: 200+5x20}
+      - {series: 'millrace_spool_bytes{instance="draining"}', values: 700-10x20}
+      - {series: 'millrace_spool_bytes{instance="new"}', values: _x14 0 30 60 0 30 60}
+      - {series: 'millrace_spool_limit_bytes{instance="fast"}', values: 1000x20}
+      - {series: 'millrace_spool_limit_bytes{instance="slow"}', values: 1000x20}
+      - {series: 'millrace_spool_limit_bytes{instance="draining"}', values: 1000x20}
+      - {series: 'millrace_spool_limit_bytes{instance="new"}', values: 1000x20}
+    alert_rule_test:
+      - {alertname: MillraceSpoolWillBeFull, eval_time: 8m}
+      - alertname: MillraceSpoolWillBeFull
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: fast}
+            exp_annotations: {summary: At this rate the spool is full within the hour.}
+
+  - name: a filter alerts when it begins to drop everything, and a quiet hour or a source of noise does not
+    interval: 1m
+    input_series:
+      - {series: 'millrace_source_events_total{source="broken", outcome="accepted"}', values: 0+100x60 6000x30}
+      - {series: 'millrace_source_events_total{source="broken", outcome="filtered"}', values: 0+5x60 405+105x30}
+      - {series: 'millrace_source_events_total{source="quiet", outcome="accepted"}', values: 0+100x60 6000x30}
+      - {series: 'millrace_source_events_total{source="quiet", outcome="filtered"}', values: 0+5x90}
+      - {series: 'millrace_source_events_total{source="noise", outcome="accepted"}', values: 0x90}
+      - {series: 'millrace_source_events_total{source="noise", outcome="filtered"}', values: 0x60 100+100x30}
+      - {series: 'millrace_source_events_total{source="flooded", outcome="accepted"}', values: 0+100x90}
+      - {series: 'millrace_source_events_total{source="flooded", outcome="filtered"}', values: 0x60 900+900x30}
+    alert_rule_test:
+      - {alertname: MillraceFilterDropsEverything, eval_time: 62m}
+      - alertname: MillraceFilterDropsEverything
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: critical, source: broken, outcome: filtered}
+            exp_annotations: {summary: The interceptors of the source broken now drop every event.}
+
+  - name: dead letters alert if they do not reach their table
+    interval: 1m
+    input_series:
+      - {series: 'millrace_dead_letters_waiting{instance="a"}', values: 4x12}
+      - {series: 'millrace_dead_letters_waiting{instance="b"}', values: 0 9 0x10}
+    alert_rule_test:
+      - alertname: MillraceDeadLettersAreNotInHBase
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "4 dead letters have not reached their table, and would go with the pod."}
