@@ -10,11 +10,14 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from configs import one_event
 from harness import CHART, PATIENCE_SECONDS, request, run, wait_for
+from hbase import Outage, hbase_tool
 
 IMAGE = {"repository": "localhost/millrace", "tag": "test"}
 BUSYBOX = "localhost/busybox:1"
 TIMEOUT = f"--timeout={PATIENCE_SECONDS}s"
+COMMON_VALUES = {"image": IMAGE, "tests": {"image": BUSYBOX}}
 
 
 class Namespace:
@@ -24,7 +27,7 @@ class Namespace:
         self.name = name
         labels = {"pod-security.kubernetes.io/enforce": profile}
         self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
-        run("hbase-tool", "create", name, "event,headers")
+        hbase_tool("create", name, "event,headers")
         wait_for("the namespace's service account", lambda: self.get("serviceaccount/default"))
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
@@ -39,11 +42,32 @@ class Namespace:
     def get(self, *what: str) -> Any:
         return json.loads(self.kubectl("get", "-ojson", *what))
 
-    def release(self, values: dict[str, Any], *flags: str) -> str:
+    def release(self, values: dict[str, Any], *flags: str, chart: Path = CHART) -> str:
         """Installs or upgrades the chart as `millrace`, and returns the notes."""
-        values = values | {"image": IMAGE, "tests": {"image": BUSYBOX}}
-        command = ["upgrade", "--install", "millrace", str(CHART), "-f-", "--wait", TIMEOUT]
-        return self.helm(*command, *flags, stdin=json.dumps(values))
+        command = ["upgrade", "--install", "millrace", str(chart), "-f-", "--wait", TIMEOUT]
+        return self.helm(*command, *flags, stdin=json.dumps(COMMON_VALUES | values))
+
+    def apply_template(self, values: dict[str, Any]) -> None:
+        manifests = self.helm("template", "millrace", CHART, "-f-", stdin=json.dumps(COMMON_VALUES | values))
+        self.kubectl("apply", "-f-", stdin=manifests)
+
+    def millrace(self, pod: str, *arguments: str) -> str:
+        return self.kubectl("exec", pod, "--container", "millrace", "--", "millrace", *arguments)
+
+    def wait_for_log(self, pod: str, text: str) -> None:
+        wait_for(f"{text!r} in the log", lambda: text in self.kubectl("logs", pod, "--container", "millrace"), pause=1)
+
+    def wait_until_gone(self, *pods: str) -> None:
+        self.kubectl("wait", "--for=delete", TIMEOUT, *(f"pod/{pod}" for pod in pods))
+
+    def send_to_each_pod(self, count: int = 1, label: str = "event") -> list[str]:
+        """Returns a sender's lines."""
+        outcomes = []
+        for pod in self.pods():
+            for name in (f"{label}-{pod['metadata']['name']}-{number}" for number in range(count)):
+                status, _ = request(f"http://{pod['status']['podIP']}:5140", one_event(name))
+                outcomes.append(f"{'acknowledged' if status == 200 else 'failed'} {name}")
+        return outcomes
 
     def edit(self, config_map: str, old: str, new: str) -> None:
         text = self.get(f"configmap/{config_map}")["data"]["millrace.yaml"]
@@ -82,7 +106,7 @@ class Namespace:
     def stored_headers(self) -> list[dict[str, str]]:
         """Each row's headers, as HBase's own client reads them."""
         rows: dict[str, dict[str, str]] = defaultdict(dict)
-        for cell in map(json.loads, run("hbase-tool", "scan", self.name).splitlines()):
+        for cell in map(json.loads, hbase_tool("scan", self.name)):
             family, qualifier = cell["column"].split(":", 1)
             if family == "headers":
                 assert qualifier not in rows[cell["row"]], f"a second version: {cell}"
@@ -138,9 +162,14 @@ class ClusterTest(unittest.TestCase):
         self.space = Namespace(name, profile)
         return self.space
 
+    def outage(self) -> Outage:
+        outage = Outage()
+        self.addCleanup(outage.close)
+        return outage
+
     def wait_until_delivered(self) -> None:
         for pod in self.space.pods():
-            self.space.kubectl("exec", pod["metadata"]["name"], "--", "millrace", "drain", TIMEOUT)
+            self.space.millrace(pod["metadata"]["name"], "drain", TIMEOUT)
 
     def add_volumes(self, count: int) -> None:
         """In place of a provisioner. They belong to root, so only the pod's fsGroup makes them writable."""

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cluster import ClusterTest
+from cluster import BUSYBOX, IMAGE, ClusterTest
 from harness import run
+from hbase import warm_up_gateway
 
 # A case mostly waits for Kubernetes.
 CASES_AT_ONCE = 6
@@ -34,13 +35,22 @@ def passes(case: unittest.TestCase) -> bool:
     return not problems
 
 
+def load_images() -> None:
+    """Also under the chart's default tags, which the guides use."""
+    images: list[str] = ["ctr", "--namespace", "k8s.io", "images"]
+    run(*images, "import", os.environ["MILLRACE_IMAGE_ARCHIVE"])
+    run(*images, "tag", "--force", f"{IMAGE['repository']}:{IMAGE['tag']}", f"{IMAGE['repository']}:0.1.0")
+    run(*images, "tag", "--force", BUSYBOX, "docker.io/library/busybox:1.37")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("-k", action="append", default=[], metavar="PART_OF_A_TEST_NAME")
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{part}*" for part in parser.parse_args().k] or None
-    cases = list(cases_of(loader.discover(str(Path(__file__).with_name("on_cluster")))))
-    run("ctr", "--namespace", "k8s.io", "images", "import", os.environ["MILLRACE_IMAGE_ARCHIVE"])
+    cases = list(cases_of(loader.discover(str(Path(__file__).with_name(os.environ.get("CLUSTER_CASES", "on_cluster"))))))
+    load_images()
+    warm_up_gateway()
     with ThreadPoolExecutor(CASES_AT_ONCE) as pool:
         results = list(pool.map(passes, cases))
     print(f"{sum(results)} of {len(results)} cases passed")

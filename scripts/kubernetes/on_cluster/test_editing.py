@@ -3,6 +3,7 @@
 import http.client
 import re
 import time
+from itertools import dropwhile
 from typing import Any
 
 from cluster import ClusterTest, config_hash, scrape, uids
@@ -92,14 +93,26 @@ class Editing(ClusterTest):
         self.edit_validly_and_then_not("shop-millrace", [pod])
         editions[first.next_event()] = "edited"
         self.assertGreater(scrape(pod)['sink_events_total{outcome="written",sink="events"}'], 0)
-        self.space.edit("shop-millrace", "type: statik", "type: static")
 
+        # The new pod has no last good configuration. Its application starts all the same.
         space.restart("deployment/shop")
         [pod] = space.pods(selector)
-        second = space.follow(pod["metadata"]["name"], "app")
+        name = pod["metadata"]["name"]
+        second = space.follow(name, "app")
+        self.assertEqual(second.lines()[0], f"failed {name}-1")
+        metrics = scrape(pod)
+        self.assertEqual(metrics["config_last_reload_successful"], 0)
+        self.assertEqual([series for series in metrics if series.startswith("config_info")], [])
+        with self.assertRaisesRegex(CommandFailed, "no configuration to run(?s:.*)statik"):
+            space.millrace(name, "status")
+        wait_for("the Event", lambda: "no events are taken" in space.kubectl("describe", "pod", name))
+
+        space.edit("shop-millrace", "type: statik", "type: static")
+        wait_for("an event to be taken", lambda: second.lines()[-1].startswith("acknowledged"))
+        self.assertEqual(space.pods(selector)[0]["status"]["initContainerStatuses"][0]["restartCount"], 0)
         editions[second.next_event()] = "edited"
         space.helm("uninstall", "shop")
         lives = [first.finish(), second.finish()]
         self.assertEqual([(lines[0][-2:], lines[-1][-5:]) for lines in lives], [("-1", "-last")] * 2)
-        stored = self.assert_stored_once(lives[0] + lives[1])
+        stored = self.assert_stored_once([*lives[0], *dropwhile(lambda line: line.startswith("failed"), lives[1])])
         self.assertEqual({name: stored[name]["edition"] for name in editions}, editions)
