@@ -6,7 +6,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cluster import ClusterTest, scrape
+from cluster import IMAGE, ClusterTest, scrape
 from configs import QUICK_STOP, config
 from harness import CommandFailed, json_values, request, run, wait_for
 
@@ -17,7 +17,7 @@ class Fleet(ClusterTest):
     def setUp(self) -> None:
         super().setUp()
         image = tempfile.mkdtemp(dir=os.environ["HBASE_STATE"])
-        run("ctr", "--namespace", "k8s.io", "images", "mount", "localhost/millrace:test", image)
+        run("ctr", "--namespace", "k8s.io", "images", "mount", "{repository}:{tag}".format(**IMAGE), image)
         self.addCleanup(run, "ctr", "--namespace", "k8s.io", "images", "unmount", image)
         self.binary = Path(image, "usr/local/bin/millrace")
 

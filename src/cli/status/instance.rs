@@ -20,6 +20,9 @@ pub(super) fn print(out: &mut impl Write, status: &Status, earlier: &Status) -> 
     let (name, hash) = (escape(&config.name), escape(&config.hash));
     writeln!(out, "configuration  {name} ({hash}), in force for {}", span(now - config.applied_at))?;
     config.warnings.iter().try_for_each(|warning| writeln!(out, "  {}", paint(ODD, escape(warning))))?;
+    if !config.needing_restart.is_empty() {
+        writeln!(out, "  {} {}", paint(ODD, "waits for a restart:"), escape(&config.needing_restart.join(", ")))?;
+    }
     if let Some(failure) = &config.reload_failure {
         writeln!(out, "  {} {}", paint(BAD, "a newer one was refused:"), escape_lines(failure))?;
     }
