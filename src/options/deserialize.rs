@@ -1,8 +1,8 @@
 //! A serde deserializer for [`Node`]s that finds every error. Serde stops at the first, so reading starts over after
-//! each one with the faulty value left out.
+//! each one with the faulty value left out. Long lists and mappings go on where they were, until no error is left.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
@@ -17,15 +17,23 @@ pub(super) fn read<T: DeserializeOwned>(
     let (mut errors, mut left_out) = (Vec::new(), HashSet::new());
     // Each attempt finds the same ones again.
     let mut reported_keys = HashSet::new();
+    let mut progress: HashMap<Path, usize> = HashMap::new();
     loop {
-        let attempt = Attempt { left_out: &left_out, key_errors: RefCell::default() };
-        let value = Value { node, path: path.clone(), shared_keys, attempt: &attempt };
+        let attempt = Attempt { left_out: &left_out, progress: &progress, key_errors: RefCell::default() };
+        let value = Value { node, path: path.clone(), shared_keys, number: None, attempt: &attempt };
         let result = T::deserialize(value).map_err(|error| error.at(path));
         errors.extend(attempt.key_errors.into_inner().into_iter().filter(|(key, _)| reported_keys.insert(key.clone())));
-        let Error { path: faulty, message, missing } = match result {
-            Ok(value) => return (Some(value), errors),
-            Err(error) => error,
+        // A value that lacks the members which were passed over is neither a result nor at fault.
+        let is_partial = |faulty: &Path| progress.keys().any(|passed| passed.0.starts_with(&faulty.0));
+        let Error { path: faulty, message, missing, within } = match result {
+            Ok(value) if progress.is_empty() => return (Some(value), errors),
+            Err(error) if !error.path.as_ref().is_some_and(is_partial) => error,
+            _ => {
+                progress.clear();
+                continue;
+            }
         };
+        progress.extend(within);
         let faulty = faulty.unwrap_or_default();
         let already_reported = missing.is_some_and(|key| left_out.iter().any(|path| same(path, &faulty.key(key))));
         if !already_reported {
@@ -43,6 +51,8 @@ fn same(a: &Path, b: &Path) -> bool {
 
 struct Attempt<'a> {
     left_out: &'a HashSet<Path>,
+    /// For a list, or a mapping whose keys the user chooses: how many of its members need not be read again.
+    progress: &'a HashMap<Path, usize>,
     /// Unknown and repeated keys, which need not stop the reading.
     key_errors: RefCell<Vec<(Path, String)>>,
 }
@@ -53,6 +63,8 @@ struct Error {
     path: Option<Path>,
     message: String,
     missing: Option<&'static str>,
+    /// The `progress` of the lists and mappings around it.
+    within: Vec<(Path, usize)>,
 }
 
 impl Error {
@@ -64,11 +76,11 @@ impl Error {
 
 impl de::Error for Error {
     fn custom<T: Display>(message: T) -> Self {
-        Self { path: None, message: message.to_string(), missing: None }
+        Self { path: None, message: message.to_string(), missing: None, within: Vec::new() }
     }
 
     fn missing_field(key: &'static str) -> Self {
-        Self { path: None, message: format!("`{key}` is required"), missing: Some(key) }
+        Self { path: None, message: format!("`{key}` is required"), missing: Some(key), within: Vec::new() }
     }
 }
 
@@ -76,12 +88,32 @@ struct Value<'a> {
     node: &'a Node,
     path: Path,
     shared_keys: &'a [&'a str],
+    /// Its place in its list, or among keys that the user chooses.
+    number: Option<usize>,
     attempt: &'a Attempt<'a>,
 }
 
 impl<'a> Value<'a> {
-    fn child(&self, node: &'a Node, path: Path) -> Option<Self> {
-        (!self.attempt.left_out.contains(&path)).then_some(Self { node, path, shared_keys: &[], attempt: self.attempt })
+    fn child(&self, node: &'a Node, path: Path, number: Option<usize>) -> Option<Self> {
+        let attempt = self.attempt;
+        (!attempt.left_out.contains(&path)).then_some(Self { node, path, shared_keys: &[], number, attempt })
+    }
+
+    /// Those of `members` that are still to be read, with their numbers.
+    fn remaining<T>(&self, members: &'a [T]) -> impl Iterator<Item = (usize, &'a T)> + use<'a, T> {
+        let first = self.attempt.progress.get(&self.path).copied().unwrap_or(0);
+        (first..).zip(&members[first..])
+    }
+
+    /// Any value but a list is a list of one.
+    fn items(self) -> Box<dyn Iterator<Item = Self> + 'a> {
+        match self.node {
+            Node::Null => Box::new(std::iter::empty()),
+            Node::List(items) => Box::new(
+                self.remaining(items).filter_map(move |(at, node)| self.child(node, self.path.index(at), Some(at))),
+            ),
+            _ => Box::new(std::iter::once(self)),
+        }
     }
 
     fn mismatch(&self, expected: &str) -> Error {
@@ -111,7 +143,9 @@ impl<'a> Value<'a> {
             let error = match fields.iter().copied().find(is_key) {
                 Some(field) if found.iter().any(|(other, _)| *other == field) => format!("`{field}` is set twice"),
                 Some(field) => {
-                    found.extend(self.child(node, path).filter(|_| *node != Node::Null).map(|value| (field, value)));
+                    found.extend(
+                        self.child(node, path, None).filter(|_| *node != Node::Null).map(|value| (field, value)),
+                    );
                     continue;
                 }
                 None if self.shared_keys.iter().any(is_key) => continue,
@@ -133,8 +167,11 @@ struct Children<'a, I> {
 }
 
 fn visit_child<'de, S: de::DeserializeSeed<'de>>(seed: S, value: Value<'_>) -> Result<S::Value, Error> {
-    let path = value.path.clone();
-    seed.deserialize(value).map_err(|error| error.at(&path))
+    let (path, number) = (value.path.clone(), value.number);
+    seed.deserialize(value).map_err(|mut error| {
+        error.within.extend(number.map(|number| (Path(path.0[..path.0.len() - 1].to_vec()), number)));
+        error.at(&path)
+    })
 }
 
 impl<'de, 'a, I: Iterator<Item = (&'a str, Value<'a>)>> de::MapAccess<'de> for Children<'a, I> {
@@ -210,19 +247,13 @@ impl<'de> de::Deserializer<'de> for Value<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items = match self.node {
-            Node::Null => Vec::new(),
-            Node::List(items) => {
-                items.iter().enumerate().filter_map(|(index, node)| self.child(node, self.path.index(index))).collect()
-            }
-            _ => vec![self],
-        };
-        visitor.visit_seq(Children { rest: items.into_iter(), value: None })
+        visitor.visit_seq(Children { rest: self.items(), value: None })
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let rest = self.remaining(self.entries()?);
         let rest =
-            self.entries()?.iter().filter_map(|(key, node)| Some((&key[..], self.child(node, self.path.key(key))?)));
+            rest.filter_map(|(at, (key, node))| Some((&key[..], self.child(node, self.path.key(key), Some(at))?)));
         visitor.visit_map(Children { rest, value: None })
     }
 

@@ -1,5 +1,7 @@
 //! A source's interceptors, each under the name that metrics and dead letters know it by.
 
+use std::collections::{HashMap, HashSet};
+
 use super::interceptor::{Context, Interceptor, Registry, Stop};
 use super::{EventState, InterceptorCounts, Item};
 use crate::event::{Event, Failure, Stage};
@@ -17,12 +19,12 @@ impl NamedInterceptor {
     pub(super) fn read_all(section: &Section<'_>, registry: &Registry) -> Option<Vec<Self>> {
         let items = section.items();
         let chosen_names: Vec<Option<String>> = items.iter().map(|item| item.get("name").read().flatten()).collect();
-        let mut taken: Vec<String> = chosen_names.iter().flatten().cloned().collect();
-        let mut interceptors = Vec::new();
-        for (index, (item, chosen)) in items.iter().zip(&chosen_names).enumerate() {
+        let taken: HashSet<&String> = chosen_names.iter().flatten().collect();
+        let (mut interceptors, mut seen, mut numbers) = (Vec::new(), HashSet::new(), HashMap::new());
+        for (item, chosen) in items.iter().zip(&chosen_names) {
             if let Some(name) = chosen {
                 item.get("name").check_name(name);
-                if chosen_names[..index].contains(chosen) {
+                if !seen.insert(name) {
                     item.get("name").error("another interceptor of this source has this name");
                 }
             }
@@ -30,11 +32,9 @@ impl NamedInterceptor {
             else {
                 continue;
             };
-            let numbered = (2..).map(|number| format!("{kind}_{number}"));
-            let name = chosen
-                .clone()
-                .or_else(|| [kind.to_owned()].into_iter().chain(numbered).find(|name| !taken.contains(name)))?;
-            taken.push(name.clone());
+            let numbered = |number| if number == 1 { kind.to_owned() } else { format!("{kind}_{number}") };
+            let mut unused = numbers.entry(kind).or_insert(1..).map(numbered);
+            let name = chosen.clone().or_else(|| unused.find(|name| !taken.contains(name)))?;
             interceptors.push(Self { name, kind, interceptor });
         }
         (interceptors.len() == items.len()).then_some(interceptors)
