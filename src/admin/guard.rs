@@ -3,21 +3,22 @@
 use std::net::IpAddr;
 
 use axum::body::HttpBody;
-use axum::extract::{Request, State};
+use axum::extract::{Extension, Request};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use super::MAX_REQUEST_BYTES;
 use super::answer::ApiError;
-use super::{MAX_REQUEST_BYTES, Shared};
 use crate::options::Address;
 use crate::process::memory::BUFFERS;
+use crate::runtime::reload::Placement;
 
 /// A body this small needs no lease.
 const COVERED_BYTES: usize = 16 << 10;
 
-pub(super) async fn admit(State(admin): Shared, request: Request, next: Next) -> Response {
-    let own_host = admin.instance.snapshot().config().options.admin.listen.host.clone();
+pub(super) async fn admit(Extension(placement): Extension<Placement>, request: Request, next: Next) -> Response {
+    let own_host = placement.layout.admin.host;
     let is_api = request.uri().path().starts_with("/api/");
     let announced = request.body().size_hint().upper().map_or(usize::MAX, |bytes| bytes as usize);
     let lease = BUFFERS.try_lease(announced.min(MAX_REQUEST_BYTES).saturating_sub(COVERED_BYTES));

@@ -1,6 +1,7 @@
 //! Tables and their rows, from the embedded store or through a sink.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
@@ -10,8 +11,10 @@ use serde_json::json;
 use super::Shared;
 use super::answer::{Answer, ApiError, json, json_of};
 use crate::event::{from_printable, printable};
+use crate::java::bytes::Typed;
 use crate::process::memory;
 use crate::runtime::instance::{Instance, RunningSink};
+use crate::sinks::Sink;
 use crate::sinks::hbase::embedded::{self, StoredCell};
 use crate::sinks::hbase::{self, RowRange, Scanner};
 
@@ -47,6 +50,9 @@ pub(super) struct Page {
     /// Empty at first, which no row key is.
     #[serde(skip)]
     last_key: Vec<u8>,
+    /// They know the types of the columns.
+    #[serde(skip)]
+    writers: Vec<Arc<dyn Sink>>,
 }
 
 #[derive(Serialize)]
@@ -65,6 +71,8 @@ struct Cell {
     column: String,
     timestamp: i64,
     value: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    typed: Option<Typed>,
     is_cut: bool,
 }
 
@@ -93,14 +101,14 @@ pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(
         let scanner = scanners.find(|(name, scanner)| *name == sink && scanner.tables().contains(&table));
         let absent =
             || ApiError(StatusCode::NOT_FOUND, format!("no sink {sink:?} has written to a table {table:?} in HBase"));
-        let (scanner, mut page) = (scanner.ok_or_else(absent)?.1, Page::default());
+        let (scanner, mut page) = (scanner.ok_or_else(absent)?.1, Page::of(&admin.instance, &table, Some(&sink)));
         let _lease = memory::work(READING_BYTES).lease(READING_BYTES).await;
         let scanned = scanner.scan(&table, &range, limit + 1, |cell| page.add(cell, limit)).await;
         scanned.map_err(|error| ApiError(StatusCode::BAD_GATEWAY, error.to_string()))?;
         return json_of(&admin.instance, &page);
     }
     json(&admin.instance.clone(), move || {
-        let mut page = Page::default();
+        let mut page = Page::of(&admin.instance, &table, None);
         let add = |cell: StoredCell<'_>| {
             if range.ends_before(cell.row) { ControlFlow::Break(()) } else { page.add(cell, limit) }
         };
@@ -116,6 +124,19 @@ pub(super) async fn rows(State(admin): Shared, Path(table): Path<String>, Query(
 }
 
 impl Page {
+    /// Without a `sink`, the table is in the embedded store.
+    fn of(instance: &Instance, table: &str, sink: Option<&str>) -> Self {
+        let snapshot = instance.snapshot();
+        let reaching = snapshot.config().sinks.iter().filter_map(|it| {
+            let destination = it.sink.destination()?;
+            sink.map_or(destination.is_embedded, |name| name == it.name).then(|| (destination.table, it.sink.clone()))
+        });
+        // A table that is no sink's own was chosen by events.
+        let (own, others): (Vec<_>, Vec<_>) = reaching.partition(|(name, _)| name == table);
+        let writers = if own.is_empty() { others } else { own };
+        Self { writers: writers.into_iter().map(|(_, sink)| sink).collect(), ..Self::default() }
+    }
+
     fn add(&mut self, cell: StoredCell<'_>, max_rows: usize) -> ControlFlow<()> {
         let is_full = self.bytes > PAGE_BYTES;
         if cell.row != self.last_key {
@@ -133,10 +154,12 @@ impl Page {
         }
         let column = cell.column();
         let parts = [&column[..], cell.value];
+        let kind = self.writers.iter().find_map(|sink| sink.cell_type(&column));
         let [column, value] = parts.map(|bytes| printable(&bytes[..bytes.len().min(MAX_VALUE_BYTES)]));
         let is_cut = parts.iter().any(|bytes| bytes.len() > MAX_VALUE_BYTES);
-        self.bytes += CELL_BYTES + column.len() + value.len();
-        let cell = Cell { column, timestamp: cell.timestamp, value, is_cut };
+        let typed = kind.filter(|_| !is_cut).and_then(|kind| kind.decode(cell.value));
+        self.bytes += CELL_BYTES + column.len() + value.len() + typed.as_ref().map_or(0, |typed| typed.value.len());
+        let cell = Cell { column, timestamp: cell.timestamp, value, typed, is_cut };
         self.rows.last_mut().expect("a row was started").cells.push(cell);
         ControlFlow::Continue(())
     }

@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::choose_source;
+use crate::event::{Arena, Body, Charset, Event, InvalidText};
 use crate::options::Section;
 
 /// 2025-01-01T00:00:00Z. Were it the clock's time, a test could begin to fail and keep a pod from restarting.
-const DEFAULT_TIME: i64 = 1_735_689_600_000;
+pub(super) const DEFAULT_TIME: i64 = 1_735_689_600_000;
 
 pub struct TestCase {
     pub name: String,
@@ -49,6 +50,8 @@ pub struct GivenEvent {
     pub headers: BTreeMap<String, String>,
     /// The event's body. Default: empty.
     pub body: String,
+    /// The charset that the body arrives in. Default: UTF-8.
+    pub charset: Option<Charset>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -106,6 +109,13 @@ impl TestCase {
         let source = section.get("source").check(choose_source(sources, options.source.as_deref()))?;
         let name = options.name.clone().unwrap_or_else(|| format!("test {}", index + 1));
         Some(Self { name, source, accepted_at: accepted_at?, options })
+    }
+}
+
+impl GivenEvent {
+    pub fn borrow<'a>(&'a self, arena: &'a Arena) -> Result<Event<'a>, InvalidText> {
+        let headers = self.headers.iter().map(|(name, value)| (&name[..], &value[..]));
+        Ok(Event::new(headers, Body::encode(&self.body, self.charset.unwrap_or_default(), arena)?))
     }
 }
 

@@ -3,6 +3,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use uuid::Uuid;
 
+use crate::process::machine;
+
 /// What is fixed about an event when it is accepted. It is spooled with the event, and everything that a serializer
 /// generates derives from it, so a replay yields the same row.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -61,7 +63,7 @@ fn splitmix(value: u64) -> u64 {
 /// This machine's name.
 pub fn host_name() -> &'static str {
     static NAME: LazyLock<String> = LazyLock::new(|| gethostname::gethostname().to_string_lossy().into_owned());
-    &NAME
+    machine::pretended().map_or(&NAME, |machine| machine.name)
 }
 
 pub fn now_millis() -> i64 {

@@ -22,12 +22,15 @@ pub struct Content {
     pub body: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body_base64: Option<String>,
+    /// The one that the bytes came in, unless that is UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body_charset: Option<String>,
 }
 
 impl From<&Event<'_>> for OwnedEvent {
     fn from(event: &Event<'_>) -> Self {
         let headers = event.headers.iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
-        Self { headers, body: event.body.bytes().into() }
+        Self { headers, body: event.body.into() }
     }
 }
 
@@ -44,15 +47,16 @@ impl OwnedEvent {
         if headers.len() > Headers::LIMIT {
             return Err(format!("an event has more than {} headers", Headers::LIMIT));
         }
-        Ok(Event::new(headers, Body::new(arena.alloc_slice_copy(&self.body.bytes()?), Charset::Utf8)))
+        Ok(Event::new(headers, Body::new(arena.alloc_slice_copy(&self.body.bytes()?), self.body.charset()?)))
     }
 }
 
-impl From<&[u8]> for Content {
-    fn from(bytes: &[u8]) -> Self {
-        match str::from_utf8(bytes) {
-            Ok(text) => Self { body: Some(text.to_owned()), body_base64: None },
-            Err(_) => Self { body: None, body_base64: Some(BASE64_STANDARD.encode(bytes)) },
+impl From<Body<'_>> for Content {
+    fn from(body: Body<'_>) -> Self {
+        let body_charset = (body.charset() != Charset::Utf8).then(|| body.charset().name().into());
+        match str::from_utf8(body.bytes()) {
+            Ok(text) => Self { body: Some(text.to_owned()), body_base64: None, body_charset },
+            Err(_) => Self { body: None, body_base64: Some(BASE64_STANDARD.encode(body.bytes())), body_charset },
         }
     }
 }
@@ -64,6 +68,11 @@ impl Content {
             (None, Some(encoded)) => BASE64_STANDARD.decode(encoded).map_err(|error| format!("body_base64: {error}")),
             (Some(_), Some(_)) => Err("set only one of body and body_base64".into()),
         }
+    }
+
+    pub fn charset(&self) -> Result<Charset, String> {
+        let charset = self.body_charset.as_deref().map_or(Ok(Charset::Utf8), str::parse);
+        charset.map_err(|error| format!("body_charset: {error}"))
     }
 
     /// The text, or else the bytes as HBase's shell spells them.

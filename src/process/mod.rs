@@ -4,6 +4,7 @@ pub mod backoff;
 pub mod heap;
 pub mod http;
 pub mod listener;
+pub mod machine;
 pub mod memory;
 pub mod panics;
 pub mod rotating;

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::event::{Content, OwnedEvent, Stage};
+use crate::java::bytes::Typed;
 
 /// One event's way.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -64,6 +65,8 @@ pub struct Cell {
     #[serde(flatten)]
     pub address: Address,
     pub value: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub typed: Option<Typed>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -94,6 +97,12 @@ impl Explanation {
     pub(super) fn fail(&mut self, step: Step, reason: &str) {
         self.error.get_or_insert_with(|| format!("{}: {reason}", step.stage));
         self.steps.push(Step { outcome: Outcome::Failed, reason: Some(reason.to_owned()), ..step });
+    }
+
+    /// Its counters, with their amounts for values.
+    pub(super) fn amounts(&self) -> Vec<Cell> {
+        let cell = |it: &Counter| Cell { address: it.address.clone(), value: it.by.to_string(), typed: None };
+        self.counters.iter().map(cell).collect()
     }
 
     pub fn is_dropped(&self) -> bool {

@@ -2,19 +2,22 @@
 //! tests and the playground are built on it.
 
 mod explanation;
+mod new_test;
+mod test_entry;
 mod test_result;
 
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::config::{Config, SinkConfig, SourceConfig};
-use crate::event::{Arena, Event, Identity, OwnedEvent, Stage, host_name};
+use crate::event::{Arena, Event, Identity, OwnedEvent, Stage, from_printable, host_name};
 use crate::pipeline::interceptor::Context;
 use crate::pipeline::{EventState, InputError, Item, Processed, Processor};
 use crate::sinks::{self, Input, NotAdded, Slot};
 use crate::sources::Request;
 use crate::spool::record;
 pub use explanation::{Address, Cell, Explanation, Outcome, Step};
+pub use new_test::{NewTest, make_test};
 pub use test_result::{Difference, TestResult, run_tests};
 
 pub enum ExplainInput<'a> {
@@ -142,7 +145,11 @@ fn serialize(explanation: &mut Explanation, sink: &SinkConfig, input: &Input<'_>
     for sinks::Cell { table, row, column, value } in batch.cells() {
         let address = Address { sink: sink.name.clone(), table, row, column };
         match value {
-            sinks::Change::Put(value) => explanation.cells.push(Cell { address, value }),
+            sinks::Change::Put(value) => {
+                let kind = sink.sink.cell_type(&from_printable(&address.column));
+                let typed = kind.and_then(|kind| kind.decode(&from_printable(&value)));
+                explanation.cells.push(Cell { address, value, typed });
+            }
             sinks::Change::Add(by) => explanation.counters.push(explanation::Counter { address, by }),
         }
     }

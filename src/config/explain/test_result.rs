@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::{Cell, ExplainInput, Explanation, explain, unlogged};
 use crate::config::Config;
 use crate::config::test_case::{Expectation, ExpectedCell, TestCase};
-use crate::event::printable;
-use crate::event::{Event, Identity};
+use crate::event::{Arena, Identity, printable};
+use crate::process::machine::without_chance;
 use crate::sources::Request;
 
 const NOTHING: &str = "nothing";
@@ -32,7 +32,7 @@ pub fn run_tests(config: &Config) -> Vec<TestResult> {
         let differences = run(config, test);
         TestResult { name: test.name.clone(), passed: differences.is_empty(), differences }
     };
-    unlogged(|| config.tests.iter().map(test_result).collect())
+    unlogged(|| without_chance(|| config.tests.iter().map(test_result).collect()))
 }
 
 impl TestResult {
@@ -48,19 +48,17 @@ fn difference(subject: impl ToString, expected: impl ToString, actual: impl ToSt
 }
 
 fn run(config: &Config, test: &TestCase) -> Vec<Difference> {
-    let options = &test.options;
+    let (options, arena) = (&test.options, Arena::new());
     let given = match &options.request {
         Some(body) => ExplainInput::Request(Request {
             body: body.as_bytes(),
             content_type: options.content_type.as_deref(),
             query: options.query.as_deref(),
         }),
-        None => {
-            let events = options.events.iter().map(|event| {
-                Event::new(event.headers.iter().map(|(name, value)| (&name[..], &value[..])), &event.body[..])
-            });
-            ExplainInput::Events { events: events.collect(), first_interceptor: 0 }
-        }
+        None => match options.events.iter().map(|event| event.borrow(&arena)).collect() {
+            Ok(events) => ExplainInput::Events { events, first_interceptor: 0 },
+            Err(error) => return vec![difference("events", "bodies that fit their charsets", format!("that {error}"))],
+        },
     };
     let first = Identity { accepted_at: test.accepted_at, ..Identity::default() };
     match explain(config, &config.sources[test.source], given, first, options.expect.len()) {
@@ -102,8 +100,7 @@ fn compare(expected: &Expectation, explanation: &Explanation) -> Vec<Difference>
     if expected.body.is_some() && expected.body != body {
         differences.push(difference("body", quoted(expected.body.as_deref()), quoted(body.as_deref())));
     }
-    let amounts = explanation.counters.iter().map(|it| Cell { address: it.address.clone(), value: it.by.to_string() });
-    let amounts: Vec<Cell> = amounts.collect();
+    let amounts = explanation.amounts();
     for (kind, expected, actual) in
         [("cell", &expected.cells, &explanation.cells), ("counter", &expected.counters, &amounts)]
     {
@@ -149,7 +146,7 @@ fn spells(expected: &str, actual: &str) -> bool {
 /// How the nearest cell in the expected column differs.
 fn compare_cell(kind: &str, expected: &ExpectedCell, cells: &[Cell]) -> Vec<Difference> {
     let subject = format!("{kind} {:?}", expected.column);
-    let differences = |Cell { address, value }: &Cell| {
+    let differences = |Cell { address, value, .. }: &Cell| {
         let parts = [
             ("sink", &expected.sink, &address.sink),
             ("table", &expected.table, &address.table),

@@ -20,7 +20,7 @@ pub(super) enum Value {
 }
 
 impl Tree {
-    pub(super) fn text(text: impl ToString) -> Self {
+    pub(in crate::config) fn text(text: impl ToString) -> Self {
         let text = text.to_string();
         Self::spelled(&text, &escape_variables(&text))
     }
@@ -29,16 +29,16 @@ impl Tree {
         Self { value: Value::Text { text: text.into(), portable: portable.into() }, place: None }
     }
 
-    pub(super) fn list(items: impl IntoIterator<Item = Self>) -> Self {
+    pub(in crate::config) fn list(items: impl IntoIterator<Item = Self>) -> Self {
         Self { value: Value::List(items.into_iter().collect()), place: None }
     }
 
-    pub(super) fn map<'k>(entries: impl IntoIterator<Item = (&'k str, Self)>) -> Self {
+    pub(in crate::config) fn map<'k>(entries: impl IntoIterator<Item = (&'k str, Self)>) -> Self {
         let entries = entries.into_iter().map(|(key, tree)| (key.to_owned(), tree));
         Self { value: Value::Map(entries.collect()), place: None }
     }
 
-    pub(super) fn empty() -> Self {
+    pub(in crate::config) fn empty() -> Self {
         Self::map([])
     }
 
@@ -60,7 +60,7 @@ impl Tree {
     }
 
     /// Sets a key of a mapping, unless there is nothing to put there.
-    pub(super) fn set(&mut self, key: &str, tree: impl Into<Option<Self>>) {
+    pub(in crate::config) fn set(&mut self, key: &str, tree: impl Into<Option<Self>>) {
         let tree = tree.into().filter(|tree| match &tree.value {
             Value::Text { .. } => true,
             Value::List(items) => !items.is_empty(),

@@ -39,8 +39,18 @@ impl Tree {
         self.print()
     }
 
-    pub(super) fn print(&self) -> String {
+    pub(in crate::config) fn print(&self) -> String {
         self.lines().into_iter().map(|line| line + "\n").collect()
+    }
+
+    /// On one line, in brackets.
+    pub(in crate::config) fn print_flow(&self) -> String {
+        let entry = |(key, tree): &(String, Self)| format!("{}: {}", scalar(key, false), tree.print_flow());
+        match &self.value {
+            Value::Text { portable, .. } => scalar(portable, true),
+            Value::List(items) => format!("[{}]", items.iter().map(Self::print_flow).collect::<Vec<_>>().join(", ")),
+            Value::Map(entries) => format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", ")),
+        }
     }
 
     fn lines(&self) -> Vec<String> {
@@ -60,10 +70,7 @@ impl Tree {
                 }
             }
             Value::Map(_) => lines.push("{}".into()),
-            Value::List(items) if self.is_inline() => {
-                let texts = items.iter().filter_map(Self::as_text).map(|(_, portable)| scalar(portable, true));
-                lines.push(format!("[{}]", texts.collect::<Vec<_>>().join(", ")));
-            }
+            Value::List(_) if self.is_inline() => lines.push(self.print_flow()),
             Value::List(items) => {
                 for mut item in items.iter().map(|item| item.lines().into_iter()) {
                     lines.extend(item.next().map(|first| format!("- {first}")));
@@ -148,8 +155,10 @@ mod tests {
         #[test]
         fn what_is_printed_reads_back_the_same(tree in any_tree()) {
             let tree = Tree::map([("top", tree)]);
-            let (document, report) = Document::from_yaml("test", &tree.print(), &Host { directory: "".into() }).unwrap();
-            prop_assert_eq!((document.root, report.0), (tree.node(), vec![]), "{}", tree.print());
+            for text in [tree.print(), tree.print_flow()] {
+                let (document, report) = Document::from_yaml("test", &text, &Host { directory: "".into() }).unwrap();
+                prop_assert_eq!((document.root, report.0), (tree.node(), vec![]), "{}", text);
+            }
         }
     }
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 use std::path::{Path as FilePath, PathBuf};
 
-use super::{Files, Loaded, Origin, Refused, build, load_untested, secrets};
+use super::secrets::{Shown, is_named_as_secret};
+use super::{Files, HIDDEN, Loaded, Origin, Refused, build, load_untested};
 use crate::config::Config;
-use crate::options::{Document, Environment, Node, Path, Problem, Report, Severity, Step};
+use crate::options::{Document, Environment, Node, Path, Place, Problem, Report, Severity, Step};
 use crate::pipeline::interceptor::Registry;
 
 /// What the built-in configuration is called once it is edited.
@@ -16,7 +17,7 @@ const UNNAMED: &str = "millrace.yaml";
 const MAX_ROUNDS: usize = 32;
 
 /// Changes to a configuration, by somebody who may see neither this machine's other files nor its variables.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Draft {
     pub text: Option<String>,
     /// By the paths that the configuration uses.
@@ -63,33 +64,52 @@ impl Loaded {
         load_untested(&self.origin, &Remembered { files: &self.files, variable: &|name| host.variable(name) }, registry)
     }
 
-    /// The configuration's text and the other files that it read, with variables unexpanded and secrets hidden.
+    /// The configuration's text and the other files that it read, with variables unexpanded.
     pub fn texts(&self) -> (String, BTreeMap<PathBuf, String>) {
         let environment = Remembered { files: &self.files, variable: &|_| None };
         let others = self.files.contents.keys().filter(|path| Some(path.as_path()) != self.origin.file_name());
-        let others = others.filter_map(|path| Some((path.clone(), secrets::hide(&environment.read_text(path).ok()?))));
-        (secrets::hide(&self.origin.text(&environment).unwrap_or_default()), others.collect())
+        let others = others.filter_map(|path| Some((path.clone(), environment.read_text(path).ok()?)));
+        (self.origin.text(&environment).unwrap_or_default(), others.collect())
     }
 
-    /// Compiles `draft` over [`Loaded::texts`]. A variable that it needs and does not give stands for its own name.
+    /// Where the option that `keys` lead to is written, or else the nearest one around it.
+    pub fn place_of<'k>(&self, keys: impl IntoIterator<Item = &'k str>, registry: &Registry) -> Place {
+        let path = keys.into_iter().fold(Path::default(), |path, key| path.key(key));
+        let parsed = self.origin.parse(&Remembered { files: &self.files, variable: &|_| None }, registry);
+        parsed.map_or_else(|_| self.origin.place(), |(document, _)| (document.locate)(&path))
+    }
+
+    /// Compiles `draft` over what is [shown](Loaded::shown). A variable that it needs and does not give stands for its own name.
     pub fn try_draft(&self, draft: &Draft, registry: &Registry) -> Result<Self, Refused> {
         let mut origin = self.origin.clone();
         origin.file.get_or_insert_with(|| UNNAMED.into());
         for define in &mut origin.launch.defines {
-            *define = secrets::hide(&format!("-D{define}")).split_off(2);
+            if let Some((key, _)) = define.split_once('=').filter(|(key, _)| is_named_as_secret(key)) {
+                *define = format!("{key}={HIDDEN}");
+            }
         }
-        let (text, mut texts) = self.texts();
+        let Shown { text, files: mut texts, .. } = self.shown(registry);
         texts.extend(draft.files.clone());
         texts.extend(origin.file_name().map(|name| (name.to_owned(), draft.text.clone().unwrap_or(text))));
         let contents = texts.into_iter().map(|(path, text)| (path, Some(text.into_bytes()))).collect();
         let files = Files { contents, listings: self.files.listings.clone(), secrets: self.files.secrets.clone() };
-        load_elsewhere(&origin, &files, &draft.variables, registry).map(|(loaded, _)| loaded)
+        load_with_placeholders(&origin, &files, &draft.variables, registry).map(|(loaded, _)| loaded)
     }
 }
 
 /// Compiles a configuration that has only `files` and `variables` to read, and does not run its tests. A variable that
 /// it needs and is not given stands for its own name; those are returned with it.
 pub fn load_elsewhere(
+    origin: &Origin,
+    files: &Files,
+    variables: &BTreeMap<String, String>,
+    registry: &Registry,
+) -> Result<(Loaded, BTreeSet<String>), Refused> {
+    let (loaded, placeholders) = load_with_placeholders(origin, files, variables, registry)?;
+    Ok((loaded.with_its_secrets(registry)?, placeholders))
+}
+
+fn load_with_placeholders(
     origin: &Origin,
     files: &Files,
     variables: &BTreeMap<String, String>,
@@ -171,7 +191,7 @@ fn clear_unfit(node: &mut Node, path: &Path, is_unfit: &dyn Fn(&Path, &str) -> b
     let has_cleared = cleared.sum::<usize>() > 0;
     // HBase's address has no default, and a draft never connects.
     if has_cleared && matches!(&path.0[..], [_, _, Step::Key(key)] if key.eq_ignore_ascii_case("hbase")) {
-        *node = Node::Map(vec![("embedded".into(), "true".into())]);
+        *node = Node::Map(vec![("zookeeper".into(), "unknown".into())]);
     }
     has_cleared
 }

@@ -1,5 +1,5 @@
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -39,15 +39,17 @@ impl Files {
 pub(super) struct Recorder<'a> {
     environment: &'a dyn Environment,
     files: RefCell<Files>,
+    variables: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(environment: &'a dyn Environment) -> Self {
-        Self { environment, files: RefCell::default() }
+        Self { environment, files: RefCell::default(), variables: RefCell::default() }
     }
 
-    pub fn finish(self) -> Files {
-        self.files.into_inner()
+    /// With the names of the variables.
+    pub fn finish(self) -> (Files, BTreeSet<String>) {
+        (self.files.into_inner(), self.variables.into_inner())
     }
 }
 
@@ -65,6 +67,7 @@ impl Environment for Recorder<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
+        self.variables.borrow_mut().insert(name.to_owned());
         self.environment.variable(name)
     }
 

@@ -5,6 +5,7 @@ mod files;
 mod origin;
 mod secrets;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::config::Config;
@@ -15,6 +16,7 @@ pub use copy::{Draft, load_elsewhere};
 pub use files::Files;
 use files::Recorder;
 pub use origin::Origin;
+pub use secrets::{HIDDEN, Shown};
 
 #[derive(Clone)]
 pub struct Loaded {
@@ -23,6 +25,8 @@ pub struct Loaded {
     pub report: Report,
     pub origin: Origin,
     pub files: Files,
+    /// The names of those that it asked for, set or not.
+    pub variables: BTreeSet<String>,
 }
 
 /// A configuration with errors.
@@ -53,7 +57,8 @@ pub fn load(origin: &Origin, environment: &dyn Environment, registry: &Registry)
         // Interceptors may count events, so those that saw the tests' do not serve.
         drop(config);
         Config::compile(document, environment, registry)
-    })
+    })?
+    .with_its_secrets(registry)
 }
 
 /// Loads from this machine's files and variables.
@@ -81,9 +86,9 @@ fn build(
         }
         Err(report) => (None, report),
     };
-    let files = recorder.finish();
+    let (files, variables) = recorder.finish();
     match config {
-        Some(config) => Ok(Loaded { config: Arc::new(config), report, origin: origin.clone(), files }),
+        Some(config) => Ok(Loaded { config: Arc::new(config), report, origin: origin.clone(), files, variables }),
         None => Err(Refused { report, files }),
     }
 }

@@ -55,7 +55,7 @@ impl Origin {
         Ok((document, report))
     }
 
-    fn place(&self) -> Place {
+    pub(super) fn place(&self) -> Place {
         Place { file: self.name(), ..Place::default() }
     }
 }

@@ -1,10 +1,14 @@
 //! YAML as a [`Document`]. `parser` reads the text once, into values and their positions, and `syntax` finds the line
 //! at fault in a text that does not parse.
 
+mod edit;
 mod parser;
 mod syntax;
 #[cfg(test)]
 mod tests;
+
+pub(super) use edit::append;
+pub(super) use parser::{Position, parse};
 
 use super::variables::expand_variables;
 use crate::options::{Document, Environment, Path, Place, Problem, Report};
@@ -34,7 +38,7 @@ impl Document {
             return Err(Problem::error(place(None), "the file is larger than the limit of 1 MiB").into());
         }
         let problem = |Fault { line, message }| Problem::error(place(Some(line)), message);
-        let parser::Parsed { mut root, position, repeats } = parser::parse(text).map_err(problem)?;
+        let parser::Parsed { mut root, position, repeats } = parse(text).map_err(problem)?;
         let mut report = Report(repeats.into_iter().map(problem).collect());
 
         let file = file.to_owned();

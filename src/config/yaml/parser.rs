@@ -28,6 +28,7 @@ pub struct Position {
     pub bytes: Range<usize>,
     /// Whether it is a list or a mapping in brackets.
     pub is_flow: bool,
+    pub is_alias: bool,
     children: HashMap<Step, Position>,
 }
 
@@ -95,6 +96,9 @@ impl<'t> Builder<'t> {
     fn value(&mut self, event: Event<'t>, span: Span, null_is_text: bool) -> Result<Value, Fault> {
         let (line, bytes) = (span.start.line(), span.byte_range().unwrap_or_default());
         let written = self.text[bytes.clone()].trim_end();
+        // A value that was left out has an empty span somewhere after its colon, or that of the colon.
+        let is_left_out = matches!((&event, written), (Event::Scalar(..), "" | ":"));
+        let start = if is_left_out { self.text[..bytes.end].trim_end().len() } else { bytes.start };
         self.end = if written.is_empty() { self.end } else { bytes.start + written.len() };
         let (mut value, anchor, tag) = match event {
             Event::Alias(anchor) => return self.copy(anchor, line),
@@ -115,7 +119,7 @@ impl<'t> Builder<'t> {
         } else if value.depth > MAX_DEPTH {
             return Err(Fault::new(line, format!("values nest over {MAX_DEPTH} deep")));
         }
-        (value.position.line, value.position.bytes) = (line, bytes.start..self.end.max(bytes.start));
+        (value.position.line, value.position.bytes) = (line, start..self.end.max(start));
         if anchor > 0 {
             self.spend(value.cost, line)?;
             self.anchors.insert(anchor, value.clone());
@@ -126,7 +130,7 @@ impl<'t> Builder<'t> {
     fn copy(&mut self, anchor: usize, line: usize) -> Result<Value, Fault> {
         let value = self.anchors.get(&anchor).ok_or_else(|| Fault::new(line, "this alias is inside its own anchor"))?;
         let mut value = value.clone();
-        value.position.line = line;
+        (value.position.line, value.position.is_alias) = (line, true);
         self.spend(value.cost, line).map(|()| value)
     }
 

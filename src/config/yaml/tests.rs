@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 
+use super::append;
 use crate::config::Config;
+use crate::config::flume::Tree;
 use crate::options::{Document, Host, Node, Report};
 use crate::pipeline::interceptor::Registry;
 
@@ -124,9 +126,18 @@ fn a_problem_in_an_alias_or_a_merge_is_marked_where_the_value_was_written() {
 
 #[test]
 fn each_of_thousands_of_problems_has_its_line() {
-    let keys: String = (0..3000).map(|number| format!("key{number}: 1\n")).collect();
-    let lines: Vec<_> = problems(&(keys + CONFIG)).0.iter().filter_map(|problem| problem.place.line).collect();
-    assert_eq!(lines, Vec::from_iter(1..=3000));
+    let sinks = "sinks: {log: {type: logger}}\n";
+    for (head, line) in [
+        ("sources: {http: {}}\n", "key#: 1"),
+        ("sources:\n  http:\n    interceptors:\n", "      - {type: static, vaule: #}"),
+        ("sources: {http: {}}\ntests:\n- expect: []\n  events:\n  - headers:\n", "      key#: []"),
+        ("sources: {http: {}}\ntests:\n- expect: []\n  events:\n", "  - body: [#]"),
+    ] {
+        let faulty: String = (0..2000).map(|number| line.replace('#', &number.to_string()) + "\n").collect();
+        let found = problems(&[head, &faulty, sinks].concat());
+        let lines: Vec<_> = found.0.iter().filter_map(|problem| problem.place.line).collect();
+        assert_eq!(lines, Vec::from_iter((head.lines().count() + 1..).take(2000)), "{line}");
+    }
 }
 
 #[test]
@@ -155,6 +166,28 @@ fn what_is_no_configuration_is_refused_with_its_line() {
         let report = read(text).err().unwrap_or_default().to_string();
         assert!(report.contains(expected), "{expected}: {report}");
     }
+}
+
+#[test]
+fn an_item_is_appended_to_a_list_in_any_style() {
+    let item = Tree::map([("n", Tree::text(2))]);
+    for (text, expected) in [
+        ("a: 1", "a: 1\ntests:\n  - 'n': 2"),
+        ("a: |\n  x\n\n# end\n", "a: |\n  x\ntests:\n  - 'n': 2\n\n# end\n"),
+        ("a:\r\n...\r\n", "a:\r\ntests:\r\n  - 'n': 2\r\n...\r\n"),
+        ("tests:\na: 1\n", "tests:\n  - 'n': 2\na: 1\n"),
+        ("tests:  # none\na: 1\n", "tests:  # none\n  - 'n': 2\na: 1\n"),
+        ("\"Tests\": [ ] # none\n", "\"Tests\": # none\n  - 'n': 2\n"),
+        ("tests: ~", "tests:\n  - 'n': 2"),
+        ("tests:\n- a: 1 # one\n# b\nb: 1\n", "tests:\n- a: 1 # one\n- 'n': 2\n# b\nb: 1\n"),
+        ("tests:\n    - {a: 1}\n", "tests:\n    - {a: 1}\n    - 'n': 2\n"),
+        ("tests: [\n  {a: 1}, # one\n]\n", "tests: [\n  {a: 1}, {'n': 2}, # one\n]\n"),
+        (r#"{"a": 1}"#, r#"{tests: [{'n': 2}], "a": 1}"#),
+        (r#"{"tests":[]}"#, r#"{"tests": [{'n': 2}]}"#),
+    ] {
+        assert_eq!(append(text, "tests", &item).as_deref(), Some(expected));
+    }
+    assert_eq!(["tests: {a: 1}", "a: &a [1]\ntests: *a"].map(|text| append(text, "tests", &item)), [None, None]);
 }
 
 proptest! {

@@ -7,6 +7,7 @@ use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 
 use super::offset;
 use super::zone_names::{self, ZoneNames};
+use crate::process::machine;
 
 /// A time zone: an id such as `Europe/Oslo`, one of Java's short ids such as `PST`, or an offset such as `GMT+1`.
 #[derive(Clone)]
@@ -73,7 +74,8 @@ impl Zone {
 
     /// The zone that `TZ` names, else the machine's, else UTC. Fails if `TZ` is set to something that is no zone.
     pub fn process() -> Result<Self, String> {
-        Self::from_tz_variable(std::env::var_os("TZ").as_deref().map(|value| value.to_string_lossy()).as_deref())
+        let variable = machine::pretended().map(|machine| machine.time_zone.into()).or_else(|| std::env::var_os("TZ"));
+        Self::from_tz_variable(variable.as_deref().map(|value| value.to_string_lossy()).as_deref())
     }
 
     pub(super) fn from_tz_variable(value: Option<&str>) -> Result<Self, String> {

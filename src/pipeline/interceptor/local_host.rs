@@ -5,6 +5,7 @@ use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
 use crate::event::host_name;
+use crate::process::machine;
 
 /// A resolver whose name server is away takes half a minute to give up, which would hold up the start.
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -15,7 +16,7 @@ static ADDRESS: LazyLock<Option<IpAddr>> =
 /// The address that the host name resolves to, IPv4 if there is one.
 pub fn ip() -> Option<&'static str> {
     static IP: LazyLock<Option<String>> = LazyLock::new(|| ADDRESS.map(|address| address.to_string()));
-    IP.as_deref()
+    machine::pretended().map(|machine| machine.ip).or_else(|| IP.as_deref())
 }
 
 /// The name that the address resolves back to, or else the host name.
@@ -25,7 +26,7 @@ pub fn name() -> &'static str {
             .and_then(|address| look_up(move || dns_lookup::lookup_addr(&address).ok()))
             .unwrap_or_else(|| host_name().into())
     });
-    &NAME
+    machine::pretended().map_or_else(|| &NAME[..], |machine| machine.name)
 }
 
 fn look_up<T: Send + 'static>(query: impl FnOnce() -> Option<T> + Send + 'static) -> Option<T> {

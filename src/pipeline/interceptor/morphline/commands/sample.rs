@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::Filter;
 use crate::pipeline::interceptor::morphline::place::ConfigPlace;
+use crate::process::machine;
 
 #[derive(Deserialize)]
 struct Head {
@@ -36,7 +37,7 @@ pub fn sample(place: &ConfigPlace<'_>) -> Option<Filter> {
     }
     Some(match seed.map(|seed| Mutex::new(Well::new(seed))) {
         Some(well) => Box::new(move || well.lock().unwrap_or_else(PoisonError::into_inner).fraction() <= probability),
-        None => Box::new(move || fastrand::f64() < probability),
+        None => Box::new(move || machine::draw() < probability),
     })
 }
 
