@@ -38,7 +38,7 @@ class Server:
             self.write(name, text)
 
     def write(self, name: str, text: str) -> None:
-        (self.directory / "next").write_text(text)
+        (self.directory / "next").write_bytes(text.encode())
         (self.directory / "next").rename(self.directory / name)
 
     def start(self) -> None:
@@ -75,26 +75,43 @@ class Server:
         self.kill()
         self._temporary.cleanup()
 
-    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        """Runs a command of the binary beside the server."""
-        command = [str(self.binary), *arguments]
+    def run(self, *arguments: str, host_name: str | None = None) -> subprocess.CompletedProcess[str]:
+        """Runs a command of the binary beside the server. Another host name needs root."""
+        renaming = ["unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"', host_name] if host_name else []
+        command = [*renaming, str(self.binary), *arguments]
         return subprocess.run(command, cwd=self.directory, env=self.variables, capture_output=True, text=True)
 
     def post(self, *bodies: str, headers: dict[str, str] | None = None) -> None:
         _request(self.ingest, "POST", "/", json.dumps([{"headers": headers or {}, "body": body} for body in bodies]))
 
+    def send(self, body: bytes, content_type: str = "application/json") -> int:
+        """Posts `body` as it is, and returns the status."""
+        return _exchange(self.ingest, "POST", "/", body, content_type)[0]
+
     def get(self, path: str) -> Any:
         """Asks the admin API."""
         return _request(self.admin, "GET", path, None)
 
+    def order(self, path: str, order: object) -> Any:
+        """Posts to the admin API."""
+        return _request(self.admin, "POST", path, json.dumps(order))
+
+    def wait_for_reload(self, config: str) -> None:
+        self.reload(config)
+        eventually("the reload", lambda: self.get("/api/config")["text"] == config)
+
 
 def _request(address: str, method: str, path: str, body: str | None) -> Any:
+    status, text = _exchange(address, method, path, body.encode() if body else None, "application/json")
+    assert status == 200, text
+    return json.loads(text)
+
+
+def _exchange(address: str, method: str, path: str, body: bytes | None, content_type: str) -> tuple[int, bytes]:
     connection = http.client.HTTPConnection(address, timeout=PATIENCE_SECONDS)
     try:
-        connection.request(method, path, body, {"Content-Type": "application/json"})
+        connection.request(method, path, body, {"Content-Type": content_type})
         response = connection.getresponse()
-        text = response.read()
-        assert response.status == 200, text
-        return json.loads(text)
+        return response.status, response.read()
     finally:
         connection.close()

@@ -1,7 +1,11 @@
 """Dead letters, from finding them to seeing their rows."""
 
-from harness import ACCESS_LOGS, WRONG_DATES, ConsoleTest, log_line
+import json
+import re
+
+from harness import ACCESS_LOGS, SET_HIDDEN, WRONG_DATES, ConsoleTest, log_line
 from playwright.sync_api import expect
+from server import eventually
 
 PARSE = "Failed at sources.http.interceptors.parse"
 
@@ -31,10 +35,10 @@ class DeadLettersTest(ConsoleTest):
 
         self.page.get_by_role("link", name="Dead letters").click()
         self.region(PARSE).get_by_role("button", name="Dry run").click()
-        expect(self.page.get_by_text("25 would go on to HBase")).to_be_visible()
+        expect(self.page.get_by_text("25 would be queued for a sink")).to_be_visible()
         self.assertEqual(self.server.get("/api/dead-letters/groups")["total"], 25)
         self.button("Replay now").click()
-        expect(self.page.get_by_text("25 went on to HBase")).to_be_visible()
+        expect(self.page.get_by_text("The queued events are written")).to_be_visible()
         expect(self.page.get_by_text("No dead letters")).to_be_visible()
 
         self.wait_until_written(25)
@@ -58,11 +62,82 @@ class DeadLettersTest(ConsoleTest):
 
         purge.click()
         dialog.get_by_role("button", name="Cancel").click()
-        purge.click()
-        expect(dialog).to_contain_text("Purge 2 dead letters?")
+        purge.evaluate("it => { it.click(); it.click(); }")
+        expect(dialog).to_contain_text(re.compile(r"Purge 2 dead letters\?2 at \S+\.parse: .* does not fit the pattern"))
         self.server.post(log_line("latecomer"))
         dialog.get_by_role("button", name="Purge").click()
 
         expect(self.page.get_by_text("Purged 2 dead letters")).to_be_visible()
+        expect(dialog).to_have_count(0)
         left = [letter["event"]["body"] for letter in self.server.get("/api/dead-letters")["letters"]]
         self.assertCountEqual(left, ["no client here", log_line("latecomer")])
+
+    def test_a_purge_spares_the_letters_that_a_sink_makes_meanwhile(self) -> None:
+        self.serve(ACCESS_LOGS)
+        self.purge_while_the_sink_makes_letters()
+
+    def test_a_replay_is_pending_until_its_sink_has_written_it(self) -> None:
+        self.serve(WRONG_DATES)
+        self.server.post(log_line("a"), log_line("b"))
+        self.server.wait_for_reload(ACCESS_LOGS)
+        self.server.order("/api/sinks/events/pause", {})
+        self.visit("dead-letters")
+        self.button("Replay all").click()
+        expect(self.page.get_by_text("events has 2 events to go: it is paused")).to_be_visible()
+        expect(self.page.get_by_text("are written")).to_be_hidden()
+
+        self.server.order("/api/sinks/events/resume", {})
+        expect(self.page.get_by_text("The queued events are written")).to_be_visible()
+        self.assertEqual(len(self.server.get("/api/tables/events/rows")["rows"]), 2)
+
+    def test_a_dry_run_offers_no_replay_once_it_is_out_of_date(self) -> None:
+        self.serve(WRONG_DATES)
+        self.server.post(log_line("first"), log_line("second"))
+        self.server.wait_for_reload(ACCESS_LOGS)
+        self.visit("dead-letters")
+        self.button("Dry run all").click()
+        expect(self.button("Replay now")).to_be_visible()
+        self.server.order("/api/dead-letters/purge", {"filter": {"contains": "first"}})
+        expect(self.page.get_by_text("Some letters have gone since")).to_be_visible()
+        expect(self.button("Replay now")).to_be_hidden()
+
+        self.button("Dry run again").click()
+        expect(self.page.get_by_text("1 would be queued")).to_be_visible()
+        # The click comes before the page has heard of the reload.
+        self.page.evaluate(SET_HIDDEN, True)
+        self.server.wait_for_reload(ACCESS_LOGS.replace("healthz", "second"))
+        self.button("Replay now").click()
+        expect(self.page.get_by_text("Another configuration is in force now")).to_be_visible()
+        self.assertEqual(self.server.get("/api/dead-letters/groups")["total"], 1)
+
+    def test_the_list_follows_an_action_and_stays_on_its_page(self) -> None:
+        self.serve(WRONG_DATES)
+        self.server.post(*[log_line(f"client-{number}") for number in range(7)])
+        self.server.wait_for_reload(ACCESS_LOGS)
+        self.visit("dead-letters")
+        self.button("Next").click()
+        letters = self.page.locator(".letters > li")
+        expect(letters).to_contain_text(["client-5", "client-6"])
+        self.button("Replay this one").click()
+        expect(letters).to_have_text([re.compile("client-6")])
+        expect(self.page.get_by_text("Page 2")).to_be_visible()
+        self.button("Replay this one").click()
+        expect(letters).to_have_count(5)
+
+    def test_one_wrong_pattern_is_one_group_wherever_it_stops(self) -> None:
+        self.serve(WRONG_DATES)
+        self.server.post("a [1/2] GET /", "b [12/2] GET /", "c [2026/2] GET /")
+        self.visit("dead-letters")
+        expect(self.page.locator(".total")).to_have_text(["3"])
+
+    def test_it_says_when_they_are_full_until_some_go(self) -> None:
+        self.serve(WRONG_DATES + "spool: {maxBytes: 256KiB, waitForRoom: 10ms}\n")
+        request = json.dumps([{"body": log_line("a", "/" + "x" * 8000)}]).encode()
+        eventually("a refusal", lambda: self.server.send(request) != 200)
+        full = self.page.get_by_text("Dead letters are full")
+        for view in ["pipeline", "dead-letters"]:
+            self.visit(view)
+            expect(full).to_be_visible()
+        self.button("Purge all").click()
+        self.page.get_by_role("dialog").get_by_role("button", name="Purge").click()
+        expect(full).to_be_hidden()

@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness import ACCESS_LOGS, ConsoleTest, log_line
+from harness import ACCESS_LOGS, WRONG_DATES, ConsoleTest, log_line
 from playwright.sync_api import expect
 from server import CONFIG
 
@@ -90,3 +90,61 @@ class PlaygroundTest(ConsoleTest):
         self.assertEqual(passing.returncode, 0, passing.stdout + passing.stderr)
         self.server.write(CONFIG, config.replace("dd/MMM/yyyy:HH:mm:ss", "dd/MMM/yyyy:HH:ss:mm") + entry)
         self.assertIn("1791640536000", self.server.run("test", "-c", CONFIG).stdout)
+
+    def test_it_says_valid_only_of_what_this_instance_would_take(self) -> None:
+        config = ACCESS_LOGS.replace("embedded: true", f"thrift: '{self.closed_port()}'")
+        self.serve(config)
+        self.visit("playground")
+        panel, editor = self.region("Configuration"), self.textbox("File contents")
+        verdict = panel.get_by_role("status")
+        editor.fill(config.replace("  events:", "  renamed:") + "dataDir: elsewhere\n")
+        expect(verdict).to_have_text("Valid, 1 warning")
+        expect(panel).to_contain_text("millrace.yaml:20 dataDir this takes effect only at a restart")
+
+        self.server.post(log_line("a"))
+        expect(verdict).to_have_text("This instance would refuse it")
+        expect(panel).to_contain_text("renamedFrom: events")
+        editor.fill(config)
+        expect(verdict).to_have_text("Valid")
+        self.server.kill()
+        expect(verdict).to_have_text("Not checked")
+        self.server.start()
+        expect(verdict).to_have_text("Valid")
+
+    def test_the_choices_are_the_copys_and_none_outlasts_its_input(self) -> None:
+        self.serve(WRONG_DATES)
+        self.server.post(log_line("a"))
+        self.visit("dead-letters")
+        self.button("Try in the playground").click()
+        start, read_as, events = self.page.get_by_label("Start at"), self.page.get_by_label("Read as"), self.textbox("Events to try")
+        expect(self.region("Input")).to_contain_text("This input skips probes")
+        expect(read_as).to_have_value("json")
+
+        events.fill(json.dumps({"body": log_line("b", "/healthz")}))
+        expect(start).to_have_value("")
+        expect(self.region("Result").get_by_role("status")).to_have_text("Dropped")
+        events.fill('{"message": "one"}\n{"message": "two"}')
+        expect(read_as).to_have_value("lines")
+        expect(self.button("Event 2")).to_be_visible()
+
+        renamed = WRONG_DATES.replace("probes", "noise").replace("  http:", "  web:")
+        self.textbox("File contents").fill(renamed.replace("sinks:", "  counter: {type: seq}\nsinks:"))
+        expect(self.page.get_by_label("Source").get_by_role("option")).to_have_text(["web", "counter"])
+        expect(start.get_by_role("option")).to_have_text(["the beginning", "noise", "parse"])
+        expect(self.region("Result")).to_contain_text("noise")
+
+    def test_the_warning_about_a_change_under_an_edit_outlasts_reloads(self) -> None:
+        self.serve(WITH_MORPHLINE, {"clean.conf": MORPHLINE})
+        self.visit("playground")
+        editor, warning = self.textbox("File contents"), self.page.get_by_text("has changed since you began")
+        editor.fill(WITH_MORPHLINE + "# mine\n")
+        self.server.reload(WITH_MORPHLINE + "# theirs\n")
+        expect(warning).to_be_visible()
+
+        self.button("clean.conf").click()
+        self.server.write("clean.conf", MORPHLINE.replace("red", "blue"))
+        expect(editor).to_have_value(re.compile("blue"))
+        expect(warning).to_be_visible()
+        self.button("Reset").click()
+        self.button("Discard").click()
+        expect(warning).to_be_hidden()

@@ -16,20 +16,26 @@ const withQuery = (path, query) => (query ? `${path}?${new URLSearchParams(query
 
 const get = async (path, query, signal) => (await send(withQuery(path, query), { signal })).json();
 
-async function post(path, body) {
-  const headers = { "Content-Type": "application/json" };
-  return (await send(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+async function postText(path, body) {
+  return (await send(path, { method: "POST", headers: { "Content-Type": "application/json" }, body })).json();
 }
+
+const post = (path, body) => postText(path, JSON.stringify(body));
 
 export const status = () => get("status", null, AbortSignal.timeout(STATUS_TIMEOUT_MS));
 export const configuration = () => get("config");
-export const tryOut = (trial) => post("playground", trial);
-export const letterGroups = () => get("dead-letters/groups");
+export const setPaused = (sink, isPaused) =>
+  post(`sinks/${encodeURIComponent(sink)}/${isPaused ? "pause" : "resume"}`, {});
+export const letterGroups = (filter) => get("dead-letters/groups", filter);
 export const letters = (query) => get("dead-letters", query);
 export const replay = (order) => post("dead-letters/replay", order);
 export const purge = (order) => post("dead-letters/purge", order);
 export const tables = () => get("tables");
 export const rows = (table, query) => get(`tables/${encodeURIComponent(table)}/rows`, query);
+
+/** `eventsJson` goes as it was written, because parsing it here would change its numbers. */
+export const tryOut = ({ eventsJson = "[]", ...trial }) =>
+  postText("playground", `${JSON.stringify(trial).slice(0, -1)},"events":${eventsJson}}`);
 
 /** Resolves when the tap is open, to its samples. */
 export async function tap(query, signal) {

@@ -1,5 +1,6 @@
 // Shows what users sent: events, and any text that came from one.
 
+import { decode, fromBinary, hex, spell } from "./bytes.js";
 import { h } from "./dom.js";
 import { plural } from "./format.js";
 import { button } from "./widgets.js";
@@ -9,10 +10,8 @@ const SHOWN_HEADERS = 200;
 /** Characters that draw nothing, or that reorder the text around them. */
 const INVISIBLE = /([^\P{Cc}\t\n]|[\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff])/u;
 
-const hex = (character, digits) => character.charCodeAt(0).toString(16).toUpperCase().padStart(digits, "0");
-
 const visibly = (text) =>
-  text.split(INVISIBLE).map((part, index) => (index % 2 ? h("span.escape", `U+${hex(part, 4)}`) : part));
+  text.split(INVISIBLE).map((part, index) => (index % 2 ? h("span.escape", `U+${hex(part.charCodeAt(0), 4)}`) : part));
 
 /** Invisible characters are spelled out, and a long text waits behind a button. */
 export function userText(text) {
@@ -32,10 +31,11 @@ export function userText(text) {
 /** The start of a text, for a label. */
 export const excerpt = (text) => h("span.code.excerpt", visibly(text.slice(0, 300)));
 
-/** The body of an event or a step, if it has one. Bytes that are not UTF-8 are spelled as by HBase's shell. */
-export function bodyOf({ body, body_base64 }) {
-  if (body_base64 === undefined) return body;
-  return atob(body_base64).replace(/[^ -[\]-~]/g, (byte) => `\\x${hex(byte, 2)}`);
+/** The body of an event or a step, if it has one. Bytes that are no text in its charset are spelled out. */
+export function bodyOf({ body, body_base64, body_charset }) {
+  if (body_base64 === undefined && !body_charset) return body;
+  const bytes = body_base64 === undefined ? new TextEncoder().encode(body) : fromBinary(atob(body_base64));
+  return decode(bytes, body_charset) ?? spell(bytes);
 }
 
 /** A line of an event: a header, or with no name the body. `change` is "added", "removed" or nothing. */
@@ -60,5 +60,6 @@ export function eventView(event) {
     headers.slice(0, SHOWN_HEADERS).map(([name, value]) => eventLine(name, value)),
     headers.length > SHOWN_HEADERS && eventLine("…", plural(headers.length - SHOWN_HEADERS, "more header")),
     eventLine(null, bodyOf(event) ?? ""),
+    event.body_charset && h("div", h("dt", h("i", "charset")), h("dd", event.body_charset)),
   );
 }

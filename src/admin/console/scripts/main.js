@@ -1,7 +1,8 @@
 // Shows the view that the URL's fragment names, and keeps the frame around it current.
 //
-// A view is `{element, update(status), enter()}`. It lives as long as the page, so edits survive a visit to another.
-// `enter` is called when it comes into sight or the instance returns, and `update` with each status while in sight.
+// A view is `{element, update(status), enter(), showAway()}`. It lives as long as the page, so edits survive a visit to
+// another. `enter` is called when it comes into sight or the instance returns. While it is in sight, `update` is called
+// with each status, and `showAway` for each that does not come.
 
 import { fill, h, redrawer, setText } from "./dom.js";
 import { compact, moment } from "./format.js";
@@ -54,7 +55,7 @@ function showStatus() {
   document.body.classList.toggle("is-away", isAway);
   drawAway({ isAway, lastAnswer: isAway ? status?.now : undefined });
   drawPhase(isAway ? ["error", "Away"] : PHASES[status.phase]);
-  if (isAway) return;
+  if (isAway) return current.showAway?.();
   setText(part("letter-count"), compact(status.spool.deadLetters));
   part("letter-count").hidden = status.spool.deadLetters === 0;
   if (hasReturned) current.enter?.();

@@ -1,8 +1,8 @@
 // The rows of a table, in HBase or the embedded store.
 
 import * as api from "./api.js";
+import { bytesSwitch, cellValue, stored } from "./cell.js";
 import { fill, h } from "./dom.js";
-import { userText } from "./event.js";
 import { moment } from "./format.js";
 import { pager } from "./pager.js";
 import { badge, empty, field, heading, notice, options } from "./widgets.js";
@@ -15,38 +15,48 @@ export function rowsView() {
   const prefix = h("input.code", { type: "search" });
   /** For each choice of a table: its name, and its sink unless it is embedded. */
   let choices = new Map();
+  /** The table and prefix that the pages are of, whatever has been typed since. */
+  let shown;
+  let asBytes = false;
   const pages = pager("rows", async (start) => {
-    const { name, sink } = choices.get(table.value);
-    const query = { from: start, prefix: prefix.value, limit: ROWS_A_PAGE, ...(sink && { sink }) };
-    const { rows, next } = await api.rows(name, query);
-    const why = prefix.value ? "No such key begins with this." : "No key is at or after this one.";
-    const none = empty("No rows", h("p", start || prefix.value ? why : "This table is empty."));
-    return { next, content: rows.length > 0 ? rowTable(rows) : none };
+    const { name, sink, prefix } = shown;
+    const { rows, next } = await api.rows(name, { from: start, prefix, limit: ROWS_A_PAGE, ...(sink && { sink }) });
+    if (rows.length > 0) return { next, draw: () => rowTable(rows, asBytes) };
+    const why = prefix ? "No such key begins with this." : "No key is at or after this one.";
+    return { isEmpty: true, draw: () => empty("No rows", h("p", start || prefix ? why : "This table is empty.")) };
   });
   const onsubmit = (event) => {
     event.preventDefault();
+    shown = undefined;
     showTables();
   };
   const fields = [field("Table", table), field("From row", from), field("Key prefix", prefix)];
   const form = h("form.actions", { onsubmit }, fields, h("button", "Show"));
-  const browser = h("section.panel.live", { "aria-label": "Table", hidden: true }, h("header", form), pages.element);
+  const header = h("header", form, bytesSwitch(showBytes));
+  const browser = h("section.panel.live", { "aria-label": "Table", hidden: true }, header, pages.element);
   /** While there are no tables: how many events had been written when that was last checked. */
   let writtenWhenEmpty;
 
   function showRows() {
+    shown = { choice: table.value, ...choices.get(table.value), prefix: prefix.value };
     pages.start(from.value);
+  }
+
+  function showBytes(isWanted) {
+    asBytes = isWanted;
+    pages.refresh();
   }
 
   async function showTables() {
     try {
-      const chosen = table.value;
       choices = choicesOf(await api.tables());
-      const tables = [...choices.keys()];
+      const [tables, chosen] = [[...choices.keys()], table.value];
       fill(table, options(tables));
       if (tables.includes(chosen)) table.value = chosen;
       browser.hidden = tables.length === 0;
       fill(content, tables.length === 0 && h("div.panel", noTables()));
-      if (tables.length > 0) showRows();
+      if (shown?.choice === table.value) pages.refresh();
+      else if (tables.length > 0) showRows();
     } catch (error) {
       fill(content, notice("error", "Cannot load the tables", error.message));
     }
@@ -61,8 +71,7 @@ export function rowsView() {
     writtenWhenEmpty = written;
   }
 
-  const lead =
-    "What the sinks’ tables hold, in key order. Bytes outside printable ASCII read \\xNN, as in HBase’s shell.";
+  const lead = "What the sinks’ tables hold, in key order. Bytes that are not text read \\xNN, as in HBase’s shell.";
   return { element: h("div.stack", heading("Rows", lead), content, browser), update, enter: showTables };
 }
 
@@ -75,16 +84,16 @@ const choicesOf = ({ tables, sinks }) =>
 const noTables = () =>
   empty("The embedded store has no rows", h("p", "Rows appear here once an HBase sink has written some."));
 
-function rowTable(rows) {
+function rowTable(rows, asBytes) {
   const groups = rows.map(({ row, cells, isCut: hasMore }) => {
     const more = hasMore && [" ", badge("plain", "has more cells")];
-    const key = h("th", { scope: "rowgroup", rowspan: cells.length }, userText(row), more);
-    const lines = cells.map(({ column, value, timestamp, isCut }, index) =>
+    const key = h("th", { scope: "rowgroup", rowspan: cells.length }, stored(row, asBytes), more);
+    const lines = cells.map(({ column, timestamp, ...cell }, index) =>
       h(
         "tr",
         index === 0 && key,
-        h("td.column", userText(column)),
-        h("td", userText(value), isCut && [" ", badge("plain", "cut short")]),
+        h("td.column", stored(column, asBytes)),
+        h("td", cellValue(cell, asBytes), cell.isCut && [" ", badge("plain", "cut short")]),
         h("td.time", { title: timestamp }, timestamp !== cells[index - 1]?.timestamp && moment(timestamp)),
       ),
     );

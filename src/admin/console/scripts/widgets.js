@@ -42,25 +42,17 @@ export function announce(text) {
   setTimeout(() => toast.remove(), 5000);
 }
 
-export function copyButton(label, text) {
-  return button(label, async () => {
-    try {
-      await navigator.clipboard.writeText(text());
-      announce("Copied.");
-    } catch {
-      // Browsers keep the clipboard from pages that are on neither HTTPS nor localhost.
-      const area = h("textarea.code", { readonly: true, rows: 14, "aria-label": "Text to copy" }, text());
-      const dialog = openDialog(
-        "Copy this text",
-        area,
-        h(
-          "div.actions",
-          button("Close", () => dialog.close()),
-        ),
-      );
-      area.select();
-    }
-  });
+export async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    announce("Copied.");
+  } catch {
+    // Browsers keep the clipboard from pages that are on neither HTTPS nor localhost.
+    const area = h("textarea.code", { readonly: true, rows: 14, "aria-label": "Text to copy" }, text);
+    const close = button("Close", () => dialog.close());
+    const dialog = openDialog("Copy this text", area, h("div.actions", close));
+    area.select();
+  }
 }
 
 /** A modal dialog. Escape closes it, and the focus returns to where it was. */
@@ -71,10 +63,10 @@ export function openDialog(title, ...content) {
   return dialog;
 }
 
-/** Asks before something that cannot be undone. Cancel has the focus. */
-export function confirmed(title, consequence, verb) {
+/** Asks before something that may do harm. Cancel has the focus. */
+export function confirmed(title, verb, ...explanation) {
   const answer = (value) => () => dialog.close(value);
   const buttons = [button("Cancel", answer(""), { autofocus: true }), button(verb, answer("yes"), { class: "danger" })];
-  const dialog = openDialog(title, h("p", consequence), h("div.actions", buttons));
+  const dialog = openDialog(title, explanation, h("div.actions", buttons));
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
 }

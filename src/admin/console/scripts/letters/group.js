@@ -13,12 +13,17 @@ export function groupView(group, actions, tryLetter) {
   const filter = { group: group.id };
   const [total, period] = [h("strong.total"), h("span")];
   let latest = group;
+  /** Those on the page, by id. A letter keeps its element, and with it the focus. */
+  let views = new Map();
 
   const pages = pager("events", async (offset) => {
     const { letters, next } = await api.letters({ ...filter, offset, limit: LETTERS_A_PAGE });
+    views = new Map(letters.map((letter) => [letter.id, views.get(letter.id) ?? letterView(letter)]));
+    const isEmpty = letters.length === 0;
     return {
       next,
-      content: letters.length > 0 ? h("ul.letters", letters.map(letterView)) : empty("These letters are gone"),
+      isEmpty,
+      draw: () => (isEmpty ? empty("These letters are gone") : h("ul.letters", [...views.values()])),
     };
   });
 
@@ -31,7 +36,8 @@ export function groupView(group, actions, tryLetter) {
     return h("li", h("header", title, h("div.actions", buttons)), eventView(letter.event));
   }
 
-  const events = h("details", { ontoggle: () => events.open && pages.start(0) }, h("summary", "Events"), pages.element);
+  const ontoggle = () => events.open && (pages.refresh() || pages.start(0));
+  const events = h("details", { ontoggle }, h("summary", "Events"), pages.element);
   const element = h(
     "section.panel.group",
     { "aria-label": `Failed at ${group.stage}` },
@@ -41,7 +47,7 @@ export function groupView(group, actions, tryLetter) {
       h("div.cause", h("h2", userText(group.reason)), h("p.muted", h("code", group.stage), " · ", period)),
       h(
         "div.actions",
-        button("Dry run", () => actions.replay(filter, { dryRun: true })),
+        button("Dry run", () => actions.dryRun(filter)),
         button("Replay", () => actions.replay(filter)),
         button("Purge", () => actions.purge(filter)),
       ),
@@ -49,9 +55,12 @@ export function groupView(group, actions, tryLetter) {
     events,
   );
 
-  function update(now) {
-    // Letters are listed oldest first, so only their going changes the page that is open.
-    if (events.open && (now.count < latest.count || now.firstAt !== latest.firstAt)) pages.start(0);
+  /** After an action, letters may have been replaced with no change in the counts. */
+  function update(now, isAfterAction) {
+    // Letters are listed oldest first, so new ones change only the last page.
+    const hasLost = now.count < latest.count || now.firstAt !== latest.firstAt;
+    if (isAfterAction) views.clear();
+    if (events.open && (isAfterAction || hasLost || (now.count > latest.count && pages.isAtEnd()))) pages.refresh();
     latest = now;
     setText(total, count(now.count));
     setText(period, [...new Set([now.firstAt, now.lastAt].map(moment))].join(" to "));

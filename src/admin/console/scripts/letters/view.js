@@ -1,8 +1,9 @@
 // The dead letters, by stage and reason.
 
 import * as api from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, redrawer } from "../dom.js";
 import { plural } from "../format.js";
+import { letterNotices, letterTroubles } from "../notices.js";
 import { button, empty, heading, notice } from "../widgets.js";
 import { letterActions } from "./actions.js";
 import { groupView } from "./group.js";
@@ -12,8 +13,13 @@ const REST_FACTOR = 20;
 
 export function lettersView(tryLetter) {
   const [list, remark, shown] = [h("div.stack.live"), h("div"), new Map()];
-  const actions = letterActions(load);
-  /** When the newest letter in sight was accepted. */
+  const troubles = h("div.stack");
+  const drawTroubles = redrawer(troubles, letterNotices);
+  const actions = letterActions(() => {
+    isAfterAction = true;
+    load();
+  });
+  let isAfterAction = false;
   /** The status's counts when the groups were last asked for. */
   let counted;
   let restUntil = 0;
@@ -21,7 +27,7 @@ export function lettersView(tryLetter) {
   const forAll = h(
     "div.actions",
     { hidden: true },
-    button("Dry run all", () => actions.replay({}, { dryRun: true })),
+    button("Dry run all", () => actions.dryRun({})),
     button("Replay all", () => actions.replay({}), { class: "primary" }),
     button("Purge all", () => actions.purge({})),
   );
@@ -52,8 +58,9 @@ export function lettersView(tryLetter) {
         shown.set(group.id, groupView(group, actions, tryLetter));
         list.append(shown.get(group.id).element);
       }
-      shown.get(group.id).update(group);
+      shown.get(group.id).update(group, isAfterAction);
     }
+    isAfterAction = false;
     if (isFirst && groups.length === 1) shown.get(groups[0].id).open();
     forAll.hidden = total === 0;
     const unlisted = groups.reduce((rest, group) => rest - group.count, total);
@@ -64,7 +71,10 @@ export function lettersView(tryLetter) {
     );
   }
 
-  function update({ spool, ledger }) {
+  function update(status) {
+    const { spool, ledger } = status;
+    actions.update(status);
+    drawTroubles(letterTroubles(status));
     const counts = [spool.deadLetters, ledger.sources.deadLettered, ledger.sinks.deadLettered].join();
     if (counts === counted || performance.now() < restUntil) return;
     counted = counts;
@@ -78,7 +88,7 @@ export function lettersView(tryLetter) {
   const lead =
     "Events that a stage could not take. Correct the cause, reload, then replay: each resumes where it failed.";
   return {
-    element: h("div.stack", heading("Dead letters", lead, forAll), actions.report, remark, list),
+    element: h("div.stack", heading("Dead letters", lead, forAll), troubles, actions.report, remark, list),
     update,
     enter,
   };

@@ -1,33 +1,40 @@
 // One box of the picture.
 
 import { h, redrawer, setText } from "../dom.js";
-import { notice } from "../widgets.js";
+import { button, notice } from "../widgets.js";
 import { chart } from "./chart.js";
 
 /**
- * `show` takes `{figure, facts, points, trouble}`: the number beside the title, `[label, value, tone]` for each line
- * below it (or something false, for none), the chart's points, and `{isOngoing, title, message}` if there is any.
+ * `show` takes `{figure, subtitle, facts, points, trouble, action}`: the number beside the title, a line below it,
+ * `[label, value, tone]` for each line after that (or something false, for none), the chart's points,
+ * `{tone, title, message}` if there is any trouble, and `{label, run}` if there is a button.
  */
-export function stage({ name, kind, href, subtitle, tone }) {
-  const [figure, facts, troubles, graph] = [h("strong"), h("dl"), h("div"), chart()];
+export function stage({ name, kind, href, tone }) {
+  const [figure, subtitle, facts, troubles, graph] = [h("strong"), h("span"), h("dl"), h("div"), chart()];
   const title = h("h4", href ? h("a", { href }, name) : name, kind && kind !== name && [" ", h("small", kind)]);
+  let action;
+  const trigger = button("", () => action.run(), { class: "link", hidden: true });
   const element = h(
     `div.stage.${tone}`,
     { role: "group", "aria-label": name },
     h("header", title, figure),
-    subtitle && h("p", subtitle),
+    h("p", subtitle, trigger),
     facts,
     troubles,
     graph.element,
   );
   const drawFacts = factList(facts);
-  const drawTrouble = redrawer(troubles, (it) => it && notice(it.isOngoing ? "error" : "plain", it.title, it.message));
+  const drawTrouble = redrawer(troubles, (it) => it && notice(it.tone, it.title, it.message));
 
   function show(reading) {
+    action = reading.action;
+    trigger.hidden = !action;
+    setText(trigger, action?.label ?? "");
     setText(figure, reading.figure);
+    setText(subtitle, reading.subtitle ?? "");
     drawFacts(reading.facts);
     drawTrouble(reading.trouble);
-    element.classList.toggle("is-troubled", Boolean(reading.trouble?.isOngoing));
+    element.classList.toggle("is-troubled", reading.trouble?.tone === "error");
     graph.draw(reading.points);
   }
 

@@ -2,6 +2,7 @@
 
 import { fill, h, redrawer, setText } from "../dom.js";
 import { compact, count, duration, moment, plural, rate } from "../format.js";
+import { letterNotices, letterTroubles, restartNotice, strandedNotice } from "../notices.js";
 import { heading, notice, panel } from "../widgets.js";
 import { chart } from "./chart.js";
 import { ledgerPanel } from "./ledger.js";
@@ -21,7 +22,7 @@ export function pipelineView(history) {
       "error",
       history,
       (status) => status.spool.deadLetters,
-      () => describeLetters(history),
+      (status) => describeLetters(status, history),
     ),
   ];
   const ledger = ledgerPanel(history);
@@ -50,34 +51,49 @@ export function pipelineView(history) {
     setText(lead, `Version ${version}, running for ${duration((now - startedAt) / 1000)}`);
     setText(span, history.seconds < 2 ? "" : `Charts show the last ${duration(Math.round(history.seconds))}`);
     setText(inForce, `Configuration ${config.hash}, in force since ${moment(config.appliedAt)}`);
-    drawNotices({ ...config, isUnused: status.ledger.sources.received + status.ledger.carriedOver === 0 });
+    drawNotices({
+      ...config,
+      letters: letterTroubles(status),
+      stranded: status.strandedVolumes,
+      paused: status.sinks.filter((sink) => sink.paused).map((sink) => sink.name),
+      isUnused: status.ledger.sources.received + status.ledger.carriedOver === 0,
+      takesHttp: status.sources.some((source) => source.type === "http"),
+    });
     for (const part of [...tiles, drawn, ledger]) part.update(status);
   }
 
   return { element: h("div.stack", heading("Pipeline", lead, span), notices, live), update };
 }
 
-function noticesFor({ reloadFailure, warnings, isUnused }) {
+function noticesFor({ reloadFailure, needingRestart, warnings, letters, stranded, paused, isUnused, takesHttp }) {
   const kept = h("p", "The last good configuration stays in force.");
-  const example = h("p", "POST them to a source. With the default port and handler:");
+  const example = [h("p", "POST them to a source. With the default port and handler:"), h("pre", FIRST_EVENT)];
   return [
     reloadFailure && notice("error", "The new configuration was refused", kept, h("pre", reloadFailure)),
+    restartNotice(needingRestart),
+    letterNotices(letters),
+    strandedNotice(stranded),
+    paused.map((name) =>
+      notice("warning", `The sink ${name} is paused`, "Its events wait in the spool until it is resumed."),
+    ),
     warnings.length > 0 &&
       h(
         "details.notice.warning",
         h("summary", `${plural(warnings.length, "remark")} on the configuration`),
         h("pre", warnings.join("\n")),
       ),
-    isUnused && notice("accent", "No events since the start", example, h("pre", FIRST_EVENT)),
+    isUnused && notice("accent", "No events since the start", takesHttp && example),
   ];
 }
 
 function describeBacklog({ sinks }) {
   const waited = Math.max(...sinks.map((sink) => sink.oldestPendingSeconds));
-  return waited < 2 ? "keeping up" : `oldest ${duration(waited)}`;
+  const isPaused = sinks.some((sink) => sink.paused);
+  return waited < 2 ? (isPaused ? "paused" : "keeping up") : `oldest ${duration(waited)}`;
 }
 
-function describeLetters(history) {
+function describeLetters({ spool }, history) {
+  if (spool.deadLettersFull) return "full";
   const growth = history.rate(({ ledger }) => ledger.sources.deadLettered + ledger.sinks.deadLettered);
   return growth > 0 ? `+${rate(growth)}` : "none arriving";
 }

@@ -1,5 +1,6 @@
 // One event's way: what each stage did to it, and the rows that it becomes.
 
+import { cellValue, stored } from "../cell.js";
 import { h } from "../dom.js";
 import { bodyOf, eventLine, eventView, userText } from "../event.js";
 import { badge, table } from "../widgets.js";
@@ -14,22 +15,26 @@ const OUTCOMES = {
 /** `[tone, word]` for what becomes of the event as a whole. */
 export function outcomeOf({ error, cells, counters = [], steps }) {
   if (error) return OUTCOMES.failed;
-  return cells.length + counters.length > 0 ? OUTCOMES.passed : OUTCOMES[steps.at(-1).outcome];
+  if (cells.length + counters.length > 0) return OUTCOMES.passed;
+  const isTaken = steps.some(({ stage, outcome }) => stage.startsWith("sinks.") && outcome === "passed");
+  return isTaken ? ["good", "Goes to a sink"] : OUTCOMES[steps.at(-1).outcome];
 }
 
 /** The event as the handler gave it, which the first step describes as a change from nothing. */
-export function givenEvent({ steps: [{ set = {}, body, body_base64 }] }) {
-  return { headers: set, body, body_base64 };
+export function givenEvent({ steps: [{ set = {}, body, body_base64, body_charset }] }) {
+  return { headers: set, body, body_base64, body_charset };
 }
 
-export function explanationView(explanation) {
+export function explanationView(explanation, asBytes) {
   const given = givenEvent(explanation);
   const event = { headers: new Map(Object.entries(given.headers)), body: bodyOf(given) ?? "" };
   const steps = explanation.steps.map((step, index) => {
     const [name, kind] = titleOf(step.stage);
-    const content = index === 0 ? eventView(given) : (changes(step, event) ?? rowsOf(explanation, step));
+    const content = index === 0 ? eventView(given) : (changes(step, event) ?? rowsOf(explanation, step, asBytes));
     const [tone, word] = OUTCOMES[step.outcome];
-    const remark = step.sinks ? `to ${step.sinks.join(", ")}` : !content && "no change";
+    const remark = step.sinks
+      ? `to ${step.sinks.join(", ")}`
+      : !content && (kind === "sink" ? "takes it" : "no change");
     return h(
       `li.${step.outcome === "passed" && !content ? "plain" : tone}`,
       h(
@@ -74,18 +79,19 @@ function changes(step, event) {
 }
 
 /** The rows that a serializer's step wrote. */
-function rowsOf({ cells, counters = [] }, step) {
+function rowsOf({ cells, counters = [] }, step, asBytes) {
   const own = [...cells, ...counters].filter(({ sink }) => step.stage === `sinks.${sink}.serializer`);
   if (own.length === 0) return undefined;
   const rows = Map.groupBy(own, (cell) => JSON.stringify([cell.table, cell.row]));
   return [...rows.values()].map((row) => {
-    const lines = row.map(({ column, value, by }) =>
-      h("tr", h("td", userText(column)), h("td", by === undefined ? userText(value) : h("i", `a counter, plus ${by}`))),
-    );
+    const lines = row.map((cell) => {
+      const value = cell.by === undefined ? cellValue(cell, asBytes) : h("i", `a counter, plus ${cell.by}`);
+      return h("tr", h("td", stored(cell.column, asBytes)), h("td", value));
+    });
     const caption = h(
       "p",
       h("span.muted", "Row "),
-      h("strong", userText(row[0].row)),
+      h("strong", stored(row[0].row, asBytes)),
       h("span.muted", " in "),
       userText(row[0].table),
     );

@@ -2,14 +2,17 @@
 
 import { fill, h, redrawer } from "../dom.js";
 import { plural } from "../format.js";
-import { badge, button, confirmed, copyButton, field, notice, openDialog } from "../widgets.js";
-import { MAIN } from "./draft.js";
+import { restartNotice } from "../notices.js";
+import { badge, button, confirmed, copy, field, notice, openDialog } from "../widgets.js";
+import { HIDDEN, MAIN } from "./draft.js";
 import { editor } from "./editor.js";
 
 const TONES = { error: "error", warning: "warning", notice: "plain" };
 
 export function filesPanel(draft, onchange) {
   let [path, problems] = [MAIN, []];
+  /** The status's `config`. */
+  let running = {};
   const text = editor({ label: "File contents", oninput: (contents) => change(() => draft.edit(path, contents)) });
   const [tabs, remarks, variables, findings] = [h("div.tabs"), h("div.stack"), h("div.actions"), h("div.findings")];
   const summary = h("span", { role: "status" });
@@ -26,10 +29,7 @@ export function filesPanel(draft, onchange) {
       );
     }),
   );
-  const drawRemarks = redrawer(remarks, ({ isBehind, hasSecrets }) => [
-    isBehind && notice("warning", "The running configuration has changed since you began", "Reset takes the new one."),
-    hasSecrets && notice("plain", "Secrets read “(hidden)” here", "Put them back if you use a copy of this file."),
-  ]);
+  const drawRemarks = redrawer(remarks, remarksOn);
   const drawSummary = redrawer(summary, ([tone, words]) => badge(tone, words));
 
   function draw() {
@@ -40,9 +40,15 @@ export function filesPanel(draft, onchange) {
       tab.classList.toggle("is-edited", draft.isEdited(tab.dataset.path));
     }
     drawVariables([...draft.variables]);
-    drawRemarks({ isBehind: draft.isBehind, hasSecrets: draft.text(path).includes("(hidden)") });
+    remark();
     text.show(draft.text(path));
     text.mark(problems.filter((problem) => draft.pathOf(problem) === path));
+  }
+
+  function remark() {
+    const { needingRestart, reloadFailure } = running;
+    const [outdated, hiddenLines] = [draft.outdated.map(draft.nameOf), draft.hiddenLines(path)];
+    drawRemarks({ outdated, hiddenLines, needingRestart, hasNewer: Boolean(reloadFailure) });
   }
 
   function change(action) {
@@ -60,8 +66,15 @@ export function filesPanel(draft, onchange) {
   async function reset() {
     const isSure =
       !draft.hasEdits ||
-      (await confirmed("Discard your edits?", "The copy becomes the running configuration again.", "Discard"));
+      (await confirmed("Discard your edits?", "Discard", h("p", "The copy becomes the running configuration again.")));
     if (isSure) change(() => draft.reset());
+  }
+
+  async function copyFile() {
+    const lines = draft.hiddenLines(path);
+    const advice = h("p", whatIsHidden(lines), " Put each back before you use the file, or it is refused.");
+    if (lines.length > 0 && !(await confirmed("This copy lacks its secrets", "Copy without them", advice))) return;
+    await copy(draft.contents(path));
   }
 
   function addFile() {
@@ -95,12 +108,10 @@ export function filesPanel(draft, onchange) {
     );
   }
 
-  function showFindings({ isValid, problems: found, tests }) {
-    problems = found;
-    const [errors, failures] = [found.filter((it) => it.severity === "error"), tests.filter((it) => !it.passed)];
-    if (!isValid) drawSummary(["error", plural(errors.length, "error")]);
-    else if (failures.length > 0) drawSummary(["error", plural(failures.length, "failing test")]);
-    else drawSummary(["good", tests.length > 0 ? `Valid, ${plural(tests.length, "test")} passing` : "Valid"]);
+  function showFindings(result) {
+    const failures = result.tests.filter((test) => !test.passed);
+    problems = result.problems;
+    drawSummary(verdict(result));
     fill(
       findings,
       problems.length + failures.length > 0 && h("ul", problems.map(problemLine), failures.map(failureLine)),
@@ -108,23 +119,55 @@ export function filesPanel(draft, onchange) {
     draw();
   }
 
-  const actions = [
-    button("Add file", addFile),
-    button("Reset", reset),
-    copyButton("Copy file", () => draft.text(path)),
-  ];
+  const actions = [button("Add file", addFile), button("Reset", reset), button("Copy file", copyFile)];
   const element = h(
     "section.panel.files",
     { "aria-label": "Configuration" },
     h("header", h("div.actions", h("h2", "Configuration"), summary), h("div.actions", actions)),
+    remarks,
     tabs,
     text.element,
     findings,
     variables,
-    remarks,
   );
-  return { element, draw, showFindings };
+  return {
+    element,
+    draw,
+    showFindings,
+    showUnchecked: () => showFindings({ problems: [], tests: [] }),
+    showRunning(config) {
+      running = config;
+      remark();
+    },
+  };
 }
+
+/** `[tone, words]`. Without `isValid`, the instance gave no answer. */
+function verdict({ isValid, wouldReload, problems, tests }) {
+  const number = (severity) => problems.filter((problem) => problem.severity === severity).length;
+  const failures = tests.filter((test) => !test.passed).length;
+  if (isValid === undefined) return ["plain", "Not checked"];
+  if (!isValid) return ["error", plural(number("error"), "error")];
+  if (failures > 0) return ["error", plural(failures, "failing test")];
+  if (!wouldReload) return ["error", "This instance would refuse it"];
+  const passing = tests.length > 0 && `${plural(tests.length, "test")} passing`;
+  const warnings = number("warning") > 0 && plural(number("warning"), "warning");
+  return [warnings ? "warning" : "good", ["Valid", passing, warnings].filter(Boolean).join(", ")];
+}
+
+const whatIsHidden = (lines) => `Secrets read “${HIDDEN}” on line${lines.length > 1 ? "s" : ""} ${lines.join(", ")}.`;
+
+const remarksOn = ({ outdated, hiddenLines, needingRestart, hasNewer }) => [
+  outdated.length > 0 &&
+    notice(
+      "warning",
+      "The running configuration has changed since you began",
+      `Saving your copy of ${outdated.join(" or ")} would undo that. Reset takes the new one.`,
+    ),
+  hasNewer && notice("warning", "A newer configuration was refused", "This is a copy of the one in force."),
+  restartNotice(needingRestart),
+  hiddenLines.length > 0 && h("p.muted", whatIsHidden(hiddenLines)),
+];
 
 function failureLine({ name, differences }) {
   const lines = differences.map(({ subject, expected, actual }) =>

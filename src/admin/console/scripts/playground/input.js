@@ -2,73 +2,66 @@
 
 import { fill, h, redrawer } from "../dom.js";
 import { button, field, notice, options, panel } from "../widgets.js";
+import { FORMATS, eventsJson, evidentFormat } from "./formats.js";
 import { pickFromTap } from "./tap.js";
-
-const FORMATS = { lines: "One body a line", json: "Events in JSON", request: "A request’s body" };
-const EVENT_KEYS = ["headers", "body", "body_base64"];
 
 export function inputPanel(onchange) {
   const placeholder = 'Paste log lines, or an event such as {"headers": {"app": "shop"}, "body": "hello"}';
   const area = h("textarea.code", { "aria-label": "Events to try", rows: 6, spellcheck: "false", placeholder });
   const format = h(
     "select",
+    { oninput: () => (isFormatChosen = true) },
     Object.entries(FORMATS).map(([value, label]) => h("option", { value }, label)),
   );
-  const [source, start, contentType] = [h("select"), h("select"), h("input", { value: "application/json" })];
+  const source = h("select", { oninput: () => (wanted = { source: source.value }) });
+  const start = h("select", { oninput: () => (wanted = { source: source.value, start: start.value }) });
+  const contentType = h("input", { value: "application/json" });
   const fields = {
     source: field("Source", source),
     start: field("Start at", start),
     type: field("Content-Type", contentType),
   };
-  const remark = h("div");
-  let sources = [];
+  const [remark, skipping] = [h("div"), h("div")];
+  /** The sources of the last copy that was valid, each with the names of its interceptors. */
+  let chains = [];
+  /** The names of a `source` and a `start`. They outlast an edit in the middle of which they are not there. */
+  let wanted = {};
+  let isFormatChosen = false;
+  let isReplacing = false;
 
   const drawSources = redrawer(source, options);
   const drawStarts = redrawer(start, (names) => [h("option", { value: "" }, "the beginning"), options(names)]);
+  const drawSkipping = redrawer(skipping, skippingNotice);
 
-  /** Redraws a list, and keeps what was chosen if it is still there. */
-  function offer(select, draw, names, chosen = select.value) {
-    draw(names);
-    select.selectedIndex = Math.max(
-      [...select.options].findIndex((option) => option.value === chosen),
-      0,
-    );
+  function draw() {
+    const chain = chains.find(({ name }) => name === wanted.source) ?? chains[0];
+    const interceptors = chain?.interceptors ?? [];
+    const [place, isRequest] = [interceptors.indexOf(wanted.start), format.value === "request"];
+    drawSources(chains.map(({ name }) => name));
+    drawStarts(interceptors);
+    source.selectedIndex = chains.indexOf(chain);
+    start.selectedIndex = place + 1;
+    fields.source.hidden = chains.length < 2;
+    fields.start.hidden = isRequest || interceptors.length === 0;
+    fields.type.hidden = !isRequest;
+    const missing = chain && place < 0 && wanted.start;
+    drawSkipping(isRequest ? {} : { skipped: interceptors.slice(0, Math.max(place, 0)), missing });
   }
 
-  function draw(chosen = {}) {
-    offer(
-      source,
-      drawSources,
-      sources.map(({ name }) => name),
-      chosen.source,
-    );
-    const interceptors = sources.find(({ name }) => name === source.value)?.interceptors ?? [];
-    offer(
-      start,
-      drawStarts,
-      interceptors.map(({ name }) => name),
-      chosen.start,
-    );
-    fields.source.hidden = sources.length < 2;
-    fields.start.hidden = format.value === "request" || interceptors.length === 0;
-    fields.type.hidden = format.value !== "request";
-  }
-
-  function take(event, chosen, words) {
-    area.value = JSON.stringify(event, null, 2);
-    format.value = "json";
+  function take(event, place, words) {
+    [area.value, format.value, isFormatChosen, wanted] = [JSON.stringify(event, null, 2), "json", false, place];
     fill(remark, words);
-    draw(chosen);
+    draw();
     onchange();
   }
 
   function takeSample({ source, event, isCut }) {
-    take(event, { source, start: "" }, isCut && notice("warning", "The tap cut this event short"));
+    take(event, { source }, isCut && notice("warning", "The tap cut this event short"));
   }
 
   /** A letter holds the event as it reached the failing stage, so it starts there, as its replay would. */
-  function takeLetter({ stage, event }) {
-    const origin = sources.find(({ name }) => stage.startsWith(`sources.${name}.`)) ?? sources[0];
+  function takeLetter({ stage, event }, runningSources) {
+    const origin = runningSources.find(({ name }) => stage.startsWith(`sources.${name}.`)) ?? runningSources[0];
     const link = origin.interceptors.find((interceptor) => interceptor.stage === stage);
     const isRepeated = !link && !stage.endsWith(".handler") && origin.interceptors.length > 0;
     const caution = notice(
@@ -76,14 +69,18 @@ export function inputPanel(onchange) {
       "This dead letter has already passed interceptors",
       "Here they run again. Its replay skips them.",
     );
-    take(event, { source: origin.name, start: link?.name ?? "" }, isRepeated && caution);
+    take(event, { source: origin.name, start: link?.name }, isRepeated && caution);
   }
 
-  area.addEventListener("input", ({ inputType }) => {
-    // Log lines that replace an event in JSON are a new beginning.
-    const isPastedText = inputType === "insertFromPaste" && !/^\s*(\{|\[\s*\{)/.test(area.value);
-    if (format.value === "json" && (area.value === "" || isPastedText)) [format.value, start.value] = ["lines", ""];
-    if (format.value === "lines" && looksLikeEvents(area.value)) format.value = "json";
+  area.addEventListener("beforeinput", () => {
+    const old = area.value.trim();
+    isReplacing = old !== "" && area.value.slice(area.selectionStart, area.selectionEnd).trim() === old;
+  });
+  area.addEventListener("input", () => {
+    // Where the last input began, and how it was read, say nothing about one that takes its place.
+    const isNew = isReplacing || area.value.trim() === "";
+    if (isNew) [wanted, isFormatChosen] = [{ source: wanted.source }, format.value === "request"];
+    if (!isFormatChosen) format.value = evidentFormat(area.value) ?? (isNew ? "lines" : format.value);
     fill(remark);
   });
   const oninput = () => {
@@ -91,50 +88,34 @@ export function inputPanel(onchange) {
     onchange();
   };
   const controls = h("div.actions", field("Read as", format), Object.values(fields));
-  const tapButton = button("Take from the tap", () => pickFromTap(sources, takeSample));
+  const tapButton = button("Take from the tap", () => pickFromTap(takeSample));
   draw();
 
   return {
-    element: panel("Input", tapButton, h("div.stack.padded.input", { oninput }, area, controls, remark)),
+    element: panel("Input", tapButton, h("div.stack.padded.input", { oninput }, area, controls, skipping, remark)),
     takeLetter,
 
-    offerSources(running) {
-      sources = running;
+    /** Returns whether that changed where the input goes. */
+    offerSources(edited) {
+      const before = [source.value, start.value].join("\n");
+      chains = edited;
       draw();
+      return before !== [source.value, start.value].join("\n");
     },
 
     /** The input's part of a request to the playground. Throws if the text is not what it is said to be. */
     asTrial() {
-      const trial = { source: sources.length > 1 ? source.value : undefined };
+      const trial = { source: source.value || undefined };
       if (area.value.trim() === "") return trial;
       if (format.value === "request")
         return { ...trial, request: { body: area.value, contentType: contentType.value || undefined } };
-      const lines = () =>
-        area.value
-          .split("\n")
-          .filter((line) => line.trim() !== "")
-          .map((body) => ({ body }));
-      return {
-        ...trial,
-        events: format.value === "json" ? parseEvents(area.value) : lines(),
-        startAt: start.value || undefined,
-      };
+      return { ...trial, eventsJson: eventsJson(format.value, area.value), startAt: start.value || undefined };
     },
   };
 }
 
-function parseEvents(text) {
-  const events = [JSON.parse(text.trim())].flat();
-  const isEvent = (it) => it?.constructor === Object && Object.keys(it).every((key) => EVENT_KEYS.includes(key));
-  if (!events.every(isEvent))
-    throw new Error("an event in JSON is an object with “headers” and “body”, and nothing else");
-  return events;
-}
-
-function looksLikeEvents(text) {
-  try {
-    return parseEvents(text).some((event) => Object.keys(event).length > 0);
-  } catch {
-    return false;
-  }
+function skippingNotice({ skipped = [], missing }) {
+  if (missing)
+    return notice("warning", `Your copy has no interceptor ${missing}`, "The input starts at the beginning.");
+  return skipped.length > 0 && notice("warning", `This input skips ${skipped.join(", ")}`);
 }

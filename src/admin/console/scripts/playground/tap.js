@@ -11,7 +11,7 @@ const SAMPLES = 12;
 const SAMPLES_A_SECOND = 6;
 const CLOSED = "The tap is closed. Pick an event, or listen again.";
 
-export function pickFromTap(sources, onpick) {
+export function pickFromTap(onpick) {
   const [contains, list, state] = [h("input", { type: "search" }), h("ul.samples"), h("p.muted", { role: "status" })];
   let listening;
 
@@ -20,7 +20,7 @@ export function pickFromTap(sources, onpick) {
       dialog.close();
       onpick(sample);
     };
-    const origin = h("span.muted", moment(sample.at), sources.length > 1 && ` ${sample.source}`);
+    const origin = h("span.muted", moment(sample.at), ` ${sample.source}`);
     return h("li", button([origin, excerpt(bodyOf(sample.event) || JSON.stringify(sample.event.headers))], pick));
   }
 

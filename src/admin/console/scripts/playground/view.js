@@ -1,13 +1,14 @@
 // Tries the input against the draft whenever either changes.
 
 import * as api from "../api.js";
+import { bytesSwitch } from "../cell.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { badge, button, empty, heading, notice, panel } from "../widgets.js";
 import { Draft } from "./draft.js";
 import { filesPanel } from "./files.js";
 import { inputPanel } from "./input.js";
-import { outcomeOf, explanationView } from "./explanation.js";
+import { explanationView, givenEvent, outcomeOf } from "./explanation.js";
 import { offerTest } from "./test-maker.js";
 
 const PAUSE_IN_TYPING_MS = 300;
@@ -16,9 +17,12 @@ export function playgroundView() {
   const draft = new Draft();
   const [files, input] = [filesPanel(draft, schedule), inputPanel(schedule)];
   const [outcome, outcomeBadge, chooser] = [h("div.padded.stack"), h("span", { role: "status" }), h("div.chooser")];
-  const testButton = button("Make a test", makeTest, { hidden: true });
-  const result = panel("Result", [outcomeBadge, testButton], chooser, outcome);
-  let sources = [];
+  const testButton = button("Make a test", makeTest);
+  const tools = h("div.actions", { hidden: true }, bytesSwitch(showBytes), testButton);
+  const result = panel("Result", [outcomeBadge, tools], chooser, outcome);
+  let asBytes = false;
+  /** The sinks that had a backlog in the last status. */
+  let backlogs;
   /** Of the last trial: its source, its events' explanations and the one that is shown. */
   let [source, explanations, chosen] = [undefined, [], 0];
   let timer;
@@ -41,10 +45,11 @@ export function playgroundView() {
     const { trial, inputError } = readInput();
     const findings = await api.tryOut({ ...draft.asTrial(), ...trial }).catch((error) => ({ failure: error.message }));
     isTrying = false;
-    if (isStale) return tryOut();
-    if (!findings.failure) files.showFindings(findings);
+    if (isStale || (findings.isValid && input.offerSources(findings.sources))) return tryOut();
+    if (findings.failure) files.showUnchecked();
+    else files.showFindings(findings);
     [explanations, source] = [findings.events ?? [], trial?.source];
-    showStories(findings.received, whyNoExplanation(findings, inputError));
+    showExplanations(findings.received, whyNoExplanation(findings, inputError));
     result.ariaBusy = false;
   }
 
@@ -56,7 +61,7 @@ export function playgroundView() {
     }
   }
 
-  function showStories(received, otherwise) {
+  function showExplanations(received, otherwise) {
     const choices = explanations.map((explanation, index) => {
       const [tone, word] = outcomeOf(explanation);
       return button(index + 1, () => choose(index), {
@@ -67,7 +72,7 @@ export function playgroundView() {
     });
     const rest = received > explanations.length && h("span.muted", `of ${count(received)}`);
     fill(chooser, explanations.length > 1 && [choices, rest]);
-    testButton.hidden = explanations.length === 0;
+    tools.hidden = explanations.length === 0;
     if (explanations.length > 0) return choose(chosen < explanations.length ? chosen : 0);
     fill(outcomeBadge);
     fill(outcome, otherwise);
@@ -77,13 +82,18 @@ export function playgroundView() {
     chosen = index;
     chooser.querySelectorAll("button").forEach((choice, place) => (choice.ariaPressed = place === index));
     fill(outcomeBadge, badge(...outcomeOf(explanations[index])));
-    fill(outcome, explanationView(explanations[index]));
+    fill(outcome, explanationView(explanations[index], asBytes));
+  }
+
+  function showBytes(isWanted) {
+    asBytes = isWanted;
+    choose(chosen);
   }
 
   async function makeTest() {
     if (testButton.ariaDisabled) return;
     testButton.ariaDisabled = true;
-    await offerTest({ draft, source, explanation: explanations[chosen], sources, onadd: redraw });
+    await offerTest({ draft, source, event: givenEvent(explanations[chosen]), onadd: redraw });
     testButton.ariaDisabled = null;
   }
 
@@ -106,7 +116,11 @@ export function playgroundView() {
   }
 
   function update(status) {
-    input.offerSources((sources = status.sources));
+    files.showRunning(status.config);
+    // Whether a reload may remove or rename a sink depends on its backlog.
+    const before = backlogs;
+    backlogs = status.sinks.map((sink) => sink.pending > 0).join();
+    if (backlogs !== before && draft.hasEdits) schedule();
     if (status.config.hash !== draft.hash && !isLoading) loadConfiguration();
   }
 
@@ -118,10 +132,8 @@ export function playgroundView() {
     element: h("div.stack", heading("Playground", lead), trouble, columns),
     update,
     enter: schedule,
-    takeLetter(letter, status) {
-      update(status);
-      input.takeLetter(letter);
-    },
+    showAway: files.showUnchecked,
+    takeLetter: (letter, status) => input.takeLetter(letter, status.sources),
   };
 }
 
