@@ -32,7 +32,7 @@ public class Send {
                     return response.body();
                 }
                 failure = status + ": " + response.body();
-                if (status < 500 && status != 408) {
+                if (status < 500 && status != 408 && status != 422 && status != 429) {
                     break;
                 }
                 String retryAfter = response.headers().firstValue("Retry-After").orElse("");

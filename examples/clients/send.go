@@ -11,6 +11,7 @@ import (
 	mathrand "math/rand"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -48,7 +49,7 @@ func send(url string, events []event) (string, error) {
 				return string(answer), nil
 			}
 			err = fmt.Errorf("%d: %s", response.StatusCode, answer)
-			mayRetry = response.StatusCode >= 500 || response.StatusCode == http.StatusRequestTimeout
+			mayRetry = response.StatusCode >= 500 || slices.Contains([]int{408, 422, 429}, response.StatusCode)
 			if seconds, invalid := strconv.Atoi(response.Header.Get("Retry-After")); invalid == nil {
 				pause = time.Duration(seconds) * time.Second
 			}

@@ -23,7 +23,7 @@ def send(url: str, events: list[dict[str, object]]) -> str:
                 return str(response.read().decode())
         except urllib.error.HTTPError as error:
             failure = f"{error.code}: {error.read().decode()}"
-            if error.code < 500 and error.code != 408:
+            if error.code < 500 and error.code not in (408, 422, 429):
                 break
             if (retry_after := error.headers.get("Retry-After", "")).isdigit():
                 pause = int(retry_after)
