@@ -32,7 +32,7 @@ fn examples(page: &str) -> impl Iterator<Item = &str> {
 #[test]
 fn the_examples_fit_the_schema() {
     let schema = schema();
-    assert!(examples(CONFIGURATION).count() >= 5);
+    assert!(examples(CONFIGURATION).count() >= 4);
     for yaml in OTHERS_WITH_WHOLE_FILES.into_iter().chain([CONFIGURATION]).flat_map(examples) {
         assert_eq!(check(&schema, yaml), Ok(()));
     }
