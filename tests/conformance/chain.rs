@@ -29,7 +29,12 @@ fn run(case: &Value, registry: &Registry) -> Result<Value, Value> {
     let context = Context::new(&arena, NOW);
     Ok(cases::each_input(case, &arena, |mut event| {
         match chain.iter().try_for_each(|(_, link)| link.intercept(&mut event, &context)) {
-            Ok(()) => json!(millrace::event::OwnedEvent::from(&event)),
+            Ok(()) => {
+                // Flume's events have bytes, and no charset.
+                let mut event = millrace::event::OwnedEvent::from(&event);
+                event.body.body_charset = None;
+                json!(event)
+            }
             Err(Stop::Drop) => Value::Null,
             Err(Stop::Fail(reason)) => json!({"error": reason}),
         }

@@ -10,7 +10,8 @@ from server import CONFIG
 
 class CopiesTest(ConsoleTest):
     def test_a_file_is_copied_as_it_is_whatever_its_keys_are_called(self) -> None:
-        morphline = "hash.secret = pepper\nmorphlines: [{id: m, commands: [{setValues {auth.token: ${hash.secret}}}]}]\n"
+        command = "{setValues {auth.token: ${hash.secret}}}"
+        morphline = f"hash.secret = pepper\nmorphlines: [{{id: m, commands: [{command}]}}]\n"
         config = ACCESS_LOGS.replace("sinks:", "      - {type: morphline, morphlineFile: salt.conf}\nsinks:")
         config = config.replace("\n", "\r\n")
         self.serve(config, {"salt.conf": morphline})

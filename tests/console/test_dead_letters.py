@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness import ACCESS_LOGS, SET_HIDDEN, WRONG_DATES, ConsoleTest, log_line
+from harness import ACCESS_LOGS, RIGHT_PATTERN, SET_HIDDEN, WRONG_DATES, WRONG_PATTERN, ConsoleTest, log_line
 from playwright.sync_api import expect
 from server import eventually
 
@@ -63,7 +63,7 @@ class DeadLettersTest(ConsoleTest):
         purge.click()
         dialog.get_by_role("button", name="Cancel").click()
         purge.evaluate("it => { it.click(); it.click(); }")
-        expect(dialog).to_contain_text(re.compile(r"Purge 2 dead letters\?2 at \S+\.parse: .* does not fit the pattern"))
+        expect(dialog).to_contain_text(re.compile(r"Purge 2 dead letters\?2 at \S+\.parse: .* does not fit"))
         self.server.post(log_line("latecomer"))
         dialog.get_by_role("button", name="Purge").click()
 
@@ -77,10 +77,15 @@ class DeadLettersTest(ConsoleTest):
         self.purge_while_the_sink_makes_letters()
 
     def test_a_replay_is_pending_until_its_sink_has_written_it(self) -> None:
-        self.serve(WRONG_DATES)
+        # This sink's backlog has nothing to do with the replay.
+        selector = "    selector: {type: multiplexing, header: to, mapping: {log: log}, default: events}\n"
+        config = ACCESS_LOGS.replace("sinks:\n", selector + "sinks:\n  log: {type: logger}\n")
+        self.serve(config.replace(RIGHT_PATTERN, WRONG_PATTERN))
         self.server.post(log_line("a"), log_line("b"))
-        self.server.wait_for_reload(ACCESS_LOGS)
-        self.server.order("/api/sinks/events/pause", {})
+        self.server.wait_for_reload(config)
+        for sink in ["events", "log"]:
+            self.server.order(f"/api/sinks/{sink}/pause", {})
+        self.server.post(log_line("c"), headers={"to": "log"})
         self.visit("dead-letters")
         self.button("Replay all").click()
         expect(self.page.get_by_text("events has 2 events to go: it is paused")).to_be_visible()
@@ -129,6 +134,7 @@ class DeadLettersTest(ConsoleTest):
         self.server.post("a [1/2] GET /", "b [12/2] GET /", "c [2026/2] GET /")
         self.visit("dead-letters")
         expect(self.page.locator(".total")).to_have_text(["3"])
+        expect(self.page.locator(".letters > li")).to_contain_text(["at byte 2", "at byte 3", "at byte 5"])
 
     def test_it_says_when_they_are_full_until_some_go(self) -> None:
         self.serve(WRONG_DATES + "spool: {maxBytes: 256KiB, waitForRoom: 10ms}\n")

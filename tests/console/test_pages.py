@@ -97,7 +97,7 @@ class PagesTest(ConsoleTest):
     def test_the_theme_follows_the_system_until_one_is_chosen(self) -> None:
         self.serve(ACCESS_LOGS)
         self.visit("rows")
-        expect(self.page.get_by_text("The embedded store has no rows")).to_be_visible()
+        expect(self.page.get_by_text("No rows yet")).to_be_visible()
         light, toggle = self.page.evaluate(BACKGROUND), self.button("Dark theme")
 
         self.page.emulate_media(color_scheme="dark")

@@ -116,8 +116,9 @@ class PlaygroundTest(ConsoleTest):
         self.server.post(log_line("a"))
         self.visit("dead-letters")
         self.button("Try in the playground").click()
-        start, read_as, events = self.page.get_by_label("Start at"), self.page.get_by_label("Read as"), self.textbox("Events to try")
-        expect(self.region("Input")).to_contain_text("This input skips probes")
+        start, read_as = self.page.get_by_label("Start at"), self.page.get_by_label("Read as")
+        events = self.textbox("Events to try")
+        expect(self.region("Input")).to_contain_text("This input skips 1 interceptorprobes")
         expect(read_as).to_have_value("json")
 
         events.fill(json.dumps({"body": log_line("b", "/healthz")}))

@@ -58,7 +58,7 @@ class ConfigMapTest(ConsoleTest):
         run("kubectl", "apply", "--filename=-", text=manifest)
 
     def test_the_playground_has_the_config_maps_version_and_its_copy_can_be_applied(self) -> None:
-        """The files on disk stand for a mount that the kubelet has not renewed yet."""
+        # The files on disk stand for a mount that the kubelet has not renewed yet.
         self.apply({CONFIG: ACCESS_LOGS})
         self.serve(ACCESS_LOGS, variables={"MILLRACE_CONFIG_MAP": "millrace"})
         self.visit("playground")

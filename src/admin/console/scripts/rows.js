@@ -81,8 +81,7 @@ const choicesOf = ({ tables, sinks }) =>
     ...tables.map((name) => [name, { name }]),
   ]);
 
-const noTables = () =>
-  empty("The embedded store has no rows", h("p", "Rows appear here once an HBase sink has written some."));
+const noTables = () => empty("No rows yet", h("p", "Rows appear here once an HBase sink has written some."));
 
 function rowTable(rows, asBytes) {
   const groups = rows.map(({ row, cells, isCut: hasMore }) => {

@@ -12,13 +12,16 @@ export function delivery(before, after) {
   const element = h("div");
   const draw = redrawer(element, describe);
   let isDone = false;
+  const queued = ({ sinks }, name) => sinks.find((sink) => sink.name === name)?.events.queued;
+  const spared = after.sinks.map(({ name }) => name).filter((name) => queued(before, name) === queued(after, name));
 
   function update(status) {
     const isSameRun = status.startedAt === after.startedAt;
     if (isDone || (isSameRun && status.now < after.now)) return;
     const behind = status.sinks
+      .filter(({ name }) => !spared.includes(name))
       .map((sink) => remainder(sink, isSameRun ? after.sinks : []))
-      .filter((it) => it.left > 0);
+      .filter(({ left }) => left > 0);
     isDone = behind.length === 0;
     draw({
       behind,

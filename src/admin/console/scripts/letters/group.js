@@ -32,7 +32,9 @@ export function groupView(group, actions, tryLetter) {
       button("Try in the playground", () => tryLetter(letter), { class: "link" }),
       button("Replay this one", () => actions.replay({ id: letter.id }), { class: "link" }),
     ];
-    const title = h("span.muted", moment(letter.acceptedAt), " · ", h("code", letter.id));
+    // The group's reason leaves out where in the event it was.
+    const position = letter.reason.slice(group.reason.length);
+    const title = h("span.muted", moment(letter.acceptedAt), " · ", h("code", letter.id), position && ` ·${position}`);
     return h("li", h("header", title, h("div.actions", buttons)), eventView(letter.event));
   }
 

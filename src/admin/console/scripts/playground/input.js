@@ -1,6 +1,7 @@
 // The panel with the events to try.
 
 import { fill, h, redrawer } from "../dom.js";
+import { plural } from "../format.js";
 import { button, field, notice, options, panel } from "../widgets.js";
 import { FORMATS, eventsJson, evidentFormat } from "./formats.js";
 import { pickFromTap } from "./tap.js";
@@ -117,5 +118,8 @@ export function inputPanel(onchange) {
 function skippingNotice({ skipped = [], missing }) {
   if (missing)
     return notice("warning", `Your copy has no interceptor ${missing}`, "The input starts at the beginning.");
-  return skipped.length > 0 && notice("warning", `This input skips ${skipped.join(", ")}`);
+  return (
+    skipped.length > 0 &&
+    notice("warning", `This input skips ${plural(skipped.length, "interceptor")}`, skipped.join(", "))
+  );
 }
