@@ -338,6 +338,8 @@ spec:
             sources:
               - serviceAccountToken:
                   path: token
+                  # The kubelet renews it daily, and not at all once the pod is stopping.
+                  expirationSeconds: 172830
               - configMap:
                   name: kube-root-ca.crt
               - downwardAPI:

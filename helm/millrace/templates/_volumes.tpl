@@ -119,6 +119,10 @@ Takes (list CONTEXT CONFIG_MAP PURPOSE). Only a pod that is to `serve` gets the 
     sources:
       - serviceAccountToken:
           path: token
+          {{- if include "millrace.isDrainedOnRemoval" . }}
+          # The kubelet renews it daily, and not at all once the pod is stopping.
+          expirationSeconds: {{ add 86400 (include "millrace.stopSeconds" .) .Values.shutdown.removalSeconds }}
+          {{- end }}
       - configMap:
           name: kube-root-ca.crt
       - downwardAPI:

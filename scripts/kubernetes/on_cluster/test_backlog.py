@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ class Backlog(ClusterTest):
         space.wait_for_log("millrace-2", DRAINING)
 
         # One pod is cut short, and the other delivers by itself.
-        space.kubectl("delete", "pod/millrace-2", "--now", TIMEOUT)
+        cut_short = space.get("pod/millrace-2")
+        space.kubectl("delete", "pod/millrace-2", "--force")
+        wait_for("the process to end", lambda: not is_running(cut_short), pause=1)
         outage.end()
         space.wait_until_gone("millrace-1")
         left = {"millrace-data-millrace-2": {"pending": 2, "deadLetters": 0}}
@@ -140,6 +143,13 @@ class Backlog(ClusterTest):
         space.release(values | {"replicaCount": 1})
         self.wait_until_delivered()
         self.assert_stored_once(outcomes)
+
+
+def is_running(pod: Any) -> bool:
+    try:
+        return bool(scrape(pod))
+    except (OSError, HTTPException):
+        return False
 
 
 def earlier_image() -> dict[str, Any]:

@@ -126,12 +126,11 @@ impl Drain {
             let workload = workload.context("--volume-of needs --stateful-set")?;
             // A pod that never started has left nothing.
             let has_spool = data_dir.join(spool::DIRECTORY).is_dir();
-            loop {
-                match workload.is_removed().await {
-                    Some(false) => return Ok(None),
-                    Some(true) if !(has_spool && is_in_use(data_dir)?) => break,
-                    _ => tokio::time::sleep(Duration::from_secs(1)).await,
-                }
+            while workload.is_removed().await? && has_spool && is_in_use(data_dir)? {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            if !workload.is_removed().await? {
+                return Ok(None);
             }
             let instance = open_to_drain(data_dir, self.load(&registry)?, Arc::new(registry)).await?;
             tokio::select! {
@@ -141,7 +140,7 @@ impl Drain {
             instance.close().await.context("cannot save the sinks' progress")?;
             workload.leave(Contents::of(&instance)).await;
             let result = DrainResult::of_instance(&instance);
-            anyhow::Ok((result.pending == 0 || workload.is_removed().await != Some(false)).then_some(result))
+            anyhow::Ok((result.pending == 0 || workload.is_removed().await?).then_some(result))
         });
         runtime.shutdown_background();
         left

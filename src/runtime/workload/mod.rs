@@ -15,6 +15,9 @@ use api::{Api, DAEMON_SET, Kind, STATEFUL_SET, status_of};
 pub use volumes::{Contents, StrandedVolume};
 
 const LOOK_EVERY: Duration = Duration::from_secs(2);
+const RETRIES: u32 = 2;
+const UNAUTHORIZED: u16 = 401;
+const FORBIDDEN: u16 = 403;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct WorkloadOptions {
@@ -56,32 +59,43 @@ impl Workload {
         Ok(Some(Self { api, name: name.clone(), place }))
     }
 
-    /// Whether no pod is going to use this data directory. `None` if the API server does not tell.
-    pub async fn is_removed(&self) -> Option<bool> {
-        let is_removed = match self.place {
-            Place::Claim(ordinal) => self.replicas().await.map(|replicas| ordinal >= replicas),
-            Place::Node => self.find(DAEMON_SET).await.map(|found| found.is_none()),
-            Place::Elsewhere => Ok(false),
-        };
-        // Deleting a release's manifests also deletes the pod's account and its role.
-        is_removed.map_or_else(|error| matches!(status_of(&error), Some(401 | 403)).then_some(true), Some)
+    /// Whether no pod is going to use this data directory.
+    pub async fn is_removed(&self) -> anyhow::Result<bool> {
+        let mut failures = 0;
+        loop {
+            let answer = match self.place {
+                Place::Claim(ordinal) => self.replicas().await.map(|replicas| ordinal >= replicas),
+                Place::Node => self.find(DAEMON_SET).await.map(|found| found.is_none()),
+                Place::Elsewhere => Ok(false),
+            };
+            match answer {
+                // The role has gone with the release.
+                Err(error) if status_of(&error) == Some(FORBIDDEN) => return Ok(true),
+                Err(_) if failures < RETRIES => failures += 1,
+                answer => return answer,
+            }
+        }
     }
 
-    /// Returns when the spool is empty, or when a pod is going to take it over. It also waits for a sink that is paused.
+    /// Returns when the spool is empty, a pod is going to take it over, or this one is deleted by force. It also waits
+    /// for a sink that is paused.
     pub async fn drain_while_removed(&self, instance: &Instance) {
-        if instance.pending() == 0 || self.is_removed().await != Some(true) {
+        if instance.pending() == 0 || !self.is_removed().await.unwrap_or(false) {
             return;
         }
         tracing::warn!(pending = instance.pending(), "no pod will take over these events; delivering them first");
         let mut recorded = None;
-        loop {
+        while instance.pending() > 0 {
             let contents = Contents::of(instance);
             if recorded != Some(contents) && self.record(Some(contents)).await.is_ok() {
                 recorded = Some(contents);
             }
             sleep(LOOK_EVERY).await;
-            if instance.pending() == 0 || self.is_removed().await == Some(false) {
-                return;
+            match self.is_removed().await {
+                Ok(false) => return,
+                // The kubelet does not shorten a grace period that has begun, but the pod's token ends with the pod.
+                Err(error) if status_of(&error) == Some(UNAUTHORIZED) => return,
+                _ => {}
             }
         }
     }
