@@ -99,7 +99,9 @@ class Namespace:
     def describe(self) -> str:
         """For a test that failed."""
         commands = [["get", "pods"], ["events", "--types=Warning"]]
-        commands += [["logs", pod, "--all-containers", "--tail=20"] for pod in self.kubectl("get", "pods", "-oname").split()]
+        commands += [
+            ["logs", pod, "--all-containers", "--tail=20"] for pod in self.kubectl("get", "pods", "-oname").split()
+        ]
         outputs = [subprocess.run(["kubectl", "-n", self.name, *it], capture_output=True, text=True) for it in commands]
         return "".join(output.stdout + output.stderr for output in outputs)
 

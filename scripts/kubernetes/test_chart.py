@@ -108,12 +108,19 @@ class Chart(unittest.TestCase):
             "udp": {"type": "org.apache.flume.source.SyslogUDPSource", "port": 4444},
         }
         manifests = render({"config": {"sources": sources, "sinks": {"log": {"type": "logger"}}}})
-        expected = "host-only 6000/TCP,lines 4444/TCP,listed-603 603/TCP,listed-604 604/TCP,many-601 601/TCP,many-602 602/TCP"
+        expected = (
+            "host-only 6000/TCP,lines 4444/TCP,listed-603 603/TCP,listed-604 604/TCP,many-601 601/TCP,many-602 602/TCP"
+        )
         self.assertEqual(ports_of(manifests), [*expected.split(","), "udp 4444/UDP", "web 5140/TCP"])
         self.assertIn("sysctls", pod_of(manifests)["securityContext"])
 
     def test_the_ports_of_a_config_file_are_read_from_it(self) -> None:
-        lines = ["a.sources.u.type=syslogudp", "a.sources.u.port : 5514", "# a.sources.x.port = 1", "b.sources.y.port = 2"]
+        lines = [
+            "a.sources.u.type=syslogudp",
+            "a.sources.u.port : 5514",
+            "# a.sources.x.port = 1",
+            "b.sources.y.port = 2",
+        ]
         lines += ["a.sources.v.type = avro", "a.sources.v.port = ${PORT}"]
         config_file = {"name": "flume.conf", "agent": "a", "ports": {"v": 4545}}
         manifests = render({"files": {"flume.conf": "\r\n".join(lines)}, "configFile": config_file})
@@ -122,13 +129,19 @@ class Chart(unittest.TestCase):
         self.assertEqual(ports_of(manifests), ["web 6000/TCP"])
 
     def test_secrets_and_directories_follow_from_the_configuration(self) -> None:
-        kafka = {"type": "kafka", "kafka": {"consumer": {"ssl.truststore.location": "/var/run/secrets/millrace/ca/ca.pem"}}}
+        kafka = {
+            "type": "kafka",
+            "kafka": {"consumer": {"ssl.truststore.location": "/var/run/secrets/millrace/ca/ca.pem"}},
+        }
         sources = {
             "topic": kafka,
             "dropped": {"type": "spooldir", "spoolDir": "/mnt/claims/uploads/new"},
             "mounted": {"type": "exec", "command": "tail -F /logs/app.log"},
         }
-        own = {"extraVolumes": [{"name": "own", "nfs": {}}], "extraVolumeMounts": [{"name": "own", "mountPath": "/logs/"}]}
+        own = {
+            "extraVolumes": [{"name": "own", "nfs": {}}],
+            "extraVolumeMounts": [{"name": "own", "mountPath": "/logs/"}],
+        }
         manifests = render({"config": {"sources": sources, "sinks": SINKS}, "replicaCount": 1} | own)
         pod = pod_of(manifests)
         pod["volumes"].append({"name": "millrace-data"})
@@ -136,12 +149,16 @@ class Chart(unittest.TestCase):
         self.assertEqual(volumes["/var/run/secrets/millrace/ca"]["secret"]["secretName"], "ca")
         self.assertEqual(volumes["/mnt/claims/uploads"], {"persistentVolumeClaim": {"claimName": "uploads"}})
         self.assertNotIn("/logs", volumes)
-        self.assertEqual(volumes_by_path(pod_of(manifests, "Job/millrace-validate"))["/mnt/claims/uploads"], {"emptyDir": {}})
+        self.assertEqual(
+            volumes_by_path(pod_of(manifests, "Job/millrace-validate"))["/mnt/claims/uploads"], {"emptyDir": {}}
+        )
 
     def test_tls_and_the_keytab_reach_all_that_can_take_them(self) -> None:
         sinks = {"mine": SINKS["mine"] | {"failover": [{"hbase": {"zookeeper": "west", "kerberos": {}}}]}}
         secrets = {"tls": {"secretName": "certificate"}, "kerberos": {"secretName": "keytab"}}
-        config = config_of(render({"config": {"sources": {"a": {"type": "avro", "port": 4545}}, "sinks": sinks}} | secrets))
+        config = config_of(
+            render({"config": {"sources": {"a": {"type": "avro", "port": 4545}}, "sinks": sinks}} | secrets)
+        )
         self.assertIn("certFile", config["sources"]["a"]["tls"])
         self.assertIn("keytab", config["sinks"]["mine"]["failover"][0]["hbase"]["kerberos"])
 

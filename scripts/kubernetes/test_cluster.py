@@ -48,7 +48,8 @@ def main() -> None:
     parser.add_argument("-k", action="append", default=[], metavar="PART_OF_A_TEST_NAME")
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{part}*" for part in parser.parse_args().k] or None
-    cases = list(cases_of(loader.discover(str(Path(__file__).with_name(os.environ.get("CLUSTER_CASES", "on_cluster"))))))
+    directory = Path(__file__).with_name(os.environ.get("CLUSTER_CASES", "on_cluster"))
+    cases = list(cases_of(loader.discover(str(directory))))
     load_images()
     warm_up_gateway()
     with ThreadPoolExecutor(CASES_AT_ONCE) as pool:

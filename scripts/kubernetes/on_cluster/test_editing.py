@@ -99,7 +99,7 @@ class Editing(ClusterTest):
         [pod] = space.pods(selector)
         name = pod["metadata"]["name"]
         second = space.follow(name, "app")
-        self.assertEqual(second.lines()[0], f"failed {name}-1")
+        wait_for("a refused event", lambda: f"failed {name}-1" in second.lines())
         metrics = scrape(pod)
         self.assertEqual(metrics["config_last_reload_successful"], 0)
         self.assertEqual([series for series in metrics if series.startswith("config_info")], [])
@@ -112,7 +112,9 @@ class Editing(ClusterTest):
         self.assertEqual(space.pods(selector)[0]["status"]["initContainerStatuses"][0]["restartCount"], 0)
         editions[second.next_event()] = "edited"
         space.helm("uninstall", "shop")
-        lives = [first.finish(), second.finish()]
+        lives = [[line for line in log.finish() if not line.startswith("wget:")] for log in [first, second]]
         self.assertEqual([(lines[0][-2:], lines[-1][-5:]) for lines in lives], [("-1", "-last")] * 2)
-        stored = self.assert_stored_once([*lives[0], *dropwhile(lambda line: line.startswith("failed"), lives[1])])
+        stored = self.assert_stored_once(
+            [*lives[0], *dropwhile(lambda line: not line.startswith("acknowledged"), lives[1])]
+        )
         self.assertEqual({name: stored[name]["edition"] for name in editions}, editions)

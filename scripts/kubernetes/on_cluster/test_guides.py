@@ -28,7 +28,15 @@ class Guides(ClusterTest):
             "service/millrace 5140": f"service/millrace {port}:5140",
         }
         flags = [argument for pair in replacements.items() for argument in ["--replace", "=".join(pair)]]
-        run("env", f"KUBECONFIG={kubeconfig}", PROJECT / "scripts/run-guide", "--needs", "kubernetes", *flags, PROJECT / page)
+        run(
+            "env",
+            f"KUBECONFIG={kubeconfig}",
+            PROJECT / "scripts/run-guide",
+            "--needs",
+            "kubernetes",
+            *flags,
+            PROJECT / page,
+        )
 
     def test_the_readme(self) -> None:
         self.follow("README.md", "readme")

@@ -17,7 +17,7 @@ PODS_TO_DELETE = 6
 
 def strict_config(table: str) -> dict[str, Any]:
     """An event whose `size` is not a number is a dead letter, until the column's type is changed to text."""
-    strict = config(table) | {"deadLetters": {"table": f"{table}_letters"}}
+    strict: dict[str, Any] = config(table) | {"deadLetters": {"table": f"{table}_letters"}}
     strict["sinks"]["events"]["serializer"]["columns"]["event:size"] = {"value": "%{size}", "type": "long"}
     return strict
 

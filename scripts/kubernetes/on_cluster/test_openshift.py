@@ -39,9 +39,13 @@ class OpenShift(ClusterTest):
         space = self.namespace("openshift", "baseline")
         self.add_volumes(1)
         mutations = [{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": ASSIGN}}]
-        self.add_policy("MutatingAdmissionPolicy", "v1beta1", {"mutations": mutations, "reinvocationPolicy": "Never"}, {})
+        self.add_policy(
+            "MutatingAdmissionPolicy", "v1beta1", {"mutations": mutations, "reinvocationPolicy": "Never"}, {}
+        )
         validations = [{"expression": ALLOWED, "message": "outside the range"}]
-        self.add_policy("ValidatingAdmissionPolicy", "v1", {"validations": validations}, {"validationActions": ["Deny"]})
+        self.add_policy(
+            "ValidatingAdmissionPolicy", "v1", {"validations": validations}, {"validationActions": ["Deny"]}
+        )
         wait_for("the policies", self.refuses_a_fixed_group)
 
         space.release(QUICK_STOP | {"config": config("openshift"), "replicaCount": 1, "openShift": True})

@@ -60,7 +60,9 @@ class Sources(ClusterTest):
         space = self.namespace("tailing")
         sources = {"app": {"type": "taildir", "filegroups": {"app": r"/var/log/shop/.*\.log"}}}
         # Leaves the application's own requests unanswered.
-        install_sample_app(space, {"config": {"sources": sources | {"http": {"listen": 6000}}, "sinks": sinks("tailing")}})
+        install_sample_app(
+            space, {"config": {"sources": sources | {"http": {"listen": 6000}}, "sinks": sinks("tailing")}}
+        )
         space.kubectl("exec", "deployment/shop", "-c", "app", "--", "sh", "-c", "echo paid >/var/log/shop/a.log")
         self.wait_for_bodies(["paid"])
 
@@ -71,7 +73,8 @@ class Sources(ClusterTest):
         space.release(QUICK_STOP | values | {"config": {"sinks": sinks("node", outage.hbase)}})
 
         # The runtime cuts a line of over 16 KiB into parts.
-        script = "echo first; echo warning >&2; printf '%020000d\\n' 7; until [ -f /next ]; do sleep 0.2; done; echo second"
+        script = "echo first; echo warning >&2; printf '%020000d\\n' 7; "
+        script += "until [ -f /next ]; do sleep 0.2; done; echo second"
         space.kubectl("run", "shop", f"--image={BUSYBOX}", "--restart=Never", "--", "sh", "-c", script)
         space.kubectl("wait", "--for=condition=Ready", "pod/shop", TIMEOUT)
         space.restart("daemonset/millrace")

@@ -41,7 +41,9 @@ class Addons(ClusterTest):
 
         def reaches(client: Namespace, port: int, path: str = "") -> bool:
             try:
-                return bool(client.kubectl("exec", "client", "--", "timeout", "5", "wget", "-qO-", f"{address}:{port}/{path}"))
+                return bool(
+                    client.kubectl("exec", "client", "--", "timeout", "5", "wget", "-qO-", f"{address}:{port}/{path}")
+                )
             except CommandFailed:
                 return False
 
@@ -58,23 +60,30 @@ class Addons(ClusterTest):
         # busybox's nc has no UDP, so datagrams come from its DNS client.
         for client in [other, space]:
             client.kubectl("exec", "client", "--", "sh", "-c", f"timeout 2 nslookup {client.name} {address}:4444; true")
-        stored = wait_for("the datagram", lambda: "".join(cells := hbase_tool("scan", "policy")).count("event:body") > 1 and cells)
-        self.assertNotIn(other.name, "".join(stored))
+        wait_for(
+            "the datagram", lambda: len([cell for cell in hbase_tool("scan", "policy") if "event:body" in cell]) > 1
+        )
+        self.assertNotIn(other.name, "".join(hbase_tool("scan", "policy")))
 
     def start_metrics_server(self) -> None:
         """It runs on the node, behind a Service without a selector."""
         directory, kubeconfig = self.enterContext(tempfile.TemporaryDirectory()), os.environ["KUBECONFIG"]
-        flags = [f"--{name}={kubeconfig}" for name in ["kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig"]]
+        flags = [
+            f"--{name}={kubeconfig}" for name in ["kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig"]
+        ]
         flags += [f"--cert-dir={directory}", f"--secure-port={METRICS_SERVER_PORT}", f"--bind-address={NODE_IP}"]
         flags += ["--authentication-skip-lookup", "--authorization-always-allow-paths=/*", "--metric-resolution=10s"]
-        self.start("metrics-server", *flags, "--kubelet-insecure-tls", "--kubelet-request-timeout=5s", "--kubelet-preferred-address-types=InternalIP")
-        port = {"port": METRICS_SERVER_PORT}
-        self.space.apply({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "metrics"}, "spec": {"type": "ExternalName", "externalName": NODE_IP}})
-        service: dict[str, Any] = {"namespace": self.space.name, "name": "metrics"} | port
+        flags += ["--kubelet-insecure-tls", "--kubelet-preferred-address-types=InternalIP"]
+        self.start("metrics-server", *flags, "--kubelet-request-timeout=5s")
+        outside = {"type": "ExternalName", "externalName": NODE_IP}
+        self.space.apply({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "metrics"}, "spec": outside})
+        service: dict[str, Any] = {"namespace": self.space.name, "name": "metrics", "port": METRICS_SERVER_PORT}
         spec = {"group": "metrics.k8s.io", "version": "v1beta1", "service": service, "insecureSkipTLSVerify": True}
         spec |= {"groupPriorityMinimum": 100, "versionPriority": 100}
         name = "v1beta1.metrics.k8s.io"
-        self.space.apply({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": spec})
+        self.space.apply(
+            {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": spec}
+        )
         self.addCleanup(run, "kubectl", "delete", "apiservice", name)
 
     def test_the_autoscaler_adds_pods_under_load_and_an_upgrade_keeps_them(self) -> None:
@@ -91,7 +100,8 @@ class Addons(ClusterTest):
         wait_for("a reading", lambda: "averageUtilization" in str(space.get("hpa/millrace")["status"]), pause=3)
         self.assertEqual(len(space.pods()), 1)
 
-        url, stopping, outcomes = f"http://{space.service_address()}", threading.Event(), []
+        url, stopping = f"http://{space.service_address()}", threading.Event()
+        outcomes: list[str] = []
 
         def send() -> None:
             while not stopping.is_set():

@@ -14,7 +14,7 @@ pub struct DrainResult {
     pub pending: u64,
     /// Those that stay in the data directory.
     dead_letters: u64,
-    /// For each sink that cannot write, why.
+    /// For each sink that cannot write, and for letters that cannot reach their table, why.
     pub troubles: Vec<String>,
     /// Of those that are pending.
     #[serde(skip)]
@@ -26,6 +26,8 @@ impl DrainResult {
         let dead_letters = if spool.dead_letter_table.is_some() { 0 } else { spool.dead_letters };
         let mut result = Self { pending: spool.pending, dead_letters, ..Self::default() };
         sinks.iter().for_each(|sink| result.add_sink(&sink.name, sink.pending, sink.paused, sink.last_trouble.clone()));
+        let stuck = spool.dead_letter_table.iter().filter(|table| table.waiting > 0).flat_map(|it| &it.last_trouble);
+        result.troubles.extend(stuck.filter(|trouble| trouble.is_ongoing).map(|trouble| trouble.message.clone()));
         result
     }
 
@@ -35,6 +37,7 @@ impl DrainResult {
         for sink in instance.snapshot().sinks.iter().map(|sink| &sink.handle) {
             result.add_sink(&sink.channel.name(), sink.pending(), sink.is_paused(), sink.last_trouble());
         }
+        result.troubles.extend(instance.outbox.why_stuck().filter(|_| instance.waiting_letters() > 0));
         result
     }
 

@@ -40,8 +40,11 @@ impl Contents {
 impl Workload {
     /// Keeps the instance's list of stranded volumes up to date.
     pub async fn report_volumes(&self, instance: &Instance) {
+        if matches!(self.place, Place::Node) {
+            return;
+        }
         let mut is_failing = false;
-        while !matches!(self.place, Place::Node) {
+        loop {
             let found = self.survey(instance).await;
             if let (Err(error), false) = (&found, is_failing) {
                 tracing::warn!(cause = format!("{error:#}"), "cannot look for stranded volumes");
