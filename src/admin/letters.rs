@@ -1,6 +1,6 @@
 //! The dead letters' routes.
 
-use std::io::{self, Write};
+use std::io;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -8,20 +8,20 @@ use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::answer::{Answer, ApiError, chunks_of, export_lines, json_chunks, json_of};
+use super::listing::Listing;
 use super::{Admin, Shared};
-use crate::process::memory::{Buffer, Charge};
+use crate::process::memory::Buffer;
 use crate::process::panics;
-use crate::runtime::dead_letters::{self, Cutoff, Filter, Found, Replay, Selection, ShownLetter, shown_bytes};
+use crate::runtime::dead_letters::{self, Cutoff, Filter, Found, Replay, Selection};
 
 const DEFAULT_PAGE: u64 = 100;
 const MAX_PAGE: u64 = 1000;
-const PAGE_BYTES: usize = 2 << 20;
 /// For the letters of requests that were already answered to reach their store.
 const WAIT_FOR_DISK: Duration = Duration::from_secs(2);
 const WAIT_FOR_TABLE: Duration = Duration::from_secs(10);
@@ -62,8 +62,7 @@ impl Admin {
     }
 
     /// Keeps to the filter's cutoff, or else to the letters that are there now. Also returns that cutoff.
-    async fn select_with_cutoff(&self, filter: &Filter) -> Result<(Selection, String), ApiError> {
-        let mut filter = filter.clone();
+    async fn select_with_cutoff(&self, mut filter: Filter) -> Result<(Selection, String), ApiError> {
         if filter.up_to.as_deref().is_none_or(str::is_empty) {
             self.flush_letters(&filter).await;
             let spool = self.instance.spool.clone();
@@ -92,14 +91,6 @@ impl Admin {
                 ApiError(StatusCode::SERVICE_UNAVAILABLE, cause)
             }
         })
-    }
-
-    /// So that the status agrees with the answer to a replay or purge.
-    async fn recount(&self, filter: &Filter) {
-        if self.is_about_the_table(filter) {
-            self.instance.outbox.forget_count();
-            self.flush_letters(filter).await;
-        }
     }
 
     fn lock_letters(&self) -> Result<OwnedSemaphorePermit, ApiError> {
@@ -131,40 +122,6 @@ fn take_number(parameters: &mut Map<String, Value>, name: &str) -> Result<Option
     take(parameters, name, "a whole number")
 }
 
-/// How far a list of letters has come.
-#[derive(Clone, Copy, Default)]
-struct Listing {
-    /// Still to be passed over.
-    offset: u64,
-    limit: u64,
-    /// A page's letters have commas between them, and end after [`PAGE_BYTES`].
-    is_page: bool,
-    count: u64,
-    bytes: usize,
-    has_more: bool,
-}
-
-impl Listing {
-    fn add(&mut self, found: &Found<'_>, buffer: &mut Buffer) -> io::Result<ControlFlow<()>> {
-        if self.offset > 0 {
-            self.offset -= 1;
-            return Ok(ControlFlow::Continue(()));
-        }
-        self.has_more = self.count == self.limit || self.is_page && self.bytes > PAGE_BYTES;
-        if !self.has_more {
-            let bytes = shown_bytes(&found.letter.event) + found.letter.failure.reason.len();
-            let _shown = Charge::of(bytes)?;
-            buffer.write_all(if self.is_page && self.count > 0 { b"," } else { b"" })?;
-            serde_json::to_writer(&mut *buffer, &ShownLetter::from(found))?;
-            buffer.write_all(if self.is_page { b"" } else { b"\n" })?;
-            (self.count, self.bytes) = (self.count + 1, self.bytes + bytes);
-        }
-        // Only a page must know whether there are more.
-        let is_last = self.has_more || !self.is_page && self.count == self.limit;
-        Ok(if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-    }
-}
-
 impl Admin {
     /// The next letters, unless there are no more, and how far that has come.
     async fn list(
@@ -174,7 +131,7 @@ impl Admin {
     ) -> Result<Option<(Buffer, (Selection, Listing))>, ApiError> {
         let overflow = self.instance.overflow.clone();
         let add = |(listing, buffer, written): &mut (Listing, Buffer, io::Result<()>), found: &Found<'_>| {
-            listing.add(found, buffer).unwrap_or_else(|error| ControlFlow::Break(*written = Err(error)))
+            listing.add(found, buffer).map_err(|error| *written = Err(error)).unwrap_or(ControlFlow::Break(()))
         };
         self.with_letters(selection, move |mut selection| {
             let page = selection.next_page(|| (listing, overflow.buffer(), Ok(())), add)?;
@@ -206,7 +163,7 @@ pub(super) async fn page(State(admin): Shared, Query(mut parameters): Parameters
 pub(super) async fn show(State(admin): Shared, Path(id): Path<String>) -> Answer {
     let (mut filter, listing) =
         (Filter { id: Some(id.clone()), ..Filter::default() }, Listing { limit: 1, ..Listing::default() });
-    // An id from the table is longer, and a letter that waits on disk is soon found or missed.
+    // An id from the disk is shorter. Its letter may have moved to the table since, which takes a search.
     filter.on_disk = id.len() <= 16;
     let mut found = admin.list_all(&filter, listing).await?.0.pop();
     if found.is_none() && filter.on_disk && admin.instance.snapshot().letter_table.is_some() {
@@ -222,13 +179,9 @@ pub(super) async fn export(State(admin): Shared, Query(mut parameters): Paramete
     let selection = admin.select(&filter_of(parameters)?).await?;
     // A store that cannot be read at all gets its status.
     let (first, rest) = admin.list(selection, Listing { offset, limit, ..Listing::default() }).await?.unzip();
-    let others = stream::iter(rest).flat_map(move |rest| {
-        let admin = admin.clone();
-        stream::try_unfold(rest, move |(selection, listing)| {
-            let admin = admin.clone();
-            async move { admin.list(selection, listing).await }
-        })
-        .into_stream()
+    let others = stream::try_unfold((admin, rest), |(admin, rest)| async move {
+        let Some((selection, listing)) = rest else { return Ok(None) };
+        Ok(admin.list(selection, listing).await?.map(|(buffer, rest)| (buffer, (admin, Some(rest)))))
     });
     Ok(export_lines(stream::iter(first.map(Ok)).chain(others)))
 }
@@ -245,7 +198,7 @@ pub(super) async fn replay(State(admin): Shared, Json(request): Json<ReplayReque
             "letters on disk may be in the table as well; replay them once they are, or remove deadLetters.table";
         return Err(ApiError(StatusCode::CONFLICT, cause.into()));
     }
-    let (turn, (selection, up_to)) = (admin.lock_letters()?, admin.select_with_cutoff(&filter).await?);
+    let (turn, (selection, up_to)) = (admin.lock_letters()?, admin.select_with_cutoff(filter).await?);
     // A stop waits for this, as it does for a request.
     let under_way = (turn, admin.instance.requests.token());
     let work = move |selection| {
@@ -256,7 +209,6 @@ pub(super) async fn replay(State(admin): Shared, Json(request): Json<ReplayReque
     if !dry_run {
         let (failed_again, kept) = (report.failed_again.total, report.kept.total);
         tracing::info!(report.queued, report.dropped, failed_again, kept, "replayed dead letters");
-        admin.recount(&filter).await;
     }
     report.up_to = up_to;
     Ok(Json(report).into_response())
@@ -267,7 +219,7 @@ pub(super) async fn purge(State(admin): Shared, Json(request): Json<PurgeRequest
     if filter.is_empty() && !all {
         return Err(ApiError::bad_request("say which letters to purge: give a filter, or ask for all"));
     }
-    let (turn, (selection, up_to)) = (admin.lock_letters()?, admin.select_with_cutoff(&filter).await?);
+    let (turn, (selection, up_to)) = (admin.lock_letters()?, admin.select_with_cutoff(filter).await?);
     let work = move |selection| {
         let _turn = turn;
         Ok(dead_letters::purge(selection, include_foreign, dry_run)?)
@@ -275,7 +227,6 @@ pub(super) async fn purge(State(admin): Shared, Json(request): Json<PurgeRequest
     let mut report = admin.with_letters(selection, work).await?;
     if !dry_run {
         tracing::info!(report.purged, "purged dead letters");
-        admin.recount(&filter).await;
     }
     report.up_to = up_to;
     Ok(Json(report).into_response())

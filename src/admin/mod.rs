@@ -7,6 +7,7 @@ mod console;
 mod guard;
 mod ledger;
 mod letters;
+mod listing;
 mod playground;
 pub mod sinks;
 pub mod status;

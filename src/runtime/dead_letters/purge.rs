@@ -50,5 +50,8 @@ pub fn purge(mut selection: Selection, includes_foreign: bool, is_dry_run: bool)
         }
         (report.purged, report.foreign) = (report.purged + page.purged, report.foreign + page.foreign);
     }
+    if !is_dry_run {
+        selection.recount();
+    }
     Ok(report)
 }

@@ -55,6 +55,12 @@ impl Selection {
         self.table.is_some()
     }
 
+    /// Brings the status in line with a replay or purge.
+    pub(super) fn recount(&self) {
+        // If this fails, the next count will do.
+        self.table.iter().for_each(|table| _ = table.recount(&self.instance.outbox));
+    }
+
     /// Shows `visit` the next letters, about a mebibyte of them, and returns what it has made of `start`. If memory runs
     /// short, that is done over. After a break there are no more pages.
     pub fn next_page<S>(

@@ -101,6 +101,7 @@ impl Replay {
             Some(table) => self.run_from_table(&table, &mut results),
             None => self.run_from_disk(&mut results),
         };
+        self.selection.recount();
         results.report(ended.err())
     }
 }

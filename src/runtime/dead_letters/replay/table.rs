@@ -14,7 +14,6 @@ use super::{Found, Replay, Results, STOPPING, TIMEOUT, max_batch};
 use crate::event::{Identity, host_name, now_millis};
 use crate::process::memory::{self, Exhausted};
 use crate::runtime::dead_letters::table::{Claim, LetterTable, RowName};
-use crate::runtime::delivery::BACKOFF;
 use crate::runtime::instance::{Phase, Snapshot};
 use crate::spool::{Entry, Refusal, RequestInfo};
 
@@ -24,13 +23,17 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_CLAIM_AGE: Duration = Duration::from_secs(45);
 /// Each is left over from a replay that ended early.
 const MAX_OPEN_CLAIMS: usize = 16;
+/// For one page.
+const MAX_CONTESTS: u32 = 20;
+const PAUSE: Duration = Duration::from_millis(500);
 
 /// What became of claimed letters.
 enum Offer {
     Stored(Results, JoinHandle<Option<()>>),
     TooLarge(String),
-    /// They may be claimed again in a moment.
-    Later(String),
+    /// The claim does not hold them all.
+    Contested,
+    NoRoom(String),
     Failed(String),
 }
 
@@ -60,7 +63,7 @@ impl Replay {
             };
             if rows.is_empty() {
                 results.merge(left);
-                last_progress = Instant::now();
+                (failures, last_progress) = (0, Instant::now());
                 continue;
             }
             let (claim, started) = (Claim::new(table.clone(), rows), Instant::now());
@@ -82,11 +85,14 @@ impl Replay {
                     (failures, last_progress) = (0, Instant::now());
                 }
                 Offer::TooLarge(_) if claim.rows.len() > 1 => limit = claim.rows.len() as u64 / 2,
-                Offer::Later(_) if last_progress.elapsed() < TIMEOUT || failures == 0 => {
+                Offer::Contested if failures < MAX_CONTESTS => {
                     failures += 1;
-                    std::thread::sleep(BACKOFF.pause_after(failures));
+                    // Two that have withdrawn at once must not claim at once again.
+                    std::thread::sleep(started.elapsed().min(TIMEOUT).mul_f64(2.0 * fastrand::f64()));
                 }
-                Offer::TooLarge(cause) | Offer::Later(cause) | Offer::Failed(cause) => return Err(cause),
+                Offer::Contested => return Err("other replays keep claiming the same letters, or HBase is slow".into()),
+                Offer::NoRoom(_) if last_progress.elapsed() < TIMEOUT => std::thread::sleep(PAUSE),
+                Offer::TooLarge(cause) | Offer::NoRoom(cause) | Offer::Failed(cause) => return Err(cause),
             }
         }
     }
@@ -126,9 +132,7 @@ impl Replay {
             return Ok(Offer::TooLarge(error.to_string()));
         }
         if batch.count < claim.rows.len() as u64 || claimed_at.elapsed() > MAX_CLAIM_AGE {
-            return Ok(Offer::Later(
-                "its claim on the letters does not hold: another replay has them, or HBase is slow".into(),
-            ));
+            return Ok(Offer::Contested);
         }
         let shares = batch.shares(snapshot);
         if let Some((sink, _)) =
@@ -149,7 +153,7 @@ impl Replay {
             }
             Ok(Err(refusal @ Refusal::TooLarge(_))) => Offer::TooLarge(refusal.to_string()),
             Ok(Err(refusal @ Refusal::Disk(_))) => Offer::Failed(refusal.to_string()),
-            Ok(Err(refusal)) => Offer::Later(refusal.to_string()),
+            Ok(Err(refusal)) => Offer::NoRoom(refusal.to_string()),
             // The entry may be stored, so the claim must stand.
             Err(_) => Offer::Stored(Results::default(), settled),
         })

@@ -167,8 +167,6 @@ pub fn resume_claims(instance: &Arc<Instance>) {
                 true
             };
             claim.settle(&own, written).await;
-            own.outbox.forget_count();
-            own.outbox.wake();
         });
     }
 }

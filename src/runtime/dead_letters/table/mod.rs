@@ -2,12 +2,14 @@
 //! [shipped](ship) from there. A replay [claims](claim) it, and deletes its row once its event is written.
 
 mod claim;
+mod count;
 mod outbox;
 mod row;
 mod ship;
 
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use tokio::runtime::Handle;
@@ -20,6 +22,7 @@ use crate::process::memory::Charge;
 use crate::sinks::hbase::{OwnTable, Page, Rows};
 use crate::spool::Letter;
 pub use claim::{Claim, resume_claims};
+use count::Count;
 pub use outbox::Outbox;
 pub use row::{Row, RowName, first_key_at, tables_of};
 pub use ship::ship_letters;
@@ -27,33 +30,21 @@ pub use ship::ship_letters;
 const PAGE_ROWS: usize = 1000;
 /// A page as it comes over the wire and as cells, or as rows and a request.
 const PAGE_MEMORY_BYTES: usize = 3 * Page::BYTES;
-/// Every instance counts again and again, so none reads a large table through.
-const MAX_COUNTED_PAGES: usize = 10;
 
 pub struct LetterTable {
     pub hbase: Arc<OwnTable>,
     count: Mutex<Count>,
+    /// It is known to be there, and nothing has failed since.
+    is_prepared: AtomicBool,
     /// Readers hold their memory while they wait for HBase, so there are few.
     readers: Semaphore,
     /// Cancelled when the instance closes.
     stop: CancellationToken,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Count {
-    pub letters: u64,
-    /// The count stopped before the table's end.
-    pub has_more: bool,
-}
-
 impl LetterTable {
     pub fn new(hbase: Arc<OwnTable>, stop: CancellationToken) -> Self {
-        Self { hbase, count: Mutex::default(), readers: Semaphore::new(2), stop }
-    }
-
-    /// The last that was made, with the letters that this instance has added since.
-    pub fn count(&self) -> Count {
-        *self.count.lock().unwrap()
+        Self { hbase, count: Mutex::default(), is_prepared: false.into(), readers: Semaphore::new(2), stop }
     }
 
     /// Blocks on a call to HBase. A thread that did so past the runtime's end would panic.
@@ -120,23 +111,6 @@ impl LetterTable {
             next = page.next;
         }
         Ok(whole)
-    }
-
-    fn recount(&self) -> io::Result<()> {
-        let (mut letters, mut next, stop) = (0, Some(first_key_at(0)), first_key_at(i64::MAX));
-        for _ in 0..MAX_COUNTED_PAGES {
-            let Some(start) = next.take() else { break };
-            let before = letters;
-            next = self.with_memory(|| {
-                letters = before;
-                self.visit_rows(&start, &stop, &mut |_| {
-                    letters += 1;
-                    Ok(ControlFlow::Continue(()))
-                })
-            })?;
-        }
-        *self.count.lock().unwrap() = Count { letters, has_more: next.is_some() };
-        Ok(())
     }
 
     /// Further parts go last, so that no letter is left without them.

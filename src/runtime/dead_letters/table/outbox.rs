@@ -1,6 +1,6 @@
 //! What requests and operators see of the letters on their way from disk to the table.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Mutex, Notify, watch};
@@ -17,7 +17,6 @@ const REPEAT_IN_LOG_AFTER: Duration = Duration::from_secs(60);
 pub struct Outbox {
     /// The last ticket given out. A round of shipping that begins after a ticket was taken serves it.
     pub(super) tickets: AtomicU64,
-    pub(super) is_count_stale: AtomicBool,
     pub(super) woken: Notify,
     /// Held while a file is shipped, and throughout a replay from disk, so that no letter goes both ways.
     pub(in crate::runtime::dead_letters) turn: Mutex<()>,
@@ -46,11 +45,6 @@ impl Outbox {
     /// Why letters cannot reach the table just now.
     pub fn why_stuck(&self) -> Option<String> {
         self.state.borrow().last_trouble.as_ref().filter(|trouble| trouble.is_ongoing).map(|it| it.message.clone())
-    }
-
-    /// Has the table counted again before the next [flush](Self::flush) ends.
-    pub fn forget_count(&self) {
-        self.is_count_stale.store(true, Ordering::SeqCst);
     }
 
     /// Returns when the letters of all requests so far are in their store: the table if there is one, or else the disk.

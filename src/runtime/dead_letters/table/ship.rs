@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
+use super::count::keep_counting;
 use super::row::{ABOUT, About, LETTER, RowName, tables_of};
 use super::{LetterTable, PAGE_MEMORY_BYTES, leased};
 use crate::event::{Stage, now_millis};
@@ -21,95 +22,78 @@ use crate::spool::Letter;
 /// A larger letter is cut into rows, so that no letter is too large for a cell, nor a page for a reply.
 const PART_BYTES: usize = 64 << 10;
 const MIN_PART_BYTES: usize = 4 << 10;
-const COUNT_EVERY: Duration = Duration::from_secs(10);
-/// The pause after a count is at least this many times as long as it took.
-const COUNT_PAUSE_RATIO: u32 = 200;
 /// However many requests wait for a table that fails.
 const MIN_RETRY_PAUSE: Duration = Duration::from_millis(100);
 
-struct Shipper {
-    instance: Arc<Instance>,
-    table: Arc<LetterTable>,
-    is_prepared: bool,
-    count_at: Instant,
-}
-
+/// Runs until `stop`, for whichever table the configuration has.
 pub async fn ship_letters(instance: Arc<Instance>, stop: CancellationToken) {
-    let (outbox, mut shipper, mut failures) = (&instance.outbox, None::<Shipper>, 0);
-    let ship = async {
+    let outbox = &instance.outbox;
+    let follow_reloads = async {
         loop {
-            let (ticket, started) = (outbox.tickets.load(Ordering::SeqCst), Instant::now());
-            let Some(table) = instance.snapshot().letter_table.clone() else {
-                shipper = None;
-                outbox.record_success(ticket);
-                outbox.woken.notified().await;
-                continue;
-            };
-            shipper.take_if(|shipper| !Arc::ptr_eq(&shipper.table, &table));
-            let shipper = shipper.get_or_insert_with(|| Shipper::new(instance.clone(), table));
-            if let Err(error) = shipper.ship_all().await {
-                outbox.record_failure(ticket, started, error.to_string());
-                failures += 1;
-                tokio::time::sleep(MIN_RETRY_PAUSE).await;
-                _ = tokio::time::timeout(BACKOFF.pause_after(failures), outbox.woken.notified()).await;
-                continue;
-            }
-            failures = 0;
-            if outbox.is_count_stale.swap(false, Ordering::SeqCst) {
-                shipper.count().await;
-            }
-            outbox.record_success(ticket);
-            if shipper.count_at <= Instant::now() {
-                shipper.count().await;
-            }
-            tokio::select! {
-                () = outbox.woken.notified() => {}
-                () = instance.spool.letter_arrivals.notified() => {}
-                () = tokio::time::sleep_until(shipper.count_at.into()) => {}
+            let ticket = outbox.tickets.load(Ordering::SeqCst);
+            // Apart, so that the snapshot is not held.
+            let table = instance.snapshot().letter_table.clone();
+            match table {
+                Some(table) => tokio::select! {
+                    () = keep_shipping(&instance, &table) => {}
+                    () = keep_counting(&instance, &table) => {}
+                },
+                None => {
+                    outbox.record_success(ticket);
+                    outbox.woken.notified().await;
+                }
             }
         }
     };
-    stop.run_until_cancelled(ship).await;
+    stop.run_until_cancelled(follow_reloads).await;
 }
 
-impl Shipper {
-    fn new(instance: Arc<Instance>, table: Arc<LetterTable>) -> Self {
-        Self { instance, table, is_prepared: false, count_at: Instant::now() }
-    }
-
-    /// Ships the letters that are on disk now.
-    async fn ship_all(&mut self) -> io::Result<()> {
-        if !std::mem::take(&mut self.is_prepared) {
-            self.table.hbase.prepare().await?;
+/// Returns when the configuration no longer has this table.
+async fn keep_shipping(instance: &Arc<Instance>, table: &Arc<LetterTable>) {
+    let (outbox, mut failures) = (&instance.outbox, 0);
+    loop {
+        let (ticket, started) = (outbox.tickets.load(Ordering::SeqCst), Instant::now());
+        if instance.snapshot().letter_table.as_ref().is_none_or(|current| !Arc::ptr_eq(current, table)) {
+            return;
         }
-        let (instance, table) = (self.instance.clone(), self.table.clone());
-        let ship = move || -> io::Result<()> {
-            let spool = &instance.spool;
-            let files = spool.letter_files(..)?;
-            for &file in &files {
-                // Not sooner, or each failed round would leave one more file.
-                if files.last() == Some(&file) {
-                    spool.seal_letters()?;
-                }
-                let _turn = instance.outbox.turn.blocking_lock();
-                let count = leased(PAGE_MEMORY_BYTES, || ship_file(&instance, &table, file))?;
-                table.count.lock().unwrap().letters += count;
-                spool.remove_letter_file(file)?;
-            }
-            Ok(())
-        };
-        spawn_blocking(ship).await??;
-        self.is_prepared = true;
-        Ok(())
+        if let Err(error) = ship_all(instance.clone(), table.clone()).await {
+            table.is_prepared.store(false, Ordering::Relaxed);
+            outbox.record_failure(ticket, started, error.to_string());
+            failures += 1;
+            tokio::time::sleep(MIN_RETRY_PAUSE).await;
+            _ = tokio::time::timeout(BACKOFF.pause_after(failures), outbox.woken.notified()).await;
+            continue;
+        }
+        failures = 0;
+        outbox.record_success(ticket);
+        tokio::select! {
+            () = outbox.woken.notified() => {}
+            () = instance.spool.letter_arrivals.notified() => {}
+        }
     }
+}
 
-    async fn count(&mut self) {
-        let (table, started) = (self.table.clone(), Instant::now());
-        // What is wrong shows when the table is next prepared.
-        self.is_prepared = spawn_blocking(move || table.recount()).await.is_ok_and(|counted| counted.is_ok());
-        let taken = if self.is_prepared { started.elapsed() } else { Duration::ZERO };
-        self.count_at = Instant::now() + COUNT_EVERY.max(taken * COUNT_PAUSE_RATIO);
+/// Ships the letters that are on disk now.
+async fn ship_all(instance: Arc<Instance>, table: Arc<LetterTable>) -> io::Result<()> {
+    if !table.is_prepared.swap(true, Ordering::Relaxed) {
+        table.hbase.prepare().await?;
     }
+    let ship = move || {
+        let spool = &instance.spool;
+        let files = spool.letter_files(..)?;
+        for &file in &files {
+            // Not sooner, or each failed round would leave one more file.
+            if files.last() == Some(&file) {
+                spool.seal_letters()?;
+            }
+            let _turn = instance.outbox.turn.blocking_lock();
+            let count = leased(PAGE_MEMORY_BYTES, || ship_file(&instance, &table, file))?;
+            spool.remove_letter_file(file)?;
+            table.count_shipped(count);
+        }
+        Ok(())
+    };
+    spawn_blocking(ship).await?
 }
 
 /// Returns how many letters it has.
