@@ -52,9 +52,9 @@ fn broken_empty_and_explosive_files_are_refused() {
     });
     let wide = format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a, ".repeat(10_000));
     for (text, cause) in [
-        ("sources:\n  http: [\nsinks: x: y", "millrace.yaml:3: error"),
+        ("sources:\n  http: [\nsinks: x: y", "millrace.yaml:2: error: the `[` on this line is not closed"),
         ("", "at least one source"),
-        ("sources: {}\nsources: {}", "duplicate"),
+        ("sources: {}\nsources: {}", ":2: error: the key \"sources\" is repeated"),
         (&"[".repeat(5000), "error"),
         (&bomb, "error"),
         (&wide, "aliases expand"),
