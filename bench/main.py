@@ -52,6 +52,23 @@ def backlog() -> None:
         row(agent.name, float(rows), process.start_seconds * 1000, cpu / rows * 1e6, rows / seconds, peak)
 
 
+def embedded() -> None:
+    """The built-in configuration's rows, and the same under keys in no order."""
+    heading("Row key", "CPU µs an event", "Bytes a row on disk", "Peak MiB")
+    agent, events = Millrace(hbase={"embedded": True}), 200_000
+    for key in ("%{timestamp}-%{id()}", "%{id()}"):
+        serializer = {"type": "template", "rowKey": key, "columns": {"event:body": "%{body}"}, "headersFamily": "headers"}
+        with tempfile.TemporaryDirectory(dir=DISK) as directory:
+            site = Site(Path(directory), Workload("", serializer=serializer), ["events"])
+            with agent.running(site) as process:
+                load, before = Load(site), process.cpu_seconds()
+                load.send(requests := events // site.workload.batch)
+                agent.wait_until_drained(site)
+                rows, [store] = load.rows(requests), Path(directory).rglob("embedded.redb")
+                cpu, size = process.cpu_seconds() - before, store.stat().st_blocks * 512
+                row(f"`{key}`", cpu / rows * 1e6, size / rows, process.memory_mib("VmHWM"))
+
+
 def commands() -> None:
     heading("Command", "Entries", "Seconds", "Peak MiB")
     agent = Millrace(hbase={"embedded": True})
@@ -72,7 +89,7 @@ def commands() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["reference", "variety", "sources", "backlog", "commands", "kerberos"])
+    parser.add_argument("suite", choices=["reference", "variety", "sources", "backlog", "embedded", "commands", "kerberos"])
     parser.add_argument("only", nargs="*", help="for variety and sources: words in the names of the workloads to run")
     parser.add_argument("--rounds", type=int, default=3, help="for reference: how many runs each median is of")
     arguments = parser.parse_args()
@@ -87,6 +104,8 @@ def main() -> None:
             compare([Workload("Kerberos privacy")])
         case "backlog":
             backlog()
+        case "embedded":
+            embedded()
         case "commands":
             commands()
 

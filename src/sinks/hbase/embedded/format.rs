@@ -7,7 +7,8 @@ use redb::{ConcurrencyMode, ReadTransaction, ReadableTable, TableDefinition, Tab
 use crate::sinks::hbase::Error;
 use crate::sinks::hbase::limits::canonical_table_name;
 
-pub const VERSION: u32 = 1;
+/// Format 1 had only lone cells, so it needs no migration.
+pub const VERSION: u32 = 2;
 pub const VERSION_TABLE: TableDefinition<(), u32> = TableDefinition::new("version");
 /// Each HBase table is a redb table whose name begins with this.
 pub const TABLE_PREFIX: &str = "table/";
@@ -15,7 +16,7 @@ const CACHE_BYTES: usize = 4 << 20;
 
 /// Row, family and qualifier, which sort as in HBase.
 pub type Key = (&'static [u8], &'static [u8], &'static [u8]);
-/// Timestamp and value.
+/// Timestamp and value, or a [run](super::run) of cells.
 pub type Version = (i64, &'static [u8]);
 pub type Cells<'name> = TableDefinition<'name, Key, Version>;
 
@@ -40,9 +41,9 @@ pub fn check_version(transaction: &ReadTransaction) -> Result<(), StoreError> {
         table => table?.get(())?.map(|version| version.value()),
     };
     match version {
-        None | Some(VERSION) => Ok(()),
+        None | Some(1..=VERSION) => Ok(()),
         Some(other) => Err(StoreError::Refused(Error::Configuration(format!(
-            "the embedded store has format {other}, and this version of millrace reads format {VERSION}"
+            "the embedded store has format {other}, and this version of millrace reads up to format {VERSION}"
         )))),
     }
 }

@@ -4,6 +4,7 @@
 
 mod format;
 mod read;
+mod run;
 mod store;
 #[cfg(test)]
 mod tests;

@@ -10,13 +10,12 @@ use redb::{
 };
 
 use super::format::{self, Cells, StoreError};
+use super::run::{Cell, Run};
 use crate::sinks::hbase::Error;
 
 const WAIT_FOR_REPAIR: Duration = Duration::from_secs(10);
-/// A page ends with the cell that takes it past this.
+/// A page ends with the run that takes it past this.
 const PAGE_BYTES: usize = 1 << 20;
-/// About what a cell of a page takes beside its contents.
-const CELL_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StoredCell<'a> {
@@ -47,9 +46,12 @@ pub fn scan(
     let mut next = Some([start_row.to_vec(), Vec::new(), Vec::new()]);
     while let Some(start) = next {
         let page = read(data_dir, |transaction| Page::read(transaction, table, &start))?.ok_or(Error::MissingTable)?;
-        for ([row, family, qualifier], timestamp, value) in &page.cells {
-            if visitor(StoredCell { row, family, qualifier, timestamp: *timestamp, value }).is_break() {
-                return Ok(());
+        for run in &page.runs {
+            let cells = run.cells().map_err(|error| error.explain(&format::path(data_dir)))?;
+            for Cell { family, qualifier, timestamp, ref value } in cells {
+                if visitor(StoredCell { row: &run.key[0], family, qualifier, timestamp, value }).is_break() {
+                    return Ok(());
+                }
             }
         }
         next = page.next;
@@ -63,7 +65,7 @@ type Position = [Vec<u8>; 3];
 /// The cells that one transaction copies out of the store.
 #[derive(Default)]
 struct Page {
-    cells: Vec<(Position, i64, Vec<u8>)>,
+    runs: Vec<Run>,
     next: Option<Position>,
 }
 
@@ -80,13 +82,13 @@ impl Page {
         let (mut page, mut bytes) = (Self::default(), 0);
         for entry in cells.range((&row[..], &family[..], &qualifier[..])..)? {
             let (key, version) = entry?;
-            let (position, (timestamp, value)) = (<[&[u8]; 3]>::from(key.value()).map(Vec::from), version.value());
+            let run = Run::new(key.value(), version.value());
             if bytes >= PAGE_BYTES {
-                page.next = Some(position);
+                page.next = Some(run.key);
                 break;
             }
-            bytes += CELL_BYTES + position.iter().map(Vec::len).sum::<usize>() + value.len();
-            page.cells.push((position, timestamp, value.into()));
+            bytes += run.size();
+            page.runs.push(run);
         }
         Ok(page)
     }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use redb::{CompactionError, CompactionMode, Database, ReadableDatabase, ReadableTable, Table, WriteTransaction};
+use redb::{CompactionError, CompactionMode, Database, ReadableDatabase, Table, WriteTransaction};
 
 use super::format::{self, Cells, Key, StoreError, Version};
+use super::run;
 use crate::options::Size;
 use crate::sinks::hbase::{Error, Rows};
 
@@ -24,43 +25,29 @@ impl Store {
     }
 
     pub(super) fn put(&self, table: &str, rows: &Rows, timestamp: i64) -> Result<(), Error> {
-        self.change(table, |cells| {
-            for row in rows.iter() {
-                let timestamp = row.time().unwrap_or(timestamp);
-                for cell in row.cells() {
-                    // Nearly every write is the newest, so it is cheaper to undo the others than to look first.
-                    let key = (row.key, cell.family, cell.qualifier);
-                    let newer = cells.insert(key, (timestamp, cell.value))?.and_then(|replaced| {
-                        let (stamp, value) = replaced.value();
-                        (stamp > timestamp).then(|| (stamp, value.to_vec()))
-                    });
-                    if let Some((stamp, value)) = newer {
-                        cells.insert(key, (stamp, &value[..]))?;
-                    }
+        self.change(table, |stored| {
+            run::write(stored, rows, timestamp, &mut |_, old, new| {
+                if new.timestamp >= old.timestamp {
+                    *old = new.clone();
                 }
-            }
-            Ok(())
+            })
         })
     }
 
     /// Returns the rows whose cells are no counters.
     pub(super) fn increment(&self, table: &str, rows: &Rows) -> Result<Vec<usize>, Error> {
-        let mut refused = Vec::new();
-        let changed = self.change(table, |cells| {
-            for (index, row) in rows.iter().enumerate() {
-                for cell in row.cells() {
-                    let key = (row.key, cell.family, cell.qualifier);
-                    let old = cells.get(key)?.map(|old| (old.value().0, <[u8; 8]>::try_from(old.value().1)));
-                    let (stamp, Ok(count)) = old.unwrap_or((0, Ok([0; 8]))) else {
-                        refused.push(index);
-                        continue;
-                    };
-                    let count = i64::from_be_bytes(count).wrapping_add(cell.amount()).to_be_bytes();
-                    cells.insert(key, (stamp.max(jiff::Timestamp::now().as_millisecond()), &count[..]))?;
+        let (mut refused, now) = (Vec::new(), jiff::Timestamp::now().as_millisecond());
+        let number = |cell: &run::Cell<'_>| cell.value[..].try_into().ok().map(i64::from_be_bytes);
+        let changed = self.change(table, |stored| {
+            run::write(stored, rows, now, &mut |row, old, new| match number(old).zip(number(new)) {
+                Some((count, amount)) => {
+                    old.timestamp = old.timestamp.max(now);
+                    old.value = count.wrapping_add(amount).to_be_bytes().to_vec().into();
                 }
-            }
-            Ok(())
+                None => refused.push(row),
+            })
         });
+        refused.sort_unstable();
         changed.map(|()| refused)
     }
 

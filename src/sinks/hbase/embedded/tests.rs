@@ -182,30 +182,49 @@ async fn a_newer_format_is_neither_read_nor_written() {
     transaction.commit().unwrap();
     drop(database);
     let failures = writer(directory.path(), Size::mib(64)).put("t", rows(&[("a", "f", "x")]), 1).await;
-    assert!(failures[0].error.to_string().contains("has format 2"));
+    assert!(failures[0].error.to_string().contains("has format 3"));
     assert_eq!(tables(directory.path()), Err(failures[0].error.clone()));
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 16, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, ..ProptestConfig::default() })]
 
     #[test]
     fn each_cell_holds_its_last_write_among_those_with_the_highest_timestamp(
-        batches in prop::collection::vec((0..3i64, prop::collection::vec(("[a-c]{1,2}", "[fg]", "[0-9]{3}"), 1..12)), 1..6),
+        batches in prop::collection::vec(
+            prop::collection::vec(("a{1,2}", 0..3_i64, prop::collection::vec(("[fg]", "[a-f]?", size()), 1..9)), 1..5),
+            1..5,
+        ),
     ) {
         let directory = tempfile::tempdir().unwrap();
-        let (store, mut model) = (Store::new(directory.path()), BTreeMap::new());
-        for (timestamp, batch) in &batches {
-            let batch: Vec<_> = batch.iter().map(|(key, family, value)| (&key[..], &family[..], &value[..])).collect();
-            store.put("t", &rows(&batch), *timestamp).unwrap();
-            for (key, family, value) in batch {
-                let newest = model.entry((key, family)).or_insert((timestamp, value));
-                if newest.0 <= timestamp {
-                    *newest = (timestamp, value);
+        let (store, mut model, mut mark) = (Store::new(directory.path()), BTreeMap::new(), 0);
+        for batch in &batches {
+            let mut rows = Rows::default();
+            for (key, timestamp, cells) in batch {
+                rows.start_row(key.as_bytes());
+                rows.set_time(rows.len() - 1, *timestamp);
+                for (family, qualifier, size) in cells {
+                    mark += 1;
+                    rows.push_cell(family.as_bytes(), qualifier.as_bytes(), &vec![mark; *size]);
+                    let newest = model.entry([key, family, qualifier].map(|text| text.as_bytes().to_vec())).or_insert((0, Vec::new()));
+                    if newest.0 <= *timestamp {
+                        *newest = (*timestamp, vec![mark; *size]);
+                    }
                 }
             }
+            store.put("t", &rows, 0).unwrap();
         }
-        let expected = model.iter().map(|((key, family), (timestamp, value))| format!("{key} {family} {timestamp} {value}"));
-        prop_assert_eq!(cells(directory.path(), "t", "").unwrap(), expected.collect::<Vec<_>>());
+        let mut found = Vec::new();
+        scan(directory.path(), "t", b"", |cell| {
+            found.push(([cell.row, cell.family, cell.qualifier].map(Vec::from), (cell.timestamp, cell.value.to_vec())));
+            ControlFlow::Continue(())
+        })
+        .unwrap();
+        prop_assert!(found.into_iter().eq(model));
     }
+}
+
+/// Of a value: many fit in a run, or a few, or none.
+fn size() -> impl Strategy<Value = usize> {
+    prop_oneof![3 => 0..4_usize, 2 => Just(1000), 1 => Just(4000)]
 }
