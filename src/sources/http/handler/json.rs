@@ -89,11 +89,16 @@ fn event<'a>(scanner: &mut Scanner<'a>) -> Result<Event<'a>, SyntaxError> {
 /// JSON parser if it is lenient, or a mask if needless escapes hide its characters.
 pub(super) fn record_text<'a>(scanner: &mut Scanner<'a>, start: usize) -> Result<&'a str, SyntaxError> {
     let text = &scanner.text[start..scanner.offset];
-    if !text.contains("\\u") && !text.contains("\\/") && serde_json::from_str::<IgnoredAny>(text).is_ok() {
+    if !has_needless_escapes(text) && serde_json::from_str::<IgnoredAny>(text).is_ok() {
         return Ok(text);
     }
     scanner.offset = start;
     strict_json(scanner)
+}
+
+pub(super) fn has_needless_escapes(json: &str) -> bool {
+    let bytes = json.as_bytes();
+    memchr::memchr_iter(b'\\', bytes).any(|at| matches!(bytes.get(at + 1), Some(b'u' | b'/')))
 }
 
 fn strict_json<'a>(scanner: &mut Scanner<'a>) -> Result<&'a str, SyntaxError> {

@@ -1,8 +1,11 @@
 //! The `records` handler: JSON objects in arrays, alone, or one after another. Each one's text is an event's body.
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
 use super::Cursor;
-use super::json::{malformed, record_text};
-use super::scanner::{Scanner, SyntaxError};
+use super::json::{has_needless_escapes, malformed, record_text};
+use super::scanner::{MAX_DEPTH, Scanner, SyntaxError};
 use crate::event::{Arena, Event, Headers};
 use crate::pipeline::InputError;
 
@@ -38,7 +41,18 @@ fn record<'a>(scanner: &mut Scanner<'a>) -> Result<&'a str, SyntaxError> {
     if scanner.peek()? != b'{' {
         return Err("a record must be a JSON object; send plain text to a source with `handler: lines`".into());
     }
+    if let Some(text) = plain_record(scanner.rest()) {
+        scanner.offset += text.len();
+        return Ok(text);
+    }
     let start = scanner.offset;
     scanner.skip_value(0)?;
     record_text(scanner, start)
+}
+
+/// Most records are strict JSON that can stay as it is, which one pass shows.
+fn plain_record(rest: &str) -> Option<&str> {
+    let text = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()?.get();
+    let is_shallow = memchr::memchr2_iter(b'{', b'[', text.as_bytes()).nth(MAX_DEPTH).is_none();
+    (is_shallow && !has_needless_escapes(text)).then_some(text)
 }

@@ -8,7 +8,7 @@ use bumpalo::collections::String as ArenaString;
 use crate::event::Arena;
 
 /// The deepest nesting in a record, or in the value of an event's extra key.
-const MAX_DEPTH: usize = 128;
+pub(super) const MAX_DEPTH: usize = 128;
 
 pub(super) struct Scanner<'a> {
     pub text: &'a str,
