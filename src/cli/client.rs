@@ -64,7 +64,12 @@ impl AdminAddress {
 impl Client {
     /// `query` is a struct or map of parameters.
     pub fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> anyhow::Result<T> {
-        self.read(self.open(path, query)?)
+        self.read(self.open(path, query, Some(READ_TIMEOUT))?)
+    }
+
+    /// For an answer that takes longer the more there is to count.
+    pub fn get_without_timeout<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> anyhow::Result<T> {
+        self.read(self.open(path, query, None)?)
     }
 
     pub fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> anyhow::Result<T> {
@@ -78,7 +83,8 @@ impl Client {
         path: &str,
         query: &impl Serialize,
     ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<String>>> {
-        let lines = BufReader::with_capacity(64 << 10, self.open(path, query)?.into_reader()).lines();
+        let lines =
+            BufReader::with_capacity(64 << 10, self.open(path, query, Some(READ_TIMEOUT))?.into_reader()).lines();
         Ok(lines
             .filter(|line| !line.as_ref().is_ok_and(String::is_empty))
             .map(|line| line.with_context(|| self.gone())))
@@ -91,10 +97,10 @@ impl Client {
         })
     }
 
-    fn open(&self, path: &str, query: &impl Serialize) -> anyhow::Result<Body> {
+    fn open(&self, path: &str, query: &impl Serialize, timeout: Option<Duration>) -> anyhow::Result<Body> {
         let url = self.url(&format!("{path}?{}", serde_urlencoded::to_string(query)?))?;
         let request = self.agent.get(url).header("host", "localhost");
-        self.body_of(request.config().timeout_recv_response(Some(READ_TIMEOUT)).build().call())
+        self.body_of(request.config().timeout_recv_response(timeout).build().call())
     }
 
     fn body_of(&self, result: Result<Response<Body>, ureq::Error>) -> anyhow::Result<Body> {

@@ -208,7 +208,7 @@ impl DeadLetters {
     }
 
     fn list_groups(&self, out: &mut Out, client: &Client, filter: &Filter) -> anyhow::Result<()> {
-        let Groups { total, groups } = client.get("/api/dead-letters/groups", filter)?;
+        let Groups { total, groups } = client.get_without_timeout("/api/dead-letters/groups", filter)?;
         if self.json {
             return Ok(groups.iter().try_for_each(|group| client.print_json(out, group))?);
         }
