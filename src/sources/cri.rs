@@ -40,7 +40,7 @@ pub(super) fn join(
     bytes: &[u8],
     lines: impl Iterator<Item = Line>,
     until: Until,
-    goes_on: Option<&dyn Fn(&[u8]) -> bool>,
+    goes_on: Option<impl Fn(&[u8]) -> bool>,
 ) -> Vec<Line> {
     let mut events = Vec::<Line>::new();
     // The first of the last events that overlap; for each stream, the event that waits for its rest; the last entry's event.
@@ -49,7 +49,7 @@ pub(super) fn join(
         let (entry, next) = (Entry::read(&bytes[line.body.clone()]), line.next);
         let joined = entry.as_ref().and_then(|entry| {
             let before = latest.filter(|(stream, _)| *stream == entry.stream).map(|(_, event)| event);
-            partial[entry.stream].or_else(|| before.filter(|_| goes_on.is_some_and(|goes_on| goes_on(entry.text))))
+            partial[entry.stream].or_else(|| before.filter(|_| goes_on.as_ref().is_some_and(|goes_on| goes_on(entry.text))))
         });
         let event = joined.unwrap_or(events.len());
         match events.get_mut(event) {

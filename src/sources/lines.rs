@@ -150,7 +150,7 @@ impl Format {
         });
         if self.is_cri {
             let goes_on = |text: &[u8]| self.goes_on(text);
-            return cri::join(bytes, lines, until, self.multiline.is_some().then_some(&goes_on));
+            return cri::join(bytes, lines, until, self.multiline.is_some().then_some(goes_on));
         }
         let mut events = Vec::<Line>::new();
         for line in lines {
