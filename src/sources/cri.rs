@@ -49,7 +49,8 @@ pub(super) fn join(
         let (entry, next) = (Entry::read(&bytes[line.body.clone()]), line.next);
         let joined = entry.as_ref().and_then(|entry| {
             let before = latest.filter(|(stream, _)| *stream == entry.stream).map(|(_, event)| event);
-            partial[entry.stream].or_else(|| before.filter(|_| goes_on.as_ref().is_some_and(|goes_on| goes_on(entry.text))))
+            partial[entry.stream]
+                .or_else(|| before.filter(|_| goes_on.as_ref().is_some_and(|goes_on| goes_on(entry.text))))
         });
         let event = joined.unwrap_or(events.len());
         match events.get_mut(event) {
