@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+millrace -c examples/json-logs.yaml &
