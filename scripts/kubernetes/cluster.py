@@ -17,6 +17,7 @@ from hbase import Outage, hbase_tool
 IMAGE = {"repository": "localhost/millrace", "tag": "test"}
 BUSYBOX = "localhost/busybox:1"
 TIMEOUT = f"--timeout={PATIENCE_SECONDS}s"
+DRAINING = "no pod will take over these events"
 COMMON_VALUES = {"image": IMAGE, "tests": {"image": BUSYBOX}}
 
 

@@ -7,11 +7,10 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
-from cluster import TIMEOUT, ClusterTest, scrape, uids
+from cluster import DRAINING, TIMEOUT, ClusterTest, scrape, uids
 from configs import QUICK_STOP, config
 from harness import PROJECT, CommandFailed, run, wait_for
 
-DRAINING = "no pod will take over these events"
 # The last commit before the chart drained a removed pod.
 EARLIER_COMMIT = "f257300"
 

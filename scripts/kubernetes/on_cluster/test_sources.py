@@ -5,7 +5,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from cluster import BUSYBOX, TIMEOUT, ClusterTest
+from cluster import BUSYBOX, DRAINING, TIMEOUT, ClusterTest
 from configs import GATEWAY, QUICK_STOP, one_event
 from harness import request, wait_for
 from senders import install_sample_app
@@ -18,11 +18,9 @@ def sinks(table: str, hbase: dict[str, str] = GATEWAY) -> dict[str, Any]:
 
 
 class Sources(ClusterTest):
-    def wait_for_bodies(self, bodies: list[str]) -> list[dict[str, str]]:
+    def wait_for_bodies(self, bodies: list[str]) -> None:
         wait_for("the rows", lambda: {row["body"] for row in self.space.stored_headers()} >= set(bodies), pause=2)
-        rows = self.space.stored_headers()
-        self.assertCountEqual([row["body"] for row in rows], bodies)
-        return rows
+        self.assertCountEqual([row["body"] for row in self.space.stored_headers()], bodies)
 
     def test_a_service_has_every_port_secret_and_claim_that_its_sources_name(self) -> None:
         space = self.namespace("sources")
@@ -66,7 +64,7 @@ class Sources(ClusterTest):
         space.kubectl("exec", "deployment/shop", "-c", "app", "--", "sh", "-c", "echo paid >/var/log/shop/a.log")
         self.wait_for_bodies(["paid"])
 
-    def test_a_daemonset_tails_the_containers_of_its_node(self) -> None:
+    def test_a_daemonset_tails_the_containers_of_its_node_and_delivers_after_an_uninstall(self) -> None:
         space = self.namespace("node", "privileged")
         outage = self.outage()
         values: dict[str, Any] = {"mode": "daemonset", "daemonSet": {"dataRoot": f"{os.environ['HBASE_STATE']}/nodes"}}
@@ -78,14 +76,15 @@ class Sources(ClusterTest):
         space.kubectl("run", "shop", f"--image={BUSYBOX}", "--restart=Never", "--", "sh", "-c", script)
         space.kubectl("wait", "--for=condition=Ready", "pod/shop", TIMEOUT)
         space.restart("daemonset/millrace")
-        outage.end()
         space.kubectl("exec", "shop", "--", "touch", "/next")
+        pod = space.pods()[0]["metadata"]["name"]
+        wait_for("the last line", lambda: '"second"' in space.millrace(pod, "spool", "export"), pause=2)
+        space.helm("uninstall", "millrace")
+        space.wait_for_log(pod, DRAINING)
+        outage.end()
+        space.wait_until_gone(pod)
 
-        def rows_of_shop() -> list[dict[str, str]]:
-            return [row for row in space.stored_headers() if (row["namespace"], row["pod"]) == ("node", "shop")]
-
-        wait_for("the last line", lambda: "second" in [row["body"] for row in rows_of_shop()], pause=3)
-        self.wait_until_delivered()
+        rows = [row for row in space.stored_headers() if (row["namespace"], row["pod"]) == ("node", "shop")]
         expected = [("first", "stdout"), ("warning", "stderr"), (f"{7:020000}", "stdout"), ("second", "stdout")]
-        self.assertCountEqual([(row["body"], row["stream"]) for row in rows_of_shop()], expected)
-        self.assertEqual({row["container"] for row in rows_of_shop()}, {"shop"})
+        self.assertCountEqual([(row["body"], row["stream"]) for row in rows], expected)
+        self.assertEqual({row["container"] for row in rows}, {"shop"})

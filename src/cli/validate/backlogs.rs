@@ -1,7 +1,7 @@
 //! Asks running instances whether they would refuse a configuration for the sake of their backlogs.
 
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ureq::Agent;
 
@@ -10,6 +10,8 @@ use crate::options::Severity;
 use crate::runtime::reload::Backlog;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+/// A network policy takes some seconds to admit a new pod, such as the hook that runs this.
+const PATIENCE: Duration = Duration::from_secs(15);
 /// A sink that keeps up has events pending at one look and none at another.
 const LOOKS: usize = 10;
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -37,12 +39,9 @@ pub fn check(hosts: &[String], config: &Config) -> Vec<(Severity, String)> {
 }
 
 fn check_instance(agent: &Agent, address: &SocketAddr, config: &Config) -> Option<(Severity, String)> {
-    let ask = || -> anyhow::Result<Vec<Backlog>> {
-        Ok(serde_json::from_slice(&agent.get(format!("http://{address}/backlog")).call()?.body_mut().read_to_vec()?)?)
-    };
     let mut finding = None;
     for _ in 0..LOOKS {
-        let refusal = match ask() {
+        let refusal = match ask(agent, address) {
             Ok(backlogs) => backlogs.iter().find_map(|backlog| backlog.check(config).err())?,
             Err(error) => return Some((Severity::Warning, format!("cannot ask {address} for its backlog: {error}"))),
         };
@@ -50,4 +49,16 @@ fn check_instance(agent: &Agent, address: &SocketAddr, config: &Config) -> Optio
         std::thread::sleep(LOOK_EVERY);
     }
     finding
+}
+
+fn ask(agent: &Agent, address: &SocketAddr) -> anyhow::Result<Vec<Backlog>> {
+    let started = Instant::now();
+    loop {
+        match agent.get(format!("http://{address}/backlog")).call() {
+            Err(ureq::Error::Io(_) | ureq::Error::Timeout(_)) if started.elapsed() < PATIENCE => {
+                std::thread::sleep(LOOK_EVERY);
+            }
+            answer => return Ok(serde_json::from_slice(&answer?.body_mut().read_to_vec()?)?),
+        }
+    }
 }
