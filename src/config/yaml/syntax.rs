@@ -69,6 +69,17 @@ impl<'t> Lines<'t> {
         events(self.up_to(line)).find_map(Result::err)
     }
 
+    /// Whether a line up to `last` is indented as if the bracket on `opened` were closed.
+    fn is_left(&self, opened: usize, last: usize) -> bool {
+        // In a list's item, a bracket belongs to the key before it, or else to the dash.
+        let entry = self.get(opened).trim_start_matches([' ', '-']);
+        let owner =
+            if entry.starts_with(['[', '{']) { self.indentation(opened) } else { self.get(opened).len() - entry.len() };
+        let is_entry =
+            |line: &usize| self.get(*line).trim_start().starts_with(|first| !matches!(first, '#' | ']' | '}'));
+        (opened + 1..=last).filter(is_entry).any(|line| self.indentation(line) <= owner)
+    }
+
     fn opens_a_quote(&self, error: &ScanError) -> bool {
         let alone = self.error_up_to(error.marker().line());
         alone.is_some_and(|it| *it.kind() == ErrorKind::UnclosedQuotedScalar && it.marker() == error.marker())
@@ -80,14 +91,12 @@ impl<'t> Lines<'t> {
         for event in events(self.up_to(line.checked_sub(1)?)) {
             match event {
                 Ok((Event::Scalar(_, style, ..), span)) => last_scalar = Some((style, span)),
-                Ok(_) => {}
+                Ok((event, _)) => last_scalar = last_scalar.filter(|_| !event.is_node()),
                 Err(error) => {
                     let opened = error.marker().line();
                     return match error.kind() {
                         ErrorKind::UnclosedQuotedScalar => Some(Fault::new(opened, OPEN_QUOTE)),
-                        ErrorKind::UnclosedFlowCollection { open }
-                            if self.indentation(line) <= self.indentation(opened) =>
-                        {
+                        ErrorKind::UnclosedFlowCollection { open } if self.is_left(opened, line) => {
                             Some(unclosed(opened, *open))
                         }
                         _ => None,

@@ -38,6 +38,12 @@ sinks:
         "d:line": "%{body}"
   audit:
     type: logger
+tests:
+  - events: [{body: a}]
+    expect:
+      - cells: []
+        counters:
+          - column: "c:n"
 "#;
 
 fn read(text: &str) -> Result<(Document, Report), Report> {
