@@ -8,11 +8,11 @@ use super::annotations::{Annotations, DEFAULT_FILE};
 use super::{Allowed, Decision};
 use crate::kubernetes::{CONFIG_VOLUME, CONTAINER};
 
-const ANNOTATIONS: &[&str] = &["sidecar", "logs", "secret", "config-file", "agent"];
+const ANNOTATIONS: &[&str] = &["sidecar", "logs", "secrets", "config-file", "agent"];
 /// The ConfigMap of a pod that names none.
 const DEFAULT_CONFIG_MAP: &str = "millrace";
 pub const CONFIG_DIRECTORY: &str = "/etc/millrace";
-const SECRET_DIRECTORY: &str = "/var/run/secrets/millrace/own";
+const SECRETS_DIRECTORY: &str = "/var/run/secrets/millrace";
 const LOGS_VOLUME: &str = "millrace-logs";
 const SECRET_VOLUME: &str = "millrace-secret";
 /// For `status -l` and the PodMonitor.
@@ -59,10 +59,11 @@ impl Sidecar {
             }
             volumes.push(volume);
         }
-        if let Some(secret) = asked.get("secret") {
-            volumes.push(json!({"name": SECRET_VOLUME, "secret": {"secretName": secret, "optional": true}}));
-            list(&mut sidecar, "volumeMounts")
-                .push(json!({"name": SECRET_VOLUME, "mountPath": SECRET_DIRECTORY, "readOnly": true}));
+        for (index, secret) in asked.get("secrets").into_iter().flat_map(|names| names.split(',')).enumerate() {
+            let (name, secret) = (format!("{SECRET_VOLUME}-{index}"), secret.trim());
+            volumes.push(json!({"name": name, "secret": {"secretName": secret, "optional": true}}));
+            let mount = json!({"name": name, "mountPath": format!("{SECRETS_DIRECTORY}/{secret}"), "readOnly": true});
+            list(&mut sidecar, "volumeMounts").push(mount);
         }
         if let Some(path) = asked.get("logs") {
             list(&mut sidecar, "volumeMounts").push(share_logs(path, &mut containers, &mut volumes)?);

@@ -65,6 +65,15 @@ fn logs_are_shared_through_the_applications_volume_or_a_new_one() {
 }
 
 #[test]
+fn secrets_are_mounted_for_the_sidecar_alone() {
+    let asked = json!({"millrace/sidecar": "true", "millrace/secrets": "keytab, kafka"});
+    let spec = inject(asked, json!({"containers": [{"name": "app"}]})).unwrap()["spec"].take();
+    let (mount, volume) = (&spec["initContainers"][0]["volumeMounts"][1], &spec["volumes"][2]);
+    assert_eq!([&mount["mountPath"], &volume["secret"]["secretName"]], ["/var/run/secrets/millrace/kafka", "kafka"]);
+    assert_eq!((&mount["name"], &spec["containers"]), (&volume["name"], &json!([{"name": "app"}])));
+}
+
+#[test]
 fn an_annotation_that_makes_no_sense_is_refused() {
     for (name, value, expected) in [
         ("millrace/log", "/logs", "did you mean millrace/logs?"),
