@@ -140,12 +140,13 @@ class ConsoleTest(unittest.TestCase):
     def expect_typed_cells(self) -> None:
         """The server must run TYPED_CELLS."""
         # The size is the text ABCD too.
-        self.server.post("naïve 日本 C:\\x41", headers={"city": "Zürich", "price": "-1.10", "size": "1094861636"})
+        headers = {"city": "Zürich", "price": "-1.10", "size": "1094861636"}
+        self.server.post("\x1b[1m naïve 日本 C:\\x41", headers=headers)
         self.wait_until_written(1)
         self.visit("rows")
         key, values = self.page.get_by_role("rowheader"), self.page.locator(".column + td")
         expect(key).to_have_text("Zürich")
-        expect(values).to_have_text(["naïve 日本 C:\\x41", "-1.10 decimal", "1094861636 int", "1 long"])
+        expect(values).to_have_text(["U+001B[1m naïve 日本 C:\\x41", "-1.10 decimal", "1094861636 int", "1 long"])
         self.page.get_by_label("Show bytes").check()
         expect(key).to_have_text(r"Z\xC3\xBCrich")
         expect(values).to_contain_text([r"C:\x5Cx41", r"\x00\x00\x00\x02\x92", "ABCD", r"\x00" * 7 + r"\x01"])

@@ -29,5 +29,5 @@ export function decode(bytes, charset = "UTF-8", isCut = false) {
 /** Like `decode`, for bytes that may be no text at all: a small number is valid UTF-8 too. */
 export function readable(bytes, isCut) {
   const text = decode(bytes, "UTF-8", isCut);
-  return CONTROL.test(text) ? undefined : text;
+  return bytes.includes(0) || (bytes.length <= 8 && CONTROL.test(text)) ? undefined : text;
 }
