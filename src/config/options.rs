@@ -38,7 +38,7 @@ pub struct Options {
 pub struct SpoolOptions {
     /// The most disk that events and dead letters may take together; at least 64KiB. Requests leave the size of one
     /// segment free, and a full spool evicts nothing. It may not exceed `MILLRACE_VOLUME_SIZE`, which the Helm chart
-    /// sets. Default: 1GiB, or three quarters of that variable.
+    /// sets. Default: `1GiB`, or three quarters of the volume.
     pub max_bytes: Size,
     /// How long a request waits for room in a full spool before it gets 503. Default: 3s.
     pub wait_for_room: Span,

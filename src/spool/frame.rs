@@ -1,4 +1,4 @@
-//! The checksummed frame that every file of the spool is made of. docs/reference/storage.md has the layout.
+//! The checksummed frame that every file of the spool is made of. docs/developers/formats.md has the layout.
 
 use std::io;
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{KEYED_ROWS, Transport, config, keyed, sink};
-use crate::cluster::{Cluster, version};
+use crate::cluster::{Cluster, version, wait_until};
 use crate::support::{CONFIG, Server, get, json_lines};
 
 #[test]
@@ -48,4 +48,28 @@ fn validate_says_what_it_reached_and_writes_nothing() {
     assert!((0..2).all(|sink| text(sink, "writable") == format!("{table} (f)")), "{found}");
     assert!((2..4).all(|sink| text(sink, "error").contains("read-only")), "{found}");
     assert_eq!(cluster.count(&table), (0, 0));
+}
+
+#[test]
+fn a_pause_waits_for_the_write_under_way_and_repeats_none() {
+    let cluster = Cluster::shared();
+    let table = cluster.create("paused", "f");
+    let counting = "{type: template, columns: {'f:b': '%{body}'}, counters: [{row: total, column: 'f:count'}]}";
+    // Through the gateway, a repeat would count twice.
+    let (proxy, _) = Transport::Thrift.proxied();
+    let server = Server::start(&config("{}", &[sink(&format!("thrift: '{}'", proxy.address), &table, counting)]));
+    let (stall, padding) = (cluster.hold_answers(&table, ""), "x".repeat(100_000));
+    server.post(json!([{"body": padding}]));
+    wait_until("the write is under way", || proxy.bytes_sent() > padding.len());
+    std::thread::scope(|scope| {
+        let pause = scope.spawn(|| server.expect("sink pause sink0", 0, &[]));
+        server.wait_for_log("paused the sink");
+        server.post(json!([{"body": "later"}]));
+        assert!(!pause.is_finished());
+        drop(stall);
+    });
+    assert_eq!(cluster.counter(&table, "total f count"), 1);
+    server.expect("sink resume sink0", 0, &[]);
+    server.wait_until_delivered();
+    assert_eq!(cluster.counter(&table, "total f count"), 2);
 }

@@ -153,7 +153,7 @@ fn a_replay_that_is_cut_short_is_finished_by_its_restart_or_later_by_another() {
         if keeps_its_disk {
             first.write(CONFIG, &application.mended);
             first.launch();
-            first.expect("drain", 0, &[]);
+            first.expect("drain --timeout 90s", 0, &[]);
         } else {
             second.write("clock", "+180");
             second.expect("dead-letters replay", 0, &["10 queued"]);
@@ -205,7 +205,7 @@ fn letters_on_disk_move_to_the_table_whatever_their_size_and_only_once() {
         let (data, backup) = (server.path("millrace-data"), server.path("backup"));
         assert!(copy(&data, &backup));
         server.write(CONFIG, &application.broken);
-        server.expect("drain --data-dir millrace-data -c millrace.yaml", 0, &[]);
+        server.expect("drain --timeout 90s --data-dir millrace-data -c millrace.yaml", 0, &[]);
 
         let other = Server::start(&application.mended);
         assert!(events(&other) == on_disk);
@@ -214,7 +214,7 @@ fn letters_on_disk_move_to_the_table_whatever_their_size_and_only_once() {
         // As if it had crashed before it could remove its files.
         assert!(copy(&backup, &data));
         server.launch();
-        server.expect("drain", 0, &[]);
+        server.expect("drain --timeout 90s", 0, &[]);
         assert_eq!(cluster.count(&application.letters).0, 0);
         application.assert_written_once(2);
     }

@@ -1,4 +1,4 @@
-//! A letter as a row of the table. docs/reference/storage.md describes the cells.
+//! A letter as a row of the table. docs/developers/formats.md describes the cells.
 
 use std::borrow::Cow;
 
