@@ -39,12 +39,14 @@ fn when_dead_letters_are_full_only_requests_with_bad_events_are_refused() {
     let bad = events(vec!["no key ".repeat(100); 5]);
     server.post(&bad);
     eventually("the first letters", || (server.metric("dead_letters", &[]) == 5.0).then_some(()));
+    let is_full = || get(&format!("http://{}/api/status", server.admin)).json()["spool"]["deadLettersFull"] == true;
+    assert!(!is_full());
     let (taken, refusal) = (1..).map(|taken| (taken, server.post(&bad))).find(|(_, it)| it.status != 200).unwrap();
     assert!(refusal.status == 503 && refusal.text.contains("dead letters are full"), "{refusal:?}");
     for key in 0..100 {
         assert_eq!(server.post(json!([{"headers": {"2hb_": key}, "body": "x".repeat(5000)}])).status, 200);
     }
-    assert_eq!(values(&server, "events").len(), 100);
+    assert!(values(&server, "events").len() == 100 && is_full());
     server.kill();
     server.launch();
     assert_eq!(server.metric("dead_letters", &[]), f64::from(taken * 5));

@@ -12,7 +12,10 @@ pub async fn table(registry: &Registry, servers: &Servers, table: &str, family: 
     let master = master.ok_or_else(|| Error::Transient("HBase has no master at the moment".into()))?;
     // HBase 1 has no default for this.
     let attributes = vec![Attribute { name: "VERSIONS".into(), value: "1".into() }];
-    let schema = TableSchema { name: Some(TableName::of(table)), families: vec![FamilySchema { name: family.into(), attributes }] };
+    let schema = TableSchema {
+        name: Some(TableName::of(table)),
+        families: vec![FamilySchema { name: family.into(), attributes }],
+    };
     let request = ("CreateTable", CreateTableRequest { schema: Some(schema) });
     Ok(servers.open(&master, Service::Master).await?.call(&request).await.map(drop)?)
 }
