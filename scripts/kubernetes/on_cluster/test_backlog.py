@@ -1,7 +1,6 @@
 """A backlog, through the life of a release."""
 
 import json
-import os
 import tempfile
 from http.client import HTTPException
 from pathlib import Path
@@ -131,7 +130,8 @@ class Backlog(ClusterTest):
         run("git", "-C", PROJECT, "archive", f"--output={directory}/chart.tar", EARLIER_COMMIT, "helm/millrace")
         run("tar", "-C", directory, "-xf", directory / "chart.tar")
         values = QUICK_STOP | {"config": config("earlier", outage.hbase)}
-        space.release(values | earlier_image(), chart=directory / "helm/millrace")
+        # With today's binary: building the earlier one takes too long. tests/server/stored_data.rs opens its files.
+        space.release(values, chart=directory / "helm/millrace")
         outcomes = space.send_to_each_pod(20)
 
         # The second pod is removed before it has the new chart's settings, so its volume falls to the hook.
@@ -149,11 +149,3 @@ def is_running(pod: Any) -> bool:
         return bool(scrape(pod))
     except (OSError, HTTPException):
         return False
-
-
-def earlier_image() -> dict[str, Any]:
-    """Building that commit takes too long for CI, where its chart runs today's binary."""
-    if not (archive := os.environ.get("MILLRACE_EARLIER_IMAGE_ARCHIVE")):
-        return {}
-    run("ctr", "--namespace", "k8s.io", "images", "import", archive)
-    return {"image": {"repository": "localhost/millrace", "tag": "earlier"}}
