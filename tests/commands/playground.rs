@@ -207,6 +207,8 @@ sources:
       - type: regex_extractor
         regex: '(\d+)'
         serializers: [{name: local, type: millis, pattern: yyyy}]
+      - {type: static, key: pin, value: classified}
+      - {type: mask, regex: classified, keyFile: key}
 sinks:
   events:
     hbase: {embedded: true}
@@ -215,6 +217,7 @@ sinks:
 tests: []
 "#;
     let mut server = Server::prepare(config);
+    server.write("key", "sixteen bytes or more");
     let commands = "{sample {probability: 0.01}}, {addLocalHost {field: origin, useIP: false}}, {generateUUID {}}";
     server.write("m.conf", format!("morphlines: [{{id: m, commands: [{commands}]}}]"));
     server.launch();

@@ -94,7 +94,7 @@ impl Trials<'_> {
             "the time or its id",
         )?;
         for machine in MACHINES {
-            pretending(machine, || compare(draft, as_in_tests, "the host or its time zone"))?;
+            pretending(machine, || compare(draft, as_in_tests, "the host, its time zone or its keys"))?;
         }
         for (name, value) in loaded.variables.iter().take(MAX_VARIABLES).flat_map(|name| VALUES.map(|it| (name, it))) {
             let mut draft = draft.clone();
