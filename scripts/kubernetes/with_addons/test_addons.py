@@ -85,6 +85,11 @@ class Addons(ClusterTest):
             {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": spec}
         )
         self.addCleanup(run, "kubectl", "delete", "apiservice", name)
+        # This cluster's API server has no certificate with which to pass its callers' names on.
+        rule = {"apiGroups": ["metrics.k8s.io"], "resources": ["pods"], "verbs": ["list"]}
+        role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "metrics"}}
+        self.space.apply(role | {"rules": [rule]})
+        self.space.kubectl("create", "rolebinding", "metrics", "--role=metrics", "--user=system:anonymous")
 
     def test_the_autoscaler_adds_pods_under_load_and_an_upgrade_keeps_them(self) -> None:
         space = self.namespace("autoscaler")
