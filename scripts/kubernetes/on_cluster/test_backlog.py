@@ -10,8 +10,7 @@ from cluster import DRAINING, TIMEOUT, ClusterTest, scrape, uids
 from configs import QUICK_STOP, config
 from harness import PROJECT, CommandFailed, run, wait_for
 
-# The last commit before the chart drained a removed pod.
-EARLIER_COMMIT = "f257300"
+EARLIER_CHART = PROJECT / "tests/fixtures/chart-0.1.0.tar.gz"
 
 
 class Backlog(ClusterTest):
@@ -127,8 +126,7 @@ class Backlog(ClusterTest):
         space, outage = self.namespace("earlier"), self.outage()
         self.add_volumes(2)
         directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        run("git", "-C", PROJECT, "archive", f"--output={directory}/chart.tar", EARLIER_COMMIT, "helm/millrace")
-        run("tar", "-C", directory, "-xf", directory / "chart.tar")
+        run("tar", "-C", directory, "-xf", EARLIER_CHART)
         values = QUICK_STOP | {"config": config("earlier", outage.hbase)}
         # With today's binary: building the earlier one takes too long. tests/server/stored_data.rs opens its files.
         space.release(values, chart=directory / "helm/millrace")
