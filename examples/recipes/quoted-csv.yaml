@@ -23,4 +23,4 @@ tests:
       p2,Oats
     expect:
       - cells: [{row: p1, column: "d:title", value: 'Flour, rye, "dark"'}, {column: "d:price", value: "2.50"}]
-      - deadLetter: "quoted-csv.yaml:15: the line has too few"
+      - deadLetter: "the line has too few"

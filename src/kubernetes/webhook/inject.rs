@@ -96,7 +96,9 @@ fn share_logs(path: &str, containers: &mut [Value], volumes: &mut Vec<Value>) ->
     }
     let mount = json!({"name": LOGS_VOLUME, "mountPath": path});
     volumes.push(json!({"name": LOGS_VOLUME, "emptyDir": {}}));
-    containers.iter_mut().for_each(|container| list(container, "volumeMounts").push(mount.clone()));
+    for container in containers.iter_mut().filter(|container| container.is_object()) {
+        list(container, "volumeMounts").push(mount.clone());
+    }
     Ok(mount)
 }
 

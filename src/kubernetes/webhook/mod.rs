@@ -15,6 +15,7 @@ use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::pipeline::interceptor::Registry;
 use crate::process::memory::Need;
@@ -28,6 +29,8 @@ const FIRST_LEASE_BYTES: usize = 1 << 20;
 struct Webhook {
     sidecar: Sidecar,
     registry: Registry,
+    /// One ConfigMap is compiled at a time, as a large one takes much memory.
+    checks: Arc<Semaphore>,
 }
 
 #[derive(Deserialize)]
@@ -62,7 +65,7 @@ pub fn router(sidecar: Sidecar, registry: Registry) -> Router {
         .route("/configmaps", post(review_config_map))
         .route("/healthz", get("ok\n"))
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
-        .with_state(Arc::new(Webhook { sidecar, registry }))
+        .with_state(Arc::new(Webhook { sidecar, registry, checks: Semaphore::new(1).into() }))
 }
 
 async fn review_pod(State(webhook): State<Arc<Webhook>>, Json(Review { request }): Json<Review>) -> Json<Value> {
@@ -72,7 +75,11 @@ async fn review_pod(State(webhook): State<Arc<Webhook>>, Json(Review { request }
 /// Compiling has a thread of its own, so that no ConfigMap delays a pod.
 async fn review_config_map(State(webhook): State<Arc<Webhook>>, Json(Review { request }): Json<Review>) -> Json<Value> {
     let Request { uid, object, old_object } = request;
-    let work = move || panics::contain(|| check::config_map(&object, &old_object, &webhook.registry));
+    let turn = webhook.checks.clone().acquire_owned().await;
+    let work = move || {
+        let _turn = &turn;
+        panics::contain(|| check::config_map(&object, &old_object, &webhook.registry))
+    };
     let decision = Need::of(FIRST_LEASE_BYTES).run(pending::<()>(), work).await.and_then(|(decision, _)| decision);
     answer(&uid, decision.unwrap_or_else(|| Err("an internal error".into())))
 }
