@@ -28,6 +28,12 @@ def run(*command: str | Path, stdin: str = "") -> str:
     return result.stdout
 
 
+def guide_command(page: Path, replacements: dict[str, str]) -> list[str | Path]:
+    """Runs a page's commands for Kubernetes, with a test's own names in place of those that it shows."""
+    flags = [argument for pair in replacements.items() for argument in ["--replace", "=".join(pair)]]
+    return [PROJECT / "scripts/run-guide", "--needs", "kubernetes", *flags, page]
+
+
 def wait_for(what: str, probe: Callable[[], T | None], pause: float = 0.5) -> T:
     """Returns the probe's first true result. One that cannot connect, or whose command fails, is tried again."""
     deadline = time.monotonic() + PATIENCE_SECONDS

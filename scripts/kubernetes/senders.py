@@ -13,6 +13,14 @@ from harness import PROJECT, run, wait_for
 
 PAUSE_SECONDS = 0.1
 MOST_REQUESTS = 20_000
+# A container's security context under the restricted profile.
+RESTRICTED = {
+    "runAsUser": 1000,
+    "runAsNonRoot": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
 
 
 def start_application_pod(space: Namespace) -> Log:
@@ -28,13 +36,7 @@ def start_application_pod(space: Namespace) -> Log:
         "image": BUSYBOX,
         "command": ["sh", "-c", (PROJECT / "helm/sample-app/send-events.sh").read_text()],
         "env": [{"name": name, "value": str(value)} for name, value in variables.items()],
-        "securityContext": {
-            "runAsUser": 1000,
-            "runAsNonRoot": True,
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["ALL"]},
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
+        "securityContext": RESTRICTED,
     }
     space.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": {"containers": [container]}})
     wait_for("the application", lambda: space.get("pod/app")["status"]["phase"] == "Running")

@@ -1,5 +1,6 @@
 //! For commands that can ask many instances as one: those in the pods that a selector matches.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -62,10 +63,10 @@ impl Client {
     }
 
     /// Adds the pod, if there is one, to an object that the instance has sent.
-    pub fn with_pod(&self, json: &str) -> String {
+    pub fn with_pod<'a>(&self, json: &'a str) -> Cow<'a, str> {
         match (&self.pod, json.strip_prefix('{')) {
-            (Some(pod), Some(members)) => format!("{{\"pod\":{},{members}", serde_json::json!(pod.label)),
-            _ => json.to_owned(),
+            (Some(pod), Some(members)) => format!("{{\"pod\":{},{members}", serde_json::json!(pod.label)).into(),
+            _ => json.into(),
         }
     }
 

@@ -77,9 +77,14 @@ impl Place {
                 result => return result,
             },
         };
-        ensure!(data_dir.join(spool::DIRECTORY).is_dir(), "{data_dir:?} is not a data directory: it has no spool");
+        check_has_spool(&data_dir)?;
         stopped(out, &data_dir)
     }
+}
+
+pub(super) fn check_has_spool(data_dir: &Path) -> anyhow::Result<()> {
+    ensure!(data_dir.join(spool::DIRECTORY).is_dir(), "{data_dir:?} is not a data directory: it has no spool");
+    Ok(())
 }
 
 fn open(data_dir: &Path) -> anyhow::Result<Arc<Spool>> {

@@ -19,7 +19,7 @@ If the sidecar reads files, the application's container has "millrace.sharedMoun
 {{/* The container that serves, in every mode. */}}
 {{- define "millrace.server" -}}
 {{- $hasPods := include "millrace.hasPods" . }}
-{{- $host := contains ":" .Values.listenHost | ternary (printf "[%s]" .Values.listenHost) .Values.listenHost }}
+{{- $host := include "millrace.listenHost" . }}
 {{- $basics := include "millrace.containerBasics" . | fromYaml }}
 {{- if and (eq .Values.mode "daemonset") (not (hasKey .Values.securityContext "runAsUser")) }}
 {{- /* Only root may read the node's logs. It needs no capability for that. */}}

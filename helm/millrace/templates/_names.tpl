@@ -41,3 +41,8 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- define "millrace.keptForDraining" -}}
 {{ if include "millrace.isDrainedOnRemoval" . }}helm.sh/resource-policy: keep{{ else }}{}{{ end }}
 {{- end }}
+
+{{/* As it stands before a port. */}}
+{{- define "millrace.listenHost" -}}
+{{ contains ":" .Values.listenHost | ternary (printf "[%s]" .Values.listenHost) .Values.listenHost }}
+{{- end }}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cluster import IMAGE, ClusterTest
 from configs import GATEWAY
-from harness import PROJECT, run
+from harness import PROJECT, guide_command, run
 
 
 class Guides(ClusterTest):
@@ -27,16 +27,7 @@ class Guides(ClusterTest):
             "localhost:5140": f"localhost:{port}",
             "service/millrace 5140": f"service/millrace {port}:5140",
         }
-        flags = [argument for pair in replacements.items() for argument in ["--replace", "=".join(pair)]]
-        run(
-            "env",
-            f"KUBECONFIG={kubeconfig}",
-            PROJECT / "scripts/run-guide",
-            "--needs",
-            "kubernetes",
-            *flags,
-            PROJECT / page,
-        )
+        run("env", f"KUBECONFIG={kubeconfig}", *guide_command(PROJECT / page, replacements))
 
     def test_the_readme(self) -> None:
         self.follow("README.md", "readme")

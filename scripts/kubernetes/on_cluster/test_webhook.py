@@ -5,7 +5,8 @@ from typing import Any
 
 from cluster import BUSYBOX, IMAGE, ClusterTest, scrape
 from configs import GATEWAY, QUICK_STOP
-from harness import PROJECT, CommandFailed, run, wait_for
+from harness import PROJECT, CommandFailed, guide_command, run, wait_for
+from senders import RESTRICTED
 
 GUIDE = PROJECT / "docs/guides/webhook.md"
 APPLICATION = r"""
@@ -17,14 +18,7 @@ exec sleep 100000
 
 class Webhook(ClusterTest):
     def pod(self, name: str, annotations: dict[str, str]) -> dict[str, Any]:
-        security = {
-            "runAsUser": 1000,
-            "runAsNonRoot": True,
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["ALL"]},
-            "seccompProfile": {"type": "RuntimeDefault"},
-        }
-        container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", APPLICATION], "securityContext": security}
+        container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", APPLICATION], "securityContext": RESTRICTED}
         spec = {"containers": [container], "terminationGracePeriodSeconds": 2}
         return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "annotations": annotations}, "spec": spec}
 
@@ -43,9 +37,8 @@ class Webhook(ClusterTest):
             "hbase-thrift:9090": GATEWAY["thrift"],
             "table: logs": "table: injected",
         }
-        flags = [argument for pair in replacements.items() for argument in ["--replace", "=".join(pair)]]
         self.addCleanup(space.helm, "uninstall", "millrace")
-        run(PROJECT / "scripts/run-guide", "--needs", "kubernetes", *flags, GUIDE)
+        run(*guide_command(GUIDE, replacements))
         wait_for("both events", lambda: sorted(row["id"] for row in space.stored_headers()) == ["logged", "posted"])
         [shop] = space.pods("millrace/injected")
         command = ["exec", shop["metadata"]["name"], "-c", "millrace", "--", "millrace", "status", "--json"]

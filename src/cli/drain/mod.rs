@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 
 use super::client::{AdminAddress, NotRunning};
+use super::spool::check_has_spool;
 use super::terminal::{json_line, with_stdout};
 use crate::admin::status::Status;
 use crate::cli::server;
@@ -170,7 +171,7 @@ impl Drain {
 }
 
 fn is_in_use(data_dir: &Path) -> anyhow::Result<bool> {
-    ensure!(data_dir.join(spool::DIRECTORY).is_dir(), "{data_dir:?} is not a data directory: it has no spool");
+    check_has_spool(data_dir)?;
     match Instance::lock(data_dir) {
         Err(error) if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == ErrorKind::ResourceBusy) => {
             Ok(true)

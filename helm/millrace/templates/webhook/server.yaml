@@ -1,7 +1,7 @@
 {{- if eq .Values.mode "webhook" }}
 {{- $name := include "millrace.fullname" . }}
 {{- $sidecar := include "millrace.webhook.sidecar" . }}
-{{- $host := contains ":" .Values.listenHost | ternary (printf "[%s]" .Values.listenHost) .Values.listenHost }}
+{{- $host := include "millrace.listenHost" . }}
 ---
 apiVersion: v1
 kind: ConfigMap
